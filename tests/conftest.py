@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sandbox.process import ROOT, offline_environ
+
+pytest_plugins = [f"tests.fixtures.{file.stem}" for file in sorted(Path(__file__).parent.glob("fixtures/*.py"))]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    offline = offline_environ()
+    os.environ.clear()
+    os.environ.update(offline)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Recordings and old pillars, which are other people's and are not in this repository."""
+    folder = Path(os.environ.get("SALTINFRA_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no recorded data at {folder}: set SALTINFRA_DATA")
+    return folder
