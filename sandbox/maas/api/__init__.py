@@ -1,0 +1,1 @@
+"""The endpoints of the region. Importing this package registers them."""
