@@ -87,7 +87,8 @@ class Project:
 
     def get(self, path: str, /, **query: Any) -> Any:
         """The object, or the whole list whatever the page size, without its envelope."""
-        found = self._lbaas("GET", path, None, {"limit": 0, **query})
+        is_list = path.count("/") % 2 == 0 and not path.endswith(("/status", "/stats"))
+        found = self._lbaas("GET", path, None, {"limit": 0, **query} if is_list else query)
         return next(value for key, value in found.items() if not key.endswith("_links"))
 
     def post(self, path: str, body: Any) -> Any:

@@ -27,6 +27,10 @@ class TokenCache(dict[str, Any]):
     def set(self, key: str, value: Any, **_: Any) -> None:
         self[key] = value
 
+    def __bool__(self) -> bool:
+        """The middleware ignores a cache that is false, as an empty dict is."""
+        return True
+
 
 class Octavia:
     def __init__(self, folder: Path, keystone: str, neutron: str, password: str) -> None:

@@ -1,10 +1,12 @@
 """Octavia's schema on SQLite, and the writes that its API does not offer."""
 
 import uuid
+from typing import Any
+from unittest import mock
 
+import sqlalchemy
 from octavia.common import constants
 from octavia.db import api, base_models, models
-from oslo_config import cfg
 
 from sandbox.openstack.neutron import NETWORK_ID, SUBNET_ID
 
@@ -26,13 +28,33 @@ LOOKUP_TABLES = {
 WITH_STATUS = ("LoadBalancer", "Listener", "Pool", "Member", "HealthMonitor", "L7Policy", "L7Rule")
 
 
+def _pooled_engine() -> Any:
+    """oslo.db would open the file, parse its schema and prepare each query anew for every session."""
+    create_engine = sqlalchemy.create_engine
+
+    def pooled(url: Any, **options: Any) -> Any:
+        options |= {"poolclass": sqlalchemy.QueuePool, "max_overflow": -1, "pool_use_lifo": True}
+        options["connect_args"] |= {"check_same_thread": False, "cached_statements": 2000}
+        return create_engine(url, **options, query_cache_size=5000)
+
+    with mock.patch.object(sqlalchemy, "create_engine", pooled):
+        engine = api.get_engine()
+    # A session that was never closed leaves oslo.db's mark behind, and the next one would get no BEGIN.
+    sqlalchemy.event.listen(
+        engine, "checkout", lambda _db, record, _: record.info.pop("in_transaction", None)
+    )
+    return engine
+
+
 def create() -> None:
-    for option in ("pool_timeout", "max_overflow", "max_pool_size"):  # SQLite's pool takes none of them
-        cfg.CONF.set_override(option, None, "database")
-    engine = api.get_engine()
+    engine = _pooled_engine()
     connection = engine.raw_connection()
     connection.execute("PRAGMA journal_mode=WAL")
     connection.close()
+    for table in base_models.BASE.metadata.tables.values():
+        # MySQL indexes foreign keys by itself. Without that, each new object would slow all queries.
+        for column in {key.parent for key in table.foreign_keys if key.column.name == "id"}:
+            sqlalchemy.Index(f"sandbox_{table.name}_{column.name}", column)
     base_models.BASE.metadata.create_all(engine)
     with api.session().begin() as session:
         session.add_all(table(name=name) for table, names in LOOKUP_TABLES.items() for name in set(names))

@@ -1,4 +1,4 @@
-"""Makes Octavia's no-op network driver agree with the Neutron stub.
+"""Makes Octavia's no-op drivers accept any certificate reference, and agree with the Neutron stub.
 
 An id that the stub does not know is still accepted: such a subnet counts as part of the stub's first network.
 """
@@ -9,10 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy
+from octavia.certificates.generator.local import LocalCertGenerator
+from octavia.certificates.manager.noop import NoopCertManager
 from octavia.common import utils
+from octavia.common.tls_utils import cert_parser
 from octavia.compute.drivers.noop_driver import driver as compute
 from octavia.network import data_models
 from octavia.network.drivers.noop_driver import driver as network
+from octavia.tests.common import sample_certs
 
 from sandbox.openstack.neutron import NETWORK_ID
 from sandbox.openstack.project import ApiError, send
@@ -80,6 +84,23 @@ class StubNetwork(network.NoopManager):  # type: ignore[misc]
 
 
 def install(folder: Path, neutron: str) -> None:
+    _install_network(folder, neutron)
+    _install_certificates()
+
+
+def _install_certificates() -> None:
+    # The no-op manager's secret is not PEM, which rules out client authentication and a pool's CA.
+    # Whoever reads this one finds in it what they expect: a CA, or its revocation list.
+    secret = b"\n".join([sample_certs.X509_CA_CERT, sample_certs.X509_CA_CRL])
+    NoopCertManager.get_secret = lambda *_: secret
+    # RSA is slow, and no amphora is there to use these keys.
+    LocalCertGenerator._generate_private_key = staticmethod(
+        functools.cache(LocalCertGenerator._generate_private_key)
+    )
+    cert_parser._read_private_key = functools.cache(cert_parser._read_private_key)
+
+
+def _install_network(folder: Path, neutron: str) -> None:
     def create_engine(_shared_file: str, **options: Any) -> Any:
         engine = sqlalchemy.create_engine(f"sqlite:///{folder}/drivers.db", **options)
         sqlalchemy.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=OFF"))
