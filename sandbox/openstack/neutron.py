@@ -42,12 +42,18 @@ class Neutron:
             self.add_network("public", id=PUBLIC_NETWORK_ID, **{"router:external": True})
 
     def add_network(self, name: str, **fields: Any) -> Object:
-        network = {"name": name, "status": "ACTIVE", "admin_state_up": True, "shared": True, "subnets": []}
+        network: Object = {
+            "name": name,
+            "status": "ACTIVE",
+            "admin_state_up": True,
+            "shared": True,
+            "subnets": [],
+        }
         return self._add("networks", {**network, "mtu": 1500, "router:external": False, **fields})
 
     def add_subnet(self, name: str, cidr: str, network_id: str = NETWORK_ID, **fields: Any) -> Object:
         block = ipaddress.ip_network(cidr)
-        subnet = {"name": name, "network_id": network_id, "cidr": cidr, "ip_version": block.version}
+        subnet: Object = {"name": name, "network_id": network_id, "cidr": cidr, "ip_version": block.version}
         subnet = self._add("subnets", {**subnet, "gateway_ip": str(block[1]), "enable_dhcp": True, **fields})
         self._find("networks", network_id)["subnets"].append(subnet["id"])
         return subnet

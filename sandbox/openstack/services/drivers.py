@@ -94,9 +94,8 @@ def _install_certificates() -> None:
     secret = b"\n".join([sample_certs.X509_CA_CERT, sample_certs.X509_CA_CRL])
     NoopCertManager.get_secret = lambda *_: secret
     # RSA is slow, and no amphora is there to use these keys.
-    LocalCertGenerator._generate_private_key = staticmethod(
-        functools.cache(LocalCertGenerator._generate_private_key)
-    )
+    one_pair = functools.cache(functools.partial(LocalCertGenerator.generate_cert_key_pair, "amphora"))
+    LocalCertGenerator.generate_cert_key_pair = lambda _self, cn, validity: one_pair(validity)
     cert_parser._read_private_key = functools.cache(cert_parser._read_private_key)
 
 
