@@ -53,7 +53,7 @@ class Neutron:
 
     def add_subnet(self, name: str, cidr: str, network_id: str = NETWORK_ID, **fields: Any) -> Object:
         block = ipaddress.ip_network(cidr)
-        subnet: Object = {"name": name, "network_id": network_id, "cidr": cidr, "ip_version": block.version}
+        subnet = {"name": name, "network_id": network_id, "cidr": cidr, "ip_version": block.version}
         subnet = self._add("subnets", {**subnet, "gateway_ip": str(block[1]), "enable_dhcp": True, **fields})
         self._find("networks", network_id)["subnets"].append(subnet["id"])
         return subnet
@@ -67,7 +67,7 @@ class Neutron:
                 {**ip, "ip_address": ip.get("ip_address") or self._free_address(ip["subnet_id"])}
                 for ip in wanted
             ]
-            port = {"name": name, "network_id": network_id, "fixed_ips": fixed_ips, "status": "DOWN"}
+            port: Object = {"name": name, "network_id": network_id, "fixed_ips": fixed_ips, "status": "DOWN"}
             port |= {"admin_state_up": True, "device_id": "", "device_owner": ""}
             return self._add("ports", {**port, **fields})
 
