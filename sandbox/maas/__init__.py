@@ -4,7 +4,10 @@ Using it
     maas = Maas()                    # a sandbox.server.Handler; maas.token is the admin's API key
     maas.post("fabrics/", name="x")  # also get, put, delete; `op=` is a keyword; raises Refused
     maas.second_rack()               # what happens outside the API is a method
-Slow work takes `durations[name]` seconds of `clock` (0.05 unless named). With `manual=True` only events end it.
+Slow work takes `durations[kind]` seconds of `clock` (0.05 by default). With `manual=True` only events end it.
+
+The region's kinds of work are catalogue, import_start (while `is_importing` is still false), import and
+rack_sync. Inside `with maas.overlapping():` two reservations of one new name both create it.
 
 Extending it (`api/` holds the region's endpoints, `nodes/` those of machines and devices)
     routing   `@route("POST", "machines/{system_id}/", op="deploy", admin=False)` on `def f(call, system_id)`.
@@ -16,6 +19,7 @@ Extending it (`api/` holds the region's endpoints, `nodes/` those of machines an
               Nothing is rolled back, so validate before changing anything.
     region    `Region` is all the state. `region.part(Fleet)` is an area's own, built once as `Fleet(region)`.
               `region.since("3.5")` tests the version, `region.config` holds the settings,
+              `region.images.usable()` lists the complete images,
               `region.next_id("interface")` counts, and `region.connected` says if any rack is.
     model     The records. They refer to each other directly and render themselves with `json()`.
               Machines and devices subclass `Node` (overriding `json` and `nics`) and live in `region.nodes`,

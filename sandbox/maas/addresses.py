@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from sandbox.maas.errors import Refusal
 from sandbox.maas.forms import IP
-from sandbox.maas.model import Address, Subnet
+from sandbox.maas.model import Address, ReservedIp, Subnet
+from sandbox.maas.names import Names
 from sandbox.maas.store import Table
 
 Span = tuple[int, int]  # first and last
@@ -99,8 +100,9 @@ class _FreeSpace:
 
 
 class Addresses(Table[Address]):
-    def __init__(self) -> None:
+    def __init__(self, names: Names) -> None:
         super().__init__("StaticIPAddress")
+        self._names = names
         self._by_ip: dict[IP, Address] = {}
         self._by_subnet: dict[Subnet, dict[int, Address]] = defaultdict(dict)
         self._free: dict[Subnet, _FreeSpace] = {}
@@ -124,8 +126,12 @@ class Addresses(Table[Address]):
         self._index(address)
 
     def remove(self, row: Address) -> None:
+        """A name goes with its last address."""
         super().remove(row)
         self._unindex(row)
+        for name in list(row.names):
+            self._names.unlink(name, row)
+            self._names.remove_if_empty(name)
         if row.nic:
             row.nic.links.remove(row)
 
@@ -161,3 +167,23 @@ class Addresses(Table[Address]):
             del self._by_subnet[address.subnet][int(address.ip)]
             if address.subnet in self._free:
                 self._free[address.subnet].give_back(int(address.ip))
+
+
+class ReservedIps(Table[ReservedIp]):
+    """DHCP reservations. The allocator ignores them, as MAAS's does."""
+
+    def __init__(self) -> None:
+        super().__init__("ReservedIP")
+        self._keys: set[object] = set()
+
+    def holds(self, key: IP | tuple[Subnet, str]) -> bool:
+        """Whether an address, or a MAC on a subnet, has an entry."""
+        return key in self._keys
+
+    def add(self, row: ReservedIp) -> ReservedIp:
+        self._keys |= {row.ip, (row.subnet, row.mac_address)}
+        return super().add(row)
+
+    def remove(self, row: ReservedIp) -> None:
+        self._keys -= {row.ip, (row.subnet, row.mac_address)}
+        super().remove(row)

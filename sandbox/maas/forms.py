@@ -14,6 +14,7 @@ T = TypeVar("T")
 IP = IPv4Address | IPv6Address
 
 MAX_FIELDS = 1000
+URL = r"(https?|ftps?)://[^\s/]+(/\S*)?"
 REQUIRED = "This field is required."
 NO_SUCH_CHOICE = "Select a valid choice. That choice is not one of the available choices."
 BAD_ADDRESS = "Enter a valid IPv4 or IPv6 address."

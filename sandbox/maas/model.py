@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from email.utils import format_datetime
 from enum import IntEnum
 from ipaddress import IPv4Network, IPv6Network
 from typing import Any, ClassVar
 from urllib.parse import quote
 
+from sandbox.maas.controller import CONTROLLER_HARDWARE, RACK_SERVICES, REGION_SERVICES
 from sandbox.maas.forms import IP
 from sandbox.maas.store import Json, Row
 
@@ -20,6 +22,10 @@ def render(record: object, path: str, attributes: str, **more: Any) -> Json:
     """The named attributes of `record`, some `more` values, and its address."""
     shown = {name: getattr(record, name) for name in attributes.split()}
     return {**shown, **more, "resource_uri": API + quote(path)}
+
+
+def iso_time(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 @dataclass(eq=False)
@@ -250,7 +256,7 @@ class Address(Row):
             "ipaddresses/",
             "alloc_type",
             alloc_type_name=_ALLOC_NAMES[self.alloc_type],
-            created=self.created.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            created=iso_time(self.created),
             ip=self.ip and str(self.ip),
             subnet=self.subnet and self.subnet.json(),
             owner=self.owner and self.owner.json(),
@@ -270,6 +276,15 @@ class DnsResource(Row):
     def fqdn(self) -> str:
         return self.domain.name if self.name == "@" else f"{self.name}.{self.domain.name}"
 
+    def json(self) -> Json:
+        return render(
+            self,
+            f"dnsresources/{self.id}/",
+            "id fqdn address_ttl",
+            ip_addresses=[address.json() for address in self.addresses],
+            resource_records=[record.json() for record in self.records],
+        )
+
 
 @dataclass(eq=False)
 class DnsRecord(Row):
@@ -277,6 +292,21 @@ class DnsRecord(Row):
     rrtype: str
     rrdata: str
     ttl: int | None = None
+
+    def json(self) -> Json:
+        return render(self, f"dnsresourcerecords/{self.id}/", "id rrtype rrdata ttl", fqdn=self.resource.fqdn)
+
+
+@dataclass(eq=False)
+class ReservedIp(Row):
+    subnet: Subnet
+    ip: IP
+    mac_address: str
+    comment: str
+
+    def json(self) -> Json:
+        shown = "id mac_address comment"
+        return render(self, f"reservedips/{self.id}/", shown, ip=str(self.ip), subnet=self.subnet.json())
 
 
 @dataclass(eq=False, kw_only=True)
@@ -356,14 +386,57 @@ class Rack(Node):
     def nics(self) -> Sequence[Nic]:
         return self.interfaces
 
+    def json(self) -> Json:
+        services = RACK_SERVICES + (f" {REGION_SERVICES}" if self.node_type == 4 else "")
+        return render(
+            self,
+            f"rackcontrollers/{self.system_id}/",
+            "system_id hostname fqdn description tag_names node_type version",
+            **CONTROLLER_HARDWARE,
+            node_type_name="Region and rack controller" if self.node_type == 4 else "Rack controller",
+            domain=self.domain.json(),
+            zone=self.zone.json(),
+            interface_set=[nic.json() for nic in self.interfaces],
+            ip_addresses=[str(link.ip) for nic in self.interfaces for link in nic.links if link.ip],
+            service_set=[{"name": name, "status": "unknown", "status_info": ""} for name in services.split()],
+        )
+
 
 class RegionAndRack(Rack):
     node_type: ClassVar[int] = 4
 
+    def region_json(self) -> Json:
+        shown = {name: value for name, value in self.json().items() if name != "service_set"}
+        return shown | {"resource_uri": f"{API}regioncontrollers/{self.system_id}/"}
+
+
+@dataclass
+class Revision:
+    """One version of a snippet's or a script's text."""
+
+    id: int
+    text: str
+    comment: str | None = None
+    created: str = field(default_factory=lambda: format_datetime(datetime.now(timezone.utc)))
+
 
 @dataclass(eq=False)
-class BootResource(Row):
-    name: str  # "ubuntu/noble", or a custom image's bare name
-    architecture: str  # "amd64/ga-24.04"
-    type: str = "Synced"
-    complete: bool = True
+class Snippet(Row):
+    name: str = ""
+    description: str = ""
+    enabled: bool = True
+    node: Node | None = None
+    subnet: Subnet | None = None
+    history: list[Revision] = field(default_factory=list)  # newest first
+
+    def json(self) -> Json:
+        return render(
+            self,
+            f"dhcp-snippets/{self.id}/",
+            "id name description enabled",
+            node=self.node and self.node.json(),
+            subnet=self.subnet and self.subnet.json(),
+            global_snippet=not (self.node or self.subnet),
+            value=self.history[0].text,
+            history=[{"id": r.id, "value": r.text, "created": r.created} for r in self.history],
+        )

@@ -2,20 +2,25 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar, cast
 
 from sandbox.maas import model
-from sandbox.maas.addresses import Addresses
+from sandbox.maas.addresses import Addresses, ReservedIps
 from sandbox.maas.forms import IP, parse_ip
+from sandbox.maas.images import BootSource, Images, Selection
 from sandbox.maas.jobs import Jobs
-from sandbox.maas.model import Address, Alloc, Fabric, Nic, Node, Rack, Subnet, User, Vlan
+from sandbox.maas.model import Address, Alloc, Fabric, Nic, Node, Rack, Revision, Subnet, User, Vlan
+from sandbox.maas.names import Names
+from sandbox.maas.settings import DEFAULTS
 from sandbox.maas.store import Table
 
 T = TypeVar("T")
+
+BUILT_IN_SCRIPTS = 31  # each has used up a script id and a revision id
 
 
 @cache
@@ -31,7 +36,7 @@ class Region:
     def __init__(self, version: str, jobs: Jobs, api_key: str) -> None:
         self.version = version
         self.jobs = jobs
-        self.config: dict[str, Any] = {"default_distro_series": "noble", "default_storage_layout": "flat"}
+        self.config: dict[str, Any] = dict(DEFAULTS)
         self.users = Table[User]("User")
         self.zones = Table[model.Zone]("Zone")
         self.pools = Table[model.Pool]("ResourcePool", first_id=0)
@@ -43,11 +48,15 @@ class Region:
         self.subnets = Table[Subnet]("Subnet")
         self.ranges = Table[model.IpRange]("IPRange")
         self.routes = Table[model.StaticRoute]("StaticRoute")
-        self.boot_resources = Table[model.BootResource]("BootResource")
-        self.addresses = Addresses()
+        self.names = Names()
+        self.addresses = Addresses(self.names)
+        self.reserved_ips = ReservedIps()
+        self.snippets = Table[model.Snippet]("DHCPSnippet")
         self.nodes: dict[str, Node] = {}  # machines, devices and racks, by system_id
         self.racks: list[Rack] = []
-        self._ids: Counter[str] = Counter()
+        self.images = Images(jobs, self.racks)
+        self.boot_resources = self.images.resources
+        self._ids = Counter(revision=BUILT_IN_SCRIPTS)
         self._parts: dict[object, object] = {}
 
         self.users.add(User("MAAS", "maas@localhost", True))
@@ -60,8 +69,25 @@ class Region:
         subnet = Subnet(ip_network("10.20.0.0/24"), self.default_fabric.default_vlan, "subnet-10.20.0.0/24")
         self.subnets.save(subnet, gateway_ip=ip_address("10.20.0.1"))
         self.add_rack(model.RegionAndRack)
-        self.boot_resources.add(model.BootResource("ubuntu/jammy", "amd64/ga-22.04"))
-        self.boot_resources.add(model.BootResource("ubuntu/noble", "amd64/ga-24.04"))
+        self._add_images()
+
+    def _add_images(self) -> None:
+        images, url = self.images, "http://images.maas.io/ephemeral-v3/stable/"
+        source = BootSource(url, "/usr/share/keyrings/ubuntu-cloudimage-keyring.gpg", cached=True)
+        if self.since("3.8"):
+            source.url = url.rstrip("/")
+            source.extras = {
+                "name": source.url,
+                "priority": 1,
+                "enabled": True,
+                "skip_keyring_verification": False,
+            }
+        images.selections.add(
+            Selection(images.sources.add(source), "ubuntu", "noble", ["amd64"], ["*"], ["*"])
+        )
+        images.download("ubuntu", "jammy", "amd64")
+        images.download("ubuntu", "noble", "amd64")
+        images.on_racks[self.racks[0]] = images.usable()
 
     def since(self, version: str) -> bool:
         return _release(self.version) >= _release(version)
@@ -76,9 +102,18 @@ class Region:
         self._ids[sequence] += 1
         return self._ids[sequence]
 
+    def revised(self, history: list[Revision], text: str, comment: str | None = None) -> list[Revision]:
+        """A history that ends in `text`, unless that is empty."""
+        if not text or (history and history[0].text == text):
+            return history
+        return [Revision(self.next_id("revision"), text, comment), *history]
+
     @property
     def connected(self) -> bool:
         return any(rack.connected for rack in self.racks)
+
+    def nics(self) -> Iterator[Nic]:
+        return (nic for node in self.nodes.values() for nic in node.nics())
 
     def add_fabric(self, fabric: Fabric) -> Fabric:
         fabric.vlans.append(self.vlans.add(Vlan(fabric)))
@@ -92,6 +127,7 @@ class Region:
             hostname=f"rack{number}",
             domain=self.default_domain,
             zone=self.default_zone,
+            owner=self.users.named("MAAS"),
             version=self.version,
         )
         self.racks.append(rack)

@@ -22,6 +22,7 @@ class Call:
     query: Fields
     form: Fields
     body: bytes
+    op: str | None = None
 
 
 @dataclass

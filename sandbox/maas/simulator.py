@@ -123,7 +123,7 @@ class Simulator:
         route = resource.route(request.method, op)
         if route.admin and not user.is_superuser:
             raise Refusal(403, ADMINS_ONLY if route.admin is True else route.admin)
-        call = Call(self.region, user, query, parse_body(request, route.json), request.body)
+        call = Call(self.region, user, query, parse_body(request, route.json), request.body, op)
         result = route.answer(call, **arguments)
         if signed:  # a refusal rolls the nonce back with everything else
             self._nonces.add(signed[1])

@@ -1,6 +1,6 @@
 """Rows by id."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -63,6 +63,10 @@ class Table(Generic[R]):
     def remove(self, row: R) -> None:
         del self.rows[row.id]
 
+    def remove_where(self, test: Callable[[R], bool]) -> None:
+        for row in filter(test, self):
+            self.remove(row)
+
     def by_id(self, key: str) -> R | None:
         return self.rows.get(int(key)) if key.isdecimal() else None
 
@@ -80,6 +84,12 @@ class Table(Generic[R]):
         if not key.isdecimal() and len(self._all_named(key.removeprefix("name:"))) > 1:
             raise Refusal(400, f"More than one {self.model} matches {key}.")
         return self.found(self.find(key))
+
+    def called(self, name: str) -> R:
+        return self.found(self.named(name))
+
+    def numbered(self, key: str) -> R:
+        return self.found(self.by_id(key))
 
     def found(self, row: R | None) -> R:
         if row is None:

@@ -7,6 +7,8 @@ import json
 import re
 import sys
 import time
+from contextlib import nullcontext
+from itertools import groupby
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -27,6 +29,7 @@ GENERATED = {
 BLANKED = [
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)?",
     r"\w{3}, \d\d \w{3}\.? \d{4} \d\d:\d\d:\d\d",
+    r"^20\d{6}(?=$|\.)",  # an image's version
     r"(?<=given )\d+ and now \d+",
     r"(?<=Nonce already used: )\w+",
     r"(?<=signature base string: &)[^']+",
@@ -46,13 +49,16 @@ class Replay:
     def differences(self, lines):
         """What differs, by line number."""
         found = {}
-        for number, line in enumerate(lines, 1):
-            self.sent += json.dumps([line.get(key) for key in ("form", "json", "args")])
-            recorded, simulated = self.event(line) if "event" in line else self.exchange(line)
-            self.pair(recorded, simulated)
-            if problems := list(compare(normal(self.translated(recorded)), normal(simulated))):
-                found[number] = problems
+        for concurrent, group in groupby(enumerate(lines, 1), lambda item: item[1].get("concurrent")):
+            with self.maas.overlapping() if concurrent else nullcontext():
+                found |= {number: problems for number, line in group if (problems := self.play(line))}
         return found
+
+    def play(self, line):
+        self.sent += json.dumps([line.get(key) for key in ("form", "json", "args")])
+        recorded, simulated = self.event(line) if "event" in line else self.exchange(line)
+        self.pair(recorded, simulated)
+        return list(compare(normal(self.translated(recorded)), normal(simulated)))
 
     def event(self, line):
         """An event returns nothing, or a system_id alone or in a dict."""
@@ -112,9 +118,13 @@ class Replay:
         elif isinstance(recorded, list) and isinstance(simulated, list):
             for items in zip(recorded, simulated, strict=False):
                 self.pair(*items)
-        elif key in GENERATED and all(re.fullmatch(GENERATED[key], str(v)) for v in (recorded, simulated)):
-            if recorded not in self.sent and simulated not in self.ours.values():
-                self.ours.setdefault(recorded, simulated)
+        elif (
+            key in GENERATED
+            and all(re.fullmatch(GENERATED[key], str(value)) for value in (recorded, simulated))
+            and recorded not in self.sent
+            and simulated not in self.ours.values()
+        ):
+            self.ours.setdefault(recorded, simulated)
 
     def translated(self, data):
         encoded = json.dumps(data)
@@ -130,7 +140,10 @@ def answer(status, content_type, headers, body):
 
 def normal(value, key=None):
     if isinstance(value, dict):
-        return {name: normal(item, name) for name, item in value.items()}
+        if value.get("label") == "stable":  # a synced image's files have made-up names and content
+            made_up = dict.fromkeys(["filename", "filename_on_disk", "sha256"])
+            value = value | {"files": {file["filetype"]: file | made_up for file in value["files"].values()}}
+        return {normal(name): normal(item, name) for name, item in value.items()}
     if isinstance(value, list):
         items = [normal(item) for item in value]
         return sorted(items, key=lambda item: json.dumps(item, sort_keys=True)) if key in UNORDERED else items
