@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from email.utils import format_datetime
 from enum import IntEnum
 from ipaddress import IPv4Network, IPv6Network
 from typing import Any, ClassVar
@@ -408,35 +407,3 @@ class RegionAndRack(Rack):
     def region_json(self) -> Json:
         shown = {name: value for name, value in self.json().items() if name != "service_set"}
         return shown | {"resource_uri": f"{API}regioncontrollers/{self.system_id}/"}
-
-
-@dataclass
-class Revision:
-    """One version of a snippet's or a script's text."""
-
-    id: int
-    text: str
-    comment: str | None = None
-    created: str = field(default_factory=lambda: format_datetime(datetime.now(timezone.utc)))
-
-
-@dataclass(eq=False)
-class Snippet(Row):
-    name: str = ""
-    description: str = ""
-    enabled: bool = True
-    node: Node | None = None
-    subnet: Subnet | None = None
-    history: list[Revision] = field(default_factory=list)  # newest first
-
-    def json(self) -> Json:
-        return render(
-            self,
-            f"dhcp-snippets/{self.id}/",
-            "id name description enabled",
-            node=self.node and self.node.json(),
-            subnet=self.subnet and self.subnet.json(),
-            global_snippet=not (self.node or self.subnet),
-            value=self.history[0].text,
-            history=[{"id": r.id, "value": r.text, "created": r.created} for r in self.history],
-        )

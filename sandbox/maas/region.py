@@ -13,8 +13,9 @@ from sandbox.maas.addresses import Addresses, ReservedIps
 from sandbox.maas.forms import IP, parse_ip
 from sandbox.maas.images import BootSource, Images, Selection
 from sandbox.maas.jobs import Jobs
-from sandbox.maas.model import Address, Alloc, Fabric, Nic, Node, Rack, Revision, Subnet, User, Vlan
+from sandbox.maas.model import Address, Alloc, Fabric, Nic, Node, Rack, Subnet, User, Vlan
 from sandbox.maas.names import Names
+from sandbox.maas.revisions import Revision, Snippet
 from sandbox.maas.settings import DEFAULTS
 from sandbox.maas.store import Table
 
@@ -51,7 +52,7 @@ class Region:
         self.names = Names()
         self.addresses = Addresses(self.names)
         self.reserved_ips = ReservedIps()
-        self.snippets = Table[model.Snippet]("DHCPSnippet")
+        self.snippets = Table[Snippet]("DHCPSnippet")
         self.nodes: dict[str, Node] = {}  # machines, devices and racks, by system_id
         self.racks: list[Rack] = []
         self.images = Images(jobs, self.racks)

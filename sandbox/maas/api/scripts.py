@@ -7,8 +7,9 @@ from datetime import timedelta
 
 from sandbox.maas.errors import Refusal, text
 from sandbox.maas.forms import Errors, split_list
-from sandbox.maas.model import Revision, render
+from sandbox.maas.model import render
 from sandbox.maas.region import BUILT_IN_SCRIPTS, Region
+from sandbox.maas.revisions import Revision
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json, Row, Table
 from sandbox.server import Reply

@@ -1,7 +1,8 @@
 """DHCP snippets."""
 
 from sandbox.maas.forms import Errors
-from sandbox.maas.model import Node, Snippet
+from sandbox.maas.model import Node
+from sandbox.maas.revisions import Snippet
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json
 
