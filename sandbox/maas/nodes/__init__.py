@@ -1,7 +1,10 @@
-"""Machines and devices."""
+"""Machines and devices: the records and their behaviour here, the endpoints in `api`.
 
-from sandbox.maas.simulator import Simulator
+NodeEvents has what a test can arrange. `durations` knows commission, test, deploy, erase, release,
+enter_rescue and exit_rescue.
+"""
 
+from sandbox.maas.nodes import api
+from sandbox.maas.nodes.events import NodeEvents
 
-class NodeEvents(Simulator):
-    """What happens to machines outside the API."""
+__all__ = ["NodeEvents", "api"]
