@@ -103,8 +103,10 @@ def list_addresses(call: Call) -> list[Json]:
 
 
 def _mac(errors: Errors, current: str = "") -> str:
-    mac = errors.required("mac_address", current)
-    if mac and not re.fullmatch(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}", mac, re.IGNORECASE):
+    mac = errors.form.get("mac_address", current).strip()
+    if not mac:
+        errors.add("mac_address", "This field cannot be blank.")
+    elif not re.fullmatch(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}", mac, re.IGNORECASE):
         errors.add("mac_address", f"'{mac}' is not a valid MAC address.")
     return mac.lower().replace("-", ":")
 
