@@ -1,0 +1,107 @@
+"""One call from Salt, as plain data: its settings, its tree and its arguments."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.operations import Operations
+from saltinfra.core.plan import Obj
+from saltinfra.core.reading import canonical, flag, plain
+from saltinfra.core.service import Service
+from saltinfra.core.words import did_you_mean, some
+
+
+def merged(lower: Obj, upper: Obj) -> Obj:
+    both = {
+        key
+        for key in lower.keys() & upper.keys()
+        if isinstance(lower[key], dict) and isinstance(upper[key], dict)
+    }
+    return lower | upper | {key: merged(lower[key], upper[key]) for key in both}
+
+
+class Call:
+    def __init__(
+        self, key: str, service: type[Service[Any]], dunders: Mapping[str, Any], kwargs: Obj, tree: Obj | None
+    ) -> None:
+        self.dunders = dunders
+        self.arguments: Obj = _copy("the call", {k: v for k, v in kwargs.items() if not k.startswith("__")})
+        test, self.profile = self.arguments.pop("test", None), self.arguments.pop("profile", None)
+        self.test = bool(dunders["__opts__"].get("test")) if test is None else flag("test", test)
+        self._key = key if self.profile is None else str(self.profile)
+        self._tree_keys = service.tree_spec.model_fields.keys() - service.settings_spec.model_fields.keys()
+        pillar, config = dunders["__pillar__"], dunders["__opts__"]
+        if errors := pillar.get("_errors"):
+            # What did render may lack settings or entries: the wrong account, or too much to prune.
+            raise InfraError(f"the pillar failed to render: {some(errors)}")
+        self._layers = [self._section(pillar), self._section(config)]
+        if self.profile is not None and not any(self._layers):
+            hint = did_you_mean(self._key, pillar)
+            raise InfraError(f"there is no profile `{self._key}` in the minion's config or the pillar{hint}")
+        self._given = None if tree is None else _mapping("`tree`", tree)
+        settings: Obj = {}
+        for layer in [*self._layers, self._given or {}]:
+            # Unknown keys go with the settings, so that a misspelt one is refused on every call.
+            own = {canonical(k): v for k, v in layer.items() if canonical(k) not in self._tree_keys}
+            settings = merged(settings, _copy(f"`{self._key}`", own))
+        context = dunders["__context__"].setdefault(f"saltinfra.{key}.{self._key}", {})
+        self.operations = Operations(service, (self._key,), settings, context, set())
+
+    @cached_property
+    def tree(self) -> Obj:
+        """The resources: those of the `tree` argument, or else of the pillar and the config."""
+        tree: Obj = {}
+        for layer in self._layers if self._given is None else [self._given]:
+            own = {key: value for key, value in layer.items() if canonical(key) in self._tree_keys}
+            tree = merged(tree, _copy(f"`{self._key}`", own))
+        return tree
+
+    def pillar(self, key: str) -> Any:
+        """Another top-level pillar key."""
+        return _copy(f"`{key}`", self.dunders["__pillar__"].get(key))
+
+    def expect_no_more(self) -> None:
+        if self.arguments:
+            key = next(iter(self.arguments))
+            raise InfraError(
+                f"unknown argument `{key}`{did_you_mean(key, ['profile', 'test', 'tree', 'only'])}"
+            )
+
+    @staticmethod
+    def name(value: Any) -> str:
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            raise InfraError(f"the name {value!r} should be text: quote it")
+        return str(value)
+
+    @staticmethod
+    def names(argument: str, value: Any) -> list[str] | None:
+        """A list, which may be typed with commas."""
+        if value is None:
+            return None
+        names = [str(name).strip() for name in (value if isinstance(value, list) else str(value).split(","))]
+        if not any(names):
+            raise InfraError(f"`{argument}` is empty; leave it out to mean everything")
+        return [name for name in names if name]
+
+    def _section(self, source: Mapping[Any, Any]) -> Obj:
+        """What stands under the key, with flat keys such as `maas.url`."""
+        texts = [key for key in source if isinstance(key, str)]
+        if self._key not in source and (near := [key for key in texts if canonical(key) == self._key]):
+            raise InfraError(f"the top-level key `{near[0]}` should be written `{self._key}`")
+        prefix = f"{self._key}."
+        flat = {key.removeprefix(prefix): source[key] for key in texts if key.startswith(prefix)}
+        return _mapping(f"`{self._key}`", source.get(self._key) or {}) | flat
+
+
+def _mapping(what: str, value: Any) -> Obj:
+    if not isinstance(value, Mapping):
+        raise InfraError(f"{what} should be a mapping (`key: value` lines)")
+    return dict(value)
+
+
+def _copy(what: str, value: Any) -> Any:
+    try:
+        return plain(value)
+    except InfraError as error:
+        raise InfraError(f"{what} {error}") from None

@@ -1,0 +1,125 @@
+"""What an execution function calls. Each method takes the function's `**kwargs`, for `profile` and `test`."""
+
+from __future__ import annotations
+
+import logging
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from salt.exceptions import CommandExecutionError
+
+if TYPE_CHECKING:
+    from saltinfra.boundary.call import Call
+
+log = logging.getLogger(__name__)
+
+Obj = dict[str, Any]
+Objects = list[Obj]
+
+# By pillar key: the service's class, and the extra that brings its libraries.
+SERVICES = {
+    "maas": ("maas.service.Maas", "", ("requests_oauthlib",)),
+    "octavia": ("octavia.service.Octavia", "[openstack]", ("keystoneauth1", "openstack")),
+    "wafv2": ("waf.v2.service.WafV2", "[aws]", ("botocore",)),
+    "waf_classic": ("waf.classic.service.WafClassic", "[aws]", ("botocore",)),
+}
+
+
+def imported(name: str) -> Any:
+    """A class or function of the library, by its dotted name."""
+    module, _, attribute = name.rpartition(".")
+    return getattr(import_module(f"saltinfra.{module}"), attribute)
+
+
+class Functions:
+    def __init__(self, key: str, dunders: Mapping[str, Any]) -> None:
+        """`dunders` is the loader file's `globals()`."""
+        self._key = key
+        self._dunders = dunders
+
+    def apply(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
+        with self.call(kwargs, tree) as call:
+            call.expect_no_more()
+            return call.operations.converge(call.tree, call.test, call.names("only", only))
+
+    def plan(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
+        return self.apply(tree, only, kwargs | {"test": True})
+
+    def validate(self, tree: Obj | None, kwargs: Obj) -> Obj:
+        with self.call(kwargs, tree) as call:
+            call.expect_no_more()
+            report = call.operations.validate(call.tree)
+            return {key: report[key] for key in ("result", "errors", "warnings")}
+
+    def export(self, kind: Any, name: Any, kwargs: Obj) -> Obj:
+        with self.call(kwargs) as call:
+            call.expect_no_more()
+            return call.operations.export(call.names("kind", kind), call.names("name", name))
+
+    def list(self, noun: str, kwargs: Obj) -> Objects:
+        with self.call(kwargs) as call:
+            return call.operations.listing(noun, call.arguments)
+
+    def get(self, noun: str, name: Any, kwargs: Obj) -> Obj:
+        with self.call(kwargs) as call:
+            return call.operations.get(noun, call.name(name), call.arguments)
+
+    def apply_one(self, noun: str, name: Any, kwargs: Obj, is_new: bool = False) -> Obj:
+        with self.call(kwargs) as call:
+            return call.operations.converge_one(noun, call.name(name), call.arguments, call.test, is_new)
+
+    def create(self, noun: str, name: Any, kwargs: Obj) -> Obj:
+        return self.apply_one(noun, name, kwargs, is_new=True)
+
+    def update(self, noun: str, name: Any, kwargs: Obj) -> Obj:
+        return self.apply_one(noun, name, kwargs | {"existing": True})
+
+    def delete(self, noun: str, name: Any, kwargs: Obj) -> Obj:
+        return self.apply_one(noun, name, kwargs | {"absent": True})
+
+    def query(self, function: str, kwargs: Obj, /, **arguments: Any) -> Any:
+        """The result of the library's `function(service, **arguments)`, which writes nothing."""
+        with self.call(kwargs | arguments) as call:
+            return call.operations.query(imported(function), call.arguments)
+
+    def act(self, function: str, kwargs: Obj, /, *, with_tree: bool = False, **arguments: Any) -> Obj:
+        """The report of the plan that the library's `function(service, **arguments)` yields."""
+        with self.call(kwargs | arguments) as call:
+            return call.operations.act(
+                imported(function), call.arguments, call.test, call.tree if with_tree else {}
+            )
+
+    def delegate(self, function: str, kwargs: Obj, /, *arguments: Any) -> Any:
+        """The result of the library's `function(call, *arguments)`, for what the methods above do not fit."""
+        with self.call(kwargs) as call:
+            return imported(function)(call, *arguments)
+
+    @contextmanager
+    def call(self, kwargs: Obj, tree: Obj | None = None) -> Iterator[Call]:
+        """Whatever fails inside reaches the user as a message, with a non-zero exit and no traceback."""
+        service, extra, libraries = SERVICES[self._key]
+        if lacking := [name for name in ("pydantic", "netaddr", *libraries) if not find_spec(name)]:
+            raise CommandExecutionError(
+                f"{self._key} needs {', '.join(lacking)}: install saltext-infra{extra} into Salt's Python"
+                " (with `salt-pip install` on a packaged Salt)"
+            )
+        from saltinfra.boundary.call import Call
+        from saltinfra.core.errors import InfraError
+
+        scrubbed: Callable[[str], str] = str
+        try:
+            call = Call(self._key, imported(service), self._dunders, kwargs, tree)
+            scrubbed = call.operations.scrubbed
+            yield call
+        except Exception as error:
+            if not isinstance(error, InfraError):
+                log.debug("%s", scrubbed(traceback.format_exc()))
+            message = scrubbed(str(InfraError.of(error)))
+        else:
+            return
+        # Raised out here, so that Salt's log of it does not show the unscrubbed cause.
+        raise CommandExecutionError(message) from None

@@ -1,0 +1,55 @@
+"""What a state calls: an execution function, through `__salt__`, whose report becomes the state's result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from salt.exceptions import CommandExecutionError
+
+from saltinfra.boundary import results
+
+Obj = dict[str, Any]
+
+
+class States:
+    def __init__(self, module: str, dunders: Mapping[str, Any]) -> None:
+        """`dunders` is the loader file's `globals()`."""
+        self._module = module
+        self._dunders = dunders
+
+    def managed(self, name: str, kwargs: Obj, function: str = "apply") -> Obj:
+        """A summary, and one sub-result for each top-level resource."""
+        return results.of_tree(self._module, name, self.report(function, kwargs))
+
+    def present(self, noun: str, name: Any, kwargs: Obj, key: Any = None) -> Obj:
+        """`key` is the entry's key in the pillar, where that is not the state's name."""
+        arguments = {"kind": noun, "name": name if key is None else key, "entry": _own(kwargs)}
+        for shared in ("profile", "test"):
+            if shared in kwargs:
+                arguments[shared] = arguments["entry"].pop(shared)
+        return results.of_one(name, self.report("apply_one", arguments))
+
+    def absent(self, noun: str, name: Any, kwargs: Obj, key: Any = None) -> Obj:
+        return self.present(noun, name, kwargs | {"absent": True}, key)
+
+    def run(self, function: str, label: str, kwargs: Obj, /, **arguments: Any) -> Obj:
+        """A state around any execution function that returns a report."""
+        return results.of_one(label, self.report(function, kwargs | arguments))
+
+    def report(self, function: str, kwargs: Obj) -> Obj:
+        arguments = _own(kwargs)
+        if self._dunders["__opts__"].get("test"):
+            arguments["test"] = True
+        try:
+            report: Obj = self._dunders["__salt__"][f"{self._module}.{function}"](**arguments)
+        except CommandExecutionError as error:
+            return results.failure(str(error))
+        return report
+
+
+def _own(kwargs: Obj) -> Obj:
+    return {key: value for key, value in kwargs.items() if not key.startswith("__")}
+
+
+def given(**arguments: Any) -> Obj:
+    """In the old formula's signatures, None and the empty text mean "unmanaged"."""
+    return {key: value for key, value in arguments.items() if value not in (None, "")}

@@ -1,0 +1,1 @@
+"""Reads a pillar, plans, applies and waits. It knows no service, and nothing of Salt."""

@@ -1,0 +1,209 @@
+"""The one applier. A preview walks the same graph, so it leaves out what a real run would not attempt."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from queue import Empty, SimpleQueue
+
+from saltinfra.core import clock
+from saltinfra.core.attempt import Work, carry_out
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Event, Failed, Path, Step, dotted
+from saltinfra.core.report import Report
+from saltinfra.core.wait import Pause, Wait, Waiter
+
+
+@dataclass(eq=False)
+class _Gate:
+    """One key, among steps that were planned together."""
+
+    givers: int = 0  # unfinished ones
+    failed: Path | None = None
+    waiting: list[tuple["_Job", bool]] = field(default_factory=list)  # and whether a failure stops it
+
+
+@dataclass(eq=False)
+class _Job:
+    step: Step
+    order: tuple[int, ...]
+    parent: "_Job | None"
+    scope: dict[Hashable, _Gate]  # shared with its siblings
+    work: Work
+    gives: list[_Gate]
+    obstacles: int = 0
+    blocker: Path | None = None
+    yielded: list[Step | Failed] = field(default_factory=list)
+    unfinished_children: int = 0
+    failed: Path | None = None
+
+    def __lt__(self, other: "_Job") -> bool:
+        return self.order < other.order
+
+    def gate(self, key: Hashable) -> _Gate | None:
+        """The nearest gate for `key` that does not itself wait for this job."""
+        job: _Job | None = self
+        while job:
+            if key in job.scope and job.scope[key] not in job.gives:
+                return job.scope[key]
+            job = job.parent
+        return None
+
+
+Stop = Wait | Pause | InfraError | None  # why a job left its thread; None at its end
+
+
+class Applier:
+    def __init__(self, report: Report, concurrency: int, wait_timeout: float) -> None:
+        self._report = report
+        self._wait_timeout = wait_timeout
+        self._threads = ThreadPoolExecutor(concurrency)
+        self._returned: SimpleQueue[tuple[_Job, list[Event], Stop]] = SimpleQueue()
+        self._running = 0
+        self._waiter: Waiter[_Job] = Waiter(wait_timeout)
+        self._unstarted: set[_Job] = set()
+        self._ready: list[_Job] = []
+        self._busy_lanes: set[Hashable] = set()
+        self._queued: dict[Hashable, list[_Job]] = defaultdict(list)  # by lane
+
+    def run(self, plan: Iterable[Event]) -> None:
+        self._schedule(plan, None)
+        try:
+            while True:
+                self._start_ready()
+                idle = self._waiter.seconds_to_next()
+                if self._running:
+                    with suppress(Empty):
+                        self._receive(*self._returned.get(timeout=idle))
+                    while not self._returned.empty():
+                        self._receive(*self._returned.get())
+                elif idle is None:
+                    break
+                else:
+                    clock.sleep(idle)
+                for job, error in self._waiter.ended():
+                    self._resume(job, error)
+        finally:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+        for job in sorted(self._unstarted):
+            circle = InfraError(
+                "not attempted: it is in, or behind, a circle of changes that need each other"
+            )
+            self._report.add(Failed(job.step.path, circle), job.order)
+
+    def _schedule(self, events: Iterable[Event], parent: _Job | None) -> int:
+        scope: dict[Hashable, _Gate] = {}
+        jobs = []
+        for index, event in enumerate(events):
+            order = (*(parent.order if parent else ()), index)
+            if isinstance(event, Step):
+                gives = [scope.setdefault(key, _Gate()) for key in {event, *event.gives}]
+                for gate in gives:
+                    gate.givers += 1
+                jobs.append(_Job(event, order, parent, scope, self._work(event), gives))
+                continue
+            self._report.add(event, order)
+            if isinstance(event, Failed):
+                for key in event.gives:
+                    scope.setdefault(key, _Gate()).failed = event.path
+                if parent:
+                    parent.failed = event.path
+        for job in jobs:
+            self._link(job)
+        return len(jobs)
+
+    def _work(self, step: Step) -> Work:
+        if self._report.test:
+            yield from step.changes
+        else:
+            yield from carry_out(step, self._wait_timeout)
+
+    def _link(self, job: _Job) -> None:
+        for keys, is_need in ((job.step.needs, True), (job.step.after, False)):
+            for gate in filter(None, map(job.gate, keys)):
+                if gate.givers:
+                    job.obstacles += 1
+                    gate.waiting.append((job, is_need))
+                elif is_need:
+                    job.blocker = job.blocker or gate.failed
+        self._unstarted.add(job)
+        if not job.obstacles:
+            heappush(self._ready, job)
+
+    def _start_ready(self) -> None:
+        while self._ready:
+            job = heappop(self._ready)
+            lane = job.step.lane
+            if lane in self._busy_lanes:
+                heappush(self._queued[lane], job)
+                continue
+            if lane is not None:
+                self._busy_lanes.add(lane)
+            self._unstarted.remove(job)
+            if job.blocker:
+                self._end(job, InfraError(f"not attempted, because {dotted(job.blocker)} failed"))
+            else:
+                self._resume(job, None)
+
+    def _resume(self, job: _Job, error: InfraError | None) -> None:
+        self._running += 1
+        self._threads.submit(self._advance, job, error)
+
+    def _advance(self, job: _Job, error: InfraError | None) -> None:
+        """In a thread: run the job up to its next wait. A failed wait is raised where the job waited."""
+        events: list[Event] = []
+        stop: Stop
+        try:
+            event = job.work.throw(error) if error else next(job.work)
+            while not isinstance(event, Wait | Pause):
+                events.append(event)
+                event = next(job.work)
+            stop = event
+        except StopIteration:
+            stop = None
+        except Exception as failure:
+            stop = InfraError.of(failure)
+        self._returned.put((job, events, stop))
+
+    def _receive(self, job: _Job, events: list[Event], stop: Stop) -> None:
+        self._running -= 1
+        for event in events:
+            if isinstance(event, Step | Failed):
+                job.yielded.append(event)
+            else:
+                self._report.add(event, job.order)
+        if isinstance(stop, Wait | Pause):
+            self._waiter.add(stop, job)
+        else:
+            self._end(job, stop)
+
+    def _end(self, job: _Job, error: InfraError | None) -> None:
+        if error:
+            job.failed = job.blocker or job.step.path
+            if job.blocker != job.step.path:
+                self._report.add(Failed(job.step.path, error), job.order)
+        else:
+            job.unfinished_children = self._schedule(job.yielded, job)
+        self._busy_lanes.discard(job.step.lane)
+        if self._queued[job.step.lane]:
+            heappush(self._ready, heappop(self._queued[job.step.lane]))
+        finished: _Job | None = job
+        while finished and not finished.unfinished_children:
+            self._open_gates(finished)
+            if finished.parent:
+                finished.parent.failed = finished.parent.failed or finished.failed
+                finished.parent.unfinished_children -= 1
+            finished = finished.parent
+
+    def _open_gates(self, job: _Job) -> None:
+        for gate in job.gives:
+            gate.failed = gate.failed or job.failed
+            gate.givers -= 1
+            for waiting, is_need in () if gate.givers else gate.waiting:
+                if is_need:
+                    waiting.blocker = waiting.blocker or gate.failed
+                waiting.obstacles -= 1
+                if not waiting.obstacles:
+                    heappush(self._ready, waiting)

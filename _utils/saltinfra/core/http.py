@@ -1,0 +1,138 @@
+"""HTTP for the services that we speak to directly: retries that are safe, and errors that name the cause."""
+
+import logging
+import re
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import NewConnectionError
+
+from saltinfra.core import clock
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.settings import Settings
+from saltinfra.core.words import shortened
+
+log = logging.getLogger(__name__)
+
+RETRIES = 3
+
+
+def segment(name: object) -> str:
+    """`name` as one part of a URL's path, whatever it holds."""
+    if name in ("", ".", ".."):
+        raise InfraError(f"{name!r} cannot be a name")
+    return quote(str(name), safe="")
+
+
+def quieten(*loggers: str) -> None:
+    """These libraries write keys and signed headers to their debug logs."""
+    for name in loggers:
+        logging.getLogger(name).setLevel(logging.WARNING)
+
+
+def gist(body: str) -> str:
+    """A reply's text on one line; of an HTML page, its title or first words."""
+    if not re.match(r"\s*<(!doctype|html|head|body|h1)", body, re.IGNORECASE):
+        return shortened(" ".join(body.split()), 400)
+    title = re.search(r"<title>([^<]+)", body, re.IGNORECASE)
+    words = title[1] if title else re.sub(r"<[^<>]*>", " ", body[:5000])
+    return f"an HTML page ({shortened(' '.join(words.split()))})"
+
+
+class HttpClient:
+    """Reads are retried here. A write is sent again only if it never left; the rest is the applier's."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.session = requests.Session()
+        for scheme in ("http://", "https://"):
+            self.session.mount(scheme, HTTPAdapter(pool_maxsize=settings.concurrency + 1))
+
+    def reason(self, reply: requests.Response) -> str:
+        """Hook: the server's own reason for a refusal."""
+        return gist(reply.text)
+
+    def failure(self, reply: requests.Response) -> Failure:
+        """Hook: what a refusal allows next."""
+        if reply.status_code in (502, 503, 504):
+            return Failure.LOST
+        if reply.status_code >= 500:
+            return Failure.CRASHED
+        return {404: Failure.STALE, 429: Failure.CONFLICT}.get(reply.status_code, Failure.REFUSED)
+
+    def send(self, method: str, url: str, **options: Any) -> Any:
+        """The reply's JSON, or its text where it is plain text. `options` are those of requests."""
+        tries = 0
+        while True:
+            try:
+                return self._send_once(method, url, options)
+            except InfraError as error:
+                may_repeat = error.code == "unreachable" or (method == "GET" and error.failure.is_passing)
+                if not may_repeat:
+                    raise
+                if tries == RETRIES:
+                    error.fatal = True
+                    raise
+                clock.sleep(clock.backoff(tries, error.retry_after))
+                tries += 1
+
+    def _send_once(self, method: str, url: str, options: dict[str, Any]) -> Any:
+        parts = urlsplit(url)
+        request = f"{method} {parts.path}{f'?{parts.query}' if parts.query else ''}"
+        server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        timeout, verify = self.settings.request_timeout, self.settings.verify
+        try:
+            # A followed redirect would turn a write into a read that succeeds.
+            reply = self.session.request(
+                method,
+                url,
+                timeout=(min(timeout, 10), timeout),
+                verify=verify,
+                allow_redirects=False,
+                **options,
+            )
+        except requests.RequestException as error:
+            raise _unanswered(request, server, error, timeout) from None
+        log.debug("%s: %s", request, reply.status_code)
+        answered = f"{request} answered {reply.status_code}"
+        if reply.is_redirect:
+            raise InfraError(
+                f"{answered}, a redirect to {reply.headers['Location']}; correct the URL", fatal=True
+            )
+        if not reply.ok:
+            retry_after = reply.headers.get("Retry-After", "")
+            raise InfraError(
+                f"{answered}: {self.reason(reply) or reply.reason}",
+                self.failure(reply),
+                status=reply.status_code,
+                fatal=reply.status_code == 401,
+                retry_after=int(retry_after) if retry_after.isdigit() else 0,
+            )
+        if not reply.content:
+            return None
+        try:
+            return reply.json()
+        except requests.JSONDecodeError:
+            text = gist(reply.text)
+            if "json" in reply.headers.get("Content-Type", "") or text.startswith("an HTML page"):
+                shown = text if text.startswith("an HTML page") else "broken JSON"
+                raise InfraError(f"{answered} with {shown}; is {server} the API?", Failure.LOST) from None
+            return reply.text
+
+
+def _unanswered(request: str, server: str, error: requests.RequestException, timeout: float) -> InfraError:
+    cause = getattr(error.args[0], "reason", None) if error.args else None
+    if isinstance(error, requests.exceptions.SSLError):
+        return InfraError(
+            f"TLS with {server} failed: {cause or error}; `verify` can name a CA file", fatal=True
+        )
+    if isinstance(error, requests.ConnectTimeout) or isinstance(cause, NewConnectionError):
+        why = "timed out" if isinstance(error, requests.Timeout) else str(cause).rpartition("] ")[2]
+        return InfraError(
+            f"cannot reach {server} for {request}: {why}", Failure.CONFLICT, code="unreachable", fatal=True
+        )
+    if isinstance(error, requests.Timeout):
+        return InfraError(f"{request} got no reply from {server} in {timeout:g} s", Failure.LOST)
+    return InfraError(f"{request} got no whole reply from {server} ({type(error).__name__})", Failure.LOST)

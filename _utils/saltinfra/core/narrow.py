@@ -1,0 +1,49 @@
+"""`only`: the part of a tree that some globs over pillar paths select."""
+
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Path, dotted
+from saltinfra.core.spec import KEY, Entry, Spec, shapes
+
+S = TypeVar("S", bound=Spec)
+
+
+def narrowed(tree: S, root: Path, globs: list[str]) -> S:
+    """An entry that only leads to a selected part keeps nothing else but its identity, and must exist."""
+    unmatched = set(globs)
+
+    def part(value: Any, path: Path) -> tuple[Any] | None:
+        if matching := {glob for glob in globs if fnmatchcase(dotted(path), glob)}:
+            unmatched.difference_update(matching)
+            descend(value, path)  # for the globs that match further down
+            return (value,)
+        return descend(value, path)
+
+    def descend(value: Any, path: Path) -> tuple[Any] | None:
+        if isinstance(value, Spec):
+            declared = {key: getattr(value, key) for key in value.model_fields_set}
+            fields = shapes(type(value))
+            kept = parts({key: item for key, item in declared.items() if fields[key].holds_entries}, path)
+            kept |= parts({key: item for key, item in declared.items() if isinstance(item, Spec)}, path)
+            if not kept:
+                return None
+            kept |= {key: item for key, item in declared.items() if KEY in fields[key].traits}
+            if isinstance(value, Entry):
+                kept["existing"] = True
+            return (type(value).model_construct(**kept),)
+        kept = parts(value, path) if isinstance(value, dict) else {}
+        return (kept,) if kept else None
+
+    def parts(values: dict[str, Any], path: Path) -> dict[str, Any]:
+        return {key: found[0] for key, value in values.items() if (found := part(value, (*path, key)))}
+
+    selected = part(tree, root)
+    if unmatched or not selected:
+        raise InfraError(
+            f"`only` matches nothing with {', '.join(sorted(unmatched)) or '[]'}; a glob is matched against"
+            f" the whole path of an entry or a collection, which starts with `{dotted(root)}:`"
+        )
+    result: S = selected[0]
+    return result

@@ -1,0 +1,193 @@
+"""What a caller can ask of a service: a whole tree, one resource, a listing, an export or an action."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import reduce
+from typing import Any
+
+from pydantic import ValidationError, validate_call
+
+from saltinfra.core.apply import Applier
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Kind
+from saltinfra.core.plan import HIDDEN, Event, Failed, Obj, Path, dotted
+from saltinfra.core.reading import Reader, canonical, flag
+from saltinfra.core.report import Report, scrubbed
+from saltinfra.core.service import Service
+from saltinfra.core.spec import SECRET, Spec, secrets_of, shapes
+
+Line = list[type[Kind[Any, Any]]]
+
+
+@dataclass
+class Operations:
+    service_type: type[Service[Any]]
+    root: Path
+    settings: Obj
+    context: Obj
+    secrets: set[str]
+    prepare: Callable[[Service[Any]], None] = lambda service: None  # the boundary's turn, before planning
+
+    def converge(self, tree: Obj, test: bool, only: list[str] | None = None) -> Obj:
+        return self._run(tree, test, lambda service: service.plan(), only)
+
+    def validate(self, tree: Obj) -> Obj:
+        """All that can be checked without a server."""
+        return self._run(tree, True, lambda service: ())
+
+    def converge_one(self, noun: str, name: str, entry: Obj, test: bool, is_new: bool = False) -> Obj:
+        """The entry's parents are named by its arguments, and must exist."""
+        line = self.service_type.lineage(noun)
+        is_absent = flag("absent", entry.get("absent", False))
+        declared = _declared(line[-1].spec, entry)
+        try:
+            name, entry = line[-1].complete(self.open(), name, dict(entry))
+        except InfraError as error:
+            if error.failure is not Failure.MISSING:
+                raise
+            report = Report(test, self.secrets)
+            if not is_absent:
+                report.add(Failed((*self.root, noun, name), error))
+            return report.as_data() | declared
+        names = [*self._parents(line, entry), name]
+        tree, path = entry, self.root
+        for kind, key in reversed(list(zip(line, names, strict=True))):
+            tree = _nested(kind.place, tree if kind.is_single else {key: tree})
+            tree = tree if kind is line[0] else tree | {"existing": True}
+        for kind, key in zip(line, names, strict=True):
+            path += kind.place if kind.is_single else (*kind.place, key)
+
+        def plan(service: Service[Any]) -> Iterable[Event]:
+            service.is_partial, service.must_be_new = True, path if is_new else None
+            for event in service.plan():
+                # Without its parent, it is as absent as it can be.
+                if not (is_absent and isinstance(event, Failed) and event.error.failure is Failure.MISSING):
+                    yield event
+
+        result = self._run(tree, test, plan) | {"path": dotted(path)}
+        return result | declared if result["errors"] else result
+
+    def listing(self, noun: str, arguments: Obj) -> list[Obj]:
+        return self._collection(noun, "", arguments)[0].live
+
+    def get(self, noun: str, name: str, arguments: Obj) -> Obj:
+        collection, name = self._collection(noun, name, arguments)
+        if collection.is_single and not collection.live:
+            raise InfraError(
+                f"there is no {collection.words} in {dotted(collection.path[:-1])}", Failure.MISSING
+            )
+        return collection.load(collection.live[0] if collection.is_single else collection.find(name).obj)
+
+    def export(self, kinds: list[str] | None, names: list[str] | None) -> Obj:
+        service = self.open()
+        by_word = {word: kind for kind in service.kinds for word in (kind.noun, kind.place[-1])}
+        if unknown := [word for word in kinds or () if word not in by_word]:
+            choices = ", ".join(kind.place[-1] for kind in service.kinds)
+            raise InfraError(f"cannot export `{unknown[0]}`; the kinds are {choices}")
+        tree: Obj = {}
+        for kind in dict.fromkeys(by_word[word] for word in kinds or by_word):
+            collection = service.kind(kind)
+            objects = None
+            if names is not None:
+                objects = [
+                    o for o in collection.live if any(fnmatchcase(collection.name_of(o), n) for n in names)
+                ]
+            if entries := collection.export(objects):
+                holder = reduce(lambda holder, key: holder.setdefault(key, {}), kind.place[:-1], tree)
+                holder[kind.place[-1]] = entries[""] if kind.is_single else entries
+        return {self.root[0]: tree}
+
+    def query(self, function: Callable[..., Any], arguments: Obj) -> Any:
+        """Call `function(service, **arguments)`; the arguments are read as its annotations direct."""
+        return _checked(function, self.open(), arguments)
+
+    def act(self, function: Callable[..., Iterable[Event]], arguments: Obj, test: bool, tree: Obj) -> Obj:
+        """Like `query`, for a function that yields a plan."""
+        return self._run(tree, test, lambda service: _checked(function, service, arguments))
+
+    def open(self) -> Service[Any]:
+        """The service, with settings and no tree."""
+        service, reader = self._read({}, None)
+        if service is None:
+            raise InfraError("\n".join(f"{dotted(failed.path)}: {failed.error}" for failed in reader.errors))
+        return service
+
+    def scrubbed(self, text: str) -> str:
+        return scrubbed(text, self.secrets)
+
+    def _read(self, tree: Obj, only: list[str] | None) -> tuple[Service[Any] | None, Reader]:
+        raw = self.settings | tree
+        lenient = next(
+            (value for key, value in raw.items() if canonical(key) == "ignore_unknown_keys"), False
+        )
+        reader = Reader(flag("ignore_unknown_keys", lenient or False))
+        declared = reader.read(self.service_type.tree_spec, raw, self.root)
+        if declared is None:
+            return None, reader
+        service = self.service_type(self.root, declared, self.context, only)
+        self.secrets.update(secrets_of(declared))
+        service.secrets = self.secrets
+        self.prepare(service)
+        return service, reader
+
+    def _run(
+        self,
+        tree: Obj,
+        test: bool,
+        plan: Callable[[Service[Any]], Iterable[Event]],
+        only: list[str] | None = None,
+    ) -> Obj:
+        report = Report(test, self.secrets)
+        service, reader = self._read(tree, only)
+        events: list[Event] = [*reader.warnings, *reader.errors, *(service.check_prune() if service else ())]
+        if service and not any(isinstance(event, Failed) for event in events):
+            try:
+                events += list(plan(service))
+            except Exception as error:
+                events.append(Failed(self.root, InfraError.of(error)))
+            Applier(report, service.declared.concurrency, service.declared.wait_timeout).run(events)
+            return report.as_data() | service.outputs
+        for event in events:
+            report.add(event)
+        return report.as_data()
+
+    def _parents(self, line: Line, arguments: Obj) -> list[str]:
+        """Takes the parents' names out of `arguments`."""
+        if lacking := [kind.noun for kind in line[:-1] if arguments.get(kind.noun) is None]:
+            raise InfraError(f"`{lacking[-1]}` is required, to say where the {line[-1].noun} belongs")
+        return [str(arguments.pop(kind.noun)) for kind in line[:-1]]
+
+    def _collection(self, noun: str, name: str, arguments: Obj) -> tuple[Kind[Any, Any], str]:
+        service, line = self.open(), self.service_type.lineage(noun)
+        name, arguments = line[-1].complete(service, name, dict(arguments))
+        collection = service.kind(line[0])
+        for parent, kind in zip(self._parents(line, arguments), line[1:], strict=True):
+            item = collection.find(parent)
+            item.live = collection.load(item.obj)
+            collection = collection.below(item, kind)
+        if arguments:
+            raise InfraError(f"unknown argument `{next(iter(arguments))}`")
+        return collection, name
+
+
+def _declared(spec: type[Spec], entry: Obj) -> Obj:
+    """The entry's own fields, for the preview of a resource whose parent does not exist yet."""
+    fields = {key: shape for key, shape in shapes(spec).items() if shape.is_field and key in entry}
+    is_plain = {key: shape.form != "spec" and SECRET not in shape.traits for key, shape in fields.items()}
+    return {"declared": {key: entry[key] if is_plain[key] else HIDDEN for key in fields}}
+
+
+def _nested(keys: Path, value: Obj) -> Obj:
+    return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
+
+
+def _checked(function: Callable[..., Any], service: Service[Any], arguments: Obj) -> Any:
+    checked = validate_call(config={"arbitrary_types_allowed": True, "coerce_numbers_to_str": True})(function)
+    try:
+        return checked(service, **arguments)
+    except ValidationError as invalid:
+        problems = (
+            f"`{error['loc'][0]}`: {error['msg'].removeprefix('Value error, ')}" for error in invalid.errors()
+        )
+        raise InfraError("; ".join(problems)) from None

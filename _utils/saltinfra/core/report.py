@@ -1,0 +1,67 @@
+"""What a run did or would do, as plain data."""
+
+import logging
+import traceback
+from collections.abc import Collection
+
+from saltinfra.core.errors import Failure
+from saltinfra.core.plan import HIDDEN, Change, Event, Failed, Note, Obj, Path, Resource, dotted
+
+log = logging.getLogger(__name__)
+
+
+def scrubbed(text: str, secrets: Collection[str]) -> str:
+    """A last guard, for servers that quote a secret back. Hiding a very short one would garble the text."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= 4:
+            text = text.replace(secret, HIDDEN)
+    return text
+
+
+class Report:
+    def __init__(self, test: bool, secrets: Collection[str] = ()) -> None:
+        self.test = test
+        self._secrets = secrets
+        self._resources: dict[Path, str] = {}
+        self._records: list[tuple[tuple[int, ...], Change | Note | Failed]] = []
+
+    def add(self, event: Event, order: tuple[int, ...] = ()) -> None:
+        """`order` is the place in the plan, so that a report does not depend on which thread came first."""
+        if isinstance(event, Resource):
+            self._resources[event.path] = event.kind
+            return
+        if not isinstance(event, Change | Note | Failed):
+            raise TypeError("only a step's `then` or `again` may wait")
+        self._records.append((order, event))
+        if isinstance(event, Change) and not self.test:
+            log.info("%s: %s %s", dotted(event.path), event.action, event.kind)
+        elif isinstance(event, Failed) and event.error.__cause__:
+            trace = "".join(traceback.format_exception(event.error.__cause__))
+            log.debug("%s failed: %s", dotted(event.path), scrubbed(trace, self._secrets))
+
+    def as_data(self) -> Obj:
+        data: Obj = {topic: [] for topic in ("changes", "drift", "undeclared", "warnings", "errors")}
+        said = set()
+        for _, event in sorted(self._records, key=lambda record: record[0]):
+            topic, record = self._record(event)
+            saying = (topic, event.path, record.get("comment"))
+            if topic == "changes" or saying not in said:
+                said.add(saying)
+                data[topic].append(
+                    {"path": dotted(event.path), "resource": self._owner(event.path), **record}
+                )
+        resources = {dotted(path): kind for path, kind in self._resources.items()}
+        return {"result": not data["errors"], "test": self.test, **data, "resources": resources}
+
+    def _record(self, event: Change | Note | Failed) -> tuple[str, Obj]:
+        if isinstance(event, Change):
+            return "changes", {"kind": event.kind, "action": event.action, "old": event.old, "new": event.new}
+        if isinstance(event, Failed):
+            missing = {"missing": True} if event.error.failure is Failure.MISSING else {}
+            return "errors", {"comment": scrubbed(str(event.error), self._secrets), **missing}
+        values = {"old": event.old, "new": event.new} if event.old or event.new else {}
+        return event.topic, {"comment": scrubbed(event.comment, self._secrets), **values}
+
+    def _owner(self, path: Path) -> str | None:
+        prefixes = (path[:length] for length in range(len(path), 0, -1))
+        return next((dotted(prefix) for prefix in prefixes if prefix in self._resources), None)

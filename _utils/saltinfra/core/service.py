@@ -1,0 +1,105 @@
+"""One call's view of one server: its settings, its tree, and what has been read."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar, Generic, TypeVar
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Kind
+from saltinfra.core.narrow import narrowed
+from saltinfra.core.plan import Events, Failed, Note, Obj, Path
+from saltinfra.core.settings import Settings, Tree
+from saltinfra.core.sources import Host, Source
+from saltinfra.core.words import did_you_mean
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T", bound=Tree)
+K = TypeVar("K", bound=Kind[Any, Any])
+A = TypeVar("A")
+R = TypeVar("R")
+
+
+class Service(Generic[T]):
+    """Makes no request until something is read, and lives for one call."""
+
+    settings_spec: ClassVar[type[Settings]]
+    tree_spec: type[T]  # extends both `settings_spec` and Tree
+    kinds: ClassVar[tuple[type[Kind[Any, Any]], ...]]  # the top-level ones, in the order of the report
+
+    def __init__(self, root: Path, declared: T, context: Obj, only: list[str] | None = None) -> None:
+        self.root = root
+        self.declared = declared  # the settings, and the whole tree
+        self.tree = declared if only is None else narrowed(declared, root, only)  # the part to plan
+        self.context = context  # lasts for a Salt run: sessions and tokens only
+        self.is_partial = only is not None  # so nothing is pruned at the root, or called undeclared
+        self.must_be_new: Path | None = None
+        self.secrets: set[str] = set()  # add any that are not in the tree
+        self.outputs: Obj = {}  # further keys for the result
+        self.read_source: Callable[[Source], list[Host]] = lambda source: []  # the boundary's
+        self._hosts: dict[str, list[Host]] = {}
+        self._kinds: dict[type, Any] = {}
+        self._reads: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.RLock] = defaultdict(threading.RLock)
+
+    def plan(self) -> Events:
+        for kind in self.kinds:
+            yield from self.kind(kind).plan()
+
+    def check_prune(self) -> Iterable[Failed | Note]:
+        collections = {kind.place[-1]: self.kind(kind) for kind in self.kinds}
+        for name in self.tree.prune:
+            if name not in collections:
+                hint = did_you_mean(name, collections) or f"; there are {', '.join(collections)}"
+                yield Failed((*self.root, "prune"), InfraError(f"`{name}` is not a collection{hint}"))
+            elif collections[name].entries is None and not self.is_partial:
+                yield Note(
+                    "warnings", (*self.root, "prune"), f"`{name}` is not declared, so it is not pruned"
+                )
+
+    def kind(self, kind: type[K]) -> K:
+        """A top-level collection."""
+        found: K = self._kinds.get(kind) or self._kinds.setdefault(kind, kind(self))
+        return found
+
+    def cached(self, key: Hashable, read: Callable[[], R]) -> R:
+        """Read once for all kinds and threads, until `forget`."""
+        reads = self._reads
+        with self._locks[key]:
+            if key not in reads:
+                reads[key] = read()
+            result: R = reads[key]
+            return result
+
+    def hosts(self, source: Source) -> list[Host]:
+        """What a `*_from` source yields, once for the call. Ask first while planning, on Salt's thread."""
+        key = repr(source)
+        if key not in self._hosts:
+            self._hosts[key] = self.read_source(source)
+        return source.enough(self._hosts[key])
+
+    def forget(self) -> None:
+        self._reads = {}
+
+    def each(self, function: Callable[[A], R], arguments: Iterable[A]) -> list[R]:
+        """`map`, with as many requests under way as `concurrency` allows."""
+        assert isinstance(self.declared, Settings)
+        with ThreadPoolExecutor(self.declared.concurrency) as threads:
+            return list(threads.map(function, arguments))
+
+    def warn(self, message: str) -> None:
+        """For functions whose result has no room for a warning."""
+        log.warning("%s", message)
+
+    @classmethod
+    def lineage(cls, noun: str) -> list[type[Kind[Any, Any]]]:
+        """The kind called `noun`, after its ancestors."""
+        lines = [[kind] for kind in cls.kinds]
+        for line in lines:
+            if line[-1].noun == noun:
+                return line
+            lines += [[*line, child] for child in line[-1].children]
+        raise InfraError(f"there is no kind `{noun}`{did_you_mean(noun, [line[-1].noun for line in lines])}")

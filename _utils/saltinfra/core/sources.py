@@ -1,0 +1,68 @@
+"""`members_from` and `addresses_from`: hosts that one service takes from another, or from the Salt mine."""
+
+from collections.abc import Collection, Iterator
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.plan import Path
+from saltinfra.core.settings import MaxRemove, removal_limit
+from saltinfra.core.spec import Spec
+from saltinfra.core.values import Network
+from saltinfra.core.words import some
+
+
+class Host(NamedTuple):
+    name: str
+    address: str
+
+
+class MachineSource(Spec):
+    tag: str | None = None
+    pool: str | None = None
+    zone: str | None = None
+    subnet: Network | None = None
+    """Take each machine's address in this network. Without it, a machine must have only one."""
+
+
+class MineSource(Spec):
+    tgt: str
+    fun: str
+    """A mine function whose value is an address, or a list of them."""
+    tgt_type: Literal["glob", "pcre", "list", "grain", "grain_pcre", "pillar", "compound", "ipcidr"] = "glob"
+    subnet: Network | None = None
+    """Take each minion's address in this network. Without it, a minion must have only one."""
+
+
+class Source(Spec):
+    maas: MachineSource | None = None
+    """Deployed MAAS machines."""
+    address_pool: str | None = None
+    """A network of the address pool."""
+    mine: MineSource | None = None
+    profile: str | None = None
+    """Another MAAS than the default."""
+    min_count: Annotated[int, Field(ge=0)] = 1
+    """With fewer hosts, the resource fails and stays as it is."""
+    max_remove: MaxRemove | None = None
+    """The most that one run may remove: a count or a percentage. Default: half, or 2."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if sum(source is not None for source in (self.maas, self.address_pool, self.mine)) != 1:
+            yield (), "give exactly one of `maas`, `address_pool` and `mine`"
+
+    def enough(self, hosts: list[Host]) -> list[Host]:
+        if len(hosts) < self.min_count:
+            message = f"the source yields {len(hosts)} hosts, and `min_count` is {self.min_count}"
+            raise InfraError(message, Failure.TOO_FEW)
+        return hosts
+
+    def check_removals(self, removals: Collection[str], total: int) -> None:
+        """`total` is how many the server holds now."""
+        limit = removal_limit(self.max_remove, total)
+        if len(removals) > limit:
+            raise InfraError(
+                f"the source would remove {len(removals)} of {total}, and `max_remove` allows {limit}:"
+                f" {some(removals, 200)}"
+            )

@@ -1,0 +1,128 @@
+"""The one waiter. Waits that share a poll function are served by one request."""
+
+import logging
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from saltinfra.core import clock
+from saltinfra.core.errors import InfraError
+from saltinfra.core.words import some
+
+log = logging.getLogger(__name__)
+
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.1, 15.0
+SHARE_OF_AGE = 0.3  # the interval grows with the wait, which thus overshoots by at most this share
+
+Poll = Callable[[list[Any]], Mapping[Any, Any]]
+Owner = TypeVar("Owner")
+
+
+@dataclass(eq=False)
+class Wait:
+    """Wait until `done(poll([key, ...]).get(key))`. `done` raises InfraError on a terminal status."""
+
+    what: str  # completes "waiting for ..."
+    poll: Poll  # pass the same function, or bound method, for all that one request can serve
+    key: Hashable
+    done: Callable[[Any], bool]
+    status: Callable[[Any], object] = str  # words for what was seen
+    timeout: float | None = None  # by default the service's `wait_timeout`
+    seen: Any = None  # the last answer, for whoever waited
+
+
+@dataclass
+class Pause:
+    seconds: float
+
+
+@dataclass(eq=False)
+class _Pending(Generic[Owner]):
+    wait: Wait
+    owner: Owner
+    since: float
+    timeout: float
+    last: str = "nothing"
+
+    def is_over(self, answer: Mapping[Any, Any] | InfraError) -> bool:
+        wait = self.wait
+        if isinstance(answer, InfraError):
+            if not answer.failure.is_passing:
+                raise InfraError(f"while waiting for {wait.what}: {answer}")
+            self.last = f"an error ({answer})"
+        else:
+            wait.seen = answer.get(wait.key)
+            if wait.done(wait.seen):
+                return True
+            self.last = "nothing" if wait.seen is None else str(wait.status(wait.seen))
+        if clock.now() >= self.since + self.timeout:
+            message = f"timed out after {self.timeout:g} s waiting for {wait.what}; last saw {self.last}"
+            raise InfraError(message, code="timeout")
+        return False
+
+
+@dataclass
+class _Batch(Generic[Owner]):
+    due: float
+    rested: float = 0  # a slow server gets as long a rest as it took to answer
+    pending: list[_Pending[Owner]] = field(default_factory=list)
+
+
+class Waiter(Generic[Owner]):
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._batches: dict[Poll, _Batch[Owner]] = {}
+        self._pauses: list[tuple[float, Owner]] = []
+
+    def add(self, wait: Wait | Pause, owner: Owner) -> None:
+        now = clock.now()
+        if isinstance(wait, Pause):
+            self._pauses.append((now + wait.seconds, owner))
+            return
+        batch = self._batches.setdefault(wait.poll, _Batch(now))
+        batch.due = min(batch.due, max(now, batch.rested))
+        timeout = self._timeout if wait.timeout is None else wait.timeout
+        batch.pending.append(_Pending(wait, owner, now, timeout))
+
+    def seconds_to_next(self) -> float | None:
+        """None if nothing is pending."""
+        times = [batch.due for batch in self._batches.values()] + [due for due, _ in self._pauses]
+        return max(0, min(times) - clock.now()) if times else None
+
+    def ended(self) -> list[tuple[Owner, InfraError | None]]:
+        """Poll what is due, and return the owners of the waits that are over."""
+        now = clock.now()
+        ended: list[tuple[Owner, InfraError | None]] = [(o, None) for due, o in self._pauses if due <= now]
+        self._pauses = [pause for pause in self._pauses if pause[0] > now]
+        for poll, batch in list(self._batches.items()):
+            if batch.due <= now:
+                ended += self._poll(poll, batch)
+                if not batch.pending:
+                    del self._batches[poll]
+        return ended
+
+    def _poll(self, poll: Poll, batch: _Batch[Owner]) -> list[tuple[Owner, InfraError | None]]:
+        started = clock.now()
+        answer: Mapping[Any, Any] | InfraError
+        try:
+            answer = poll(list(dict.fromkeys(pending.wait.key for pending in batch.pending)))
+        except Exception as error:
+            answer = InfraError.of(error)
+        polled, batch.pending = batch.pending, []
+        ended: list[tuple[Owner, InfraError | None]] = []
+        for pending in polled:
+            try:
+                if pending.is_over(answer):
+                    ended.append((pending.owner, None))
+                else:
+                    batch.pending.append(pending)
+            except Exception as error:
+                ended.append((pending.owner, InfraError.of(error)))
+        if batch.pending:
+            now = clock.now()
+            batch.rested = now + max(SHORTEST_INTERVAL, now - started)
+            interval = min((now - batch.pending[-1].since) * SHARE_OF_AGE, LONGEST_INTERVAL)
+            first_deadline = min(pending.since + pending.timeout for pending in batch.pending)
+            batch.due = min(max(now + interval, batch.rested), first_deadline)
+            log.info("waiting for %s", some((f"{p.wait.what} ({p.last})" for p in batch.pending), 3))
+        return ended

@@ -1,0 +1,23 @@
+"""Phrases that messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+UNKNOWN = "(known after the run)"
+
+
+def some(names: Iterable[object], most: int = 5) -> str:
+    """The first few of `names`, and how many more there are."""
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def did_you_mean(word: object, known: Iterable[object]) -> str:
+    """A suggestion to append to a message, or nothing."""
+    by_lower_case = {str(candidate).lower(): candidate for candidate in known}
+    close = get_close_matches(str(word).lower(), by_lower_case, n=1)
+    return f"; did you mean `{by_lower_case[close[0]]}`?" if close else ""
+
+
+def shortened(text: str, most: int = 80) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
