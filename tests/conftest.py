@@ -6,7 +6,9 @@ from hypothesis import HealthCheck, settings
 
 from sandbox.process import ROOT, offline_environ
 
-pytest_plugins = [f"tests.fixtures.{file.stem}" for file in sorted(Path(__file__).parent.glob("fixtures/*.py"))]
+pytest_plugins = [
+    f"tests.fixtures.{file.stem}" for file in sorted(Path(__file__).parent.glob("fixtures/*.py"))
+]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,0 +1,1 @@
+"""Canonical MAAS, through its API 2.0."""

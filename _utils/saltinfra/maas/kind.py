@@ -1,0 +1,41 @@
+"""A kind of MAAS object that has a list to POST to and a path of its own."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from saltinfra.core.collection import E
+from saltinfra.core.http import segment
+from saltinfra.core.kind import Item, Kind
+from saltinfra.core.plan import Obj
+from saltinfra.maas.client import MaasClient
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas  # noqa: F401 (named in a string below)
+
+
+class MaasKind(Kind["Maas", E]):
+    endpoint: ClassVar[str]
+
+    @property
+    def client(self) -> MaasClient:
+        return self.service.client
+
+    def url_of(self, obj: Obj) -> str:
+        return f"{self.endpoint}{segment(self.id_of(obj))}/"
+
+    def form(self, item: Item[E], values: Obj) -> Obj:
+        """Hook: the request's fields."""
+        return self.wire(values)
+
+    def listing(self) -> list[Obj]:
+        return self.service.read(self.endpoint)
+
+    def create(self, item: Item[E], values: Obj) -> Obj:
+        created: Obj = self.client.post(self.endpoint, self.form(item, values))
+        return created
+
+    def update(self, item: Item[E], values: Obj) -> Obj | None:
+        updated: Obj = self.client.put(self.url_of(item.obj), self.form(item, values))
+        return updated
+
+    def delete(self, item: Item[E]) -> None:
+        self.client.delete(self.url_of(item.obj))

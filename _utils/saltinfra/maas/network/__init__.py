@@ -1,0 +1,1 @@
+"""Spaces, fabrics, VLANs, subnets and IP ranges."""

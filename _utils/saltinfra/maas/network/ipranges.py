@@ -1,0 +1,147 @@
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from netaddr import IPAddress, IPNetwork
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Difference, Item, released
+from saltinfra.core.plan import Events, Note, Obj, Path, Step
+from saltinfra.core.spec import KEY, LOCAL, Entry, Wire
+from saltinfra.core.values import Address, address
+from saltinfra.maas.kind import MaasKind
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+
+class IpRange(Entry):
+    aliases = {"start_ip": "start", "end_ip": "end", "type_range": "type"}
+
+    type: Literal["dynamic", "reserved"] | None = None
+    start: Annotated[Address | None, KEY, Wire("start_ip")] = None
+    end: Annotated[Address | None, KEY, Wire("end_ip")] = None
+    comment: str = ""
+    """MAAS cannot clear one."""
+    name: Annotated[str | None, LOCAL] = None
+    """A label, as the key is."""
+    subnet: Annotated[str | None, LOCAL] = None
+    """Not needed: a range belongs to the subnet that it is declared in."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.start and self.end and IPAddress(self.start) > IPAddress(self.end):
+            yield ("end",), f"{self.end} comes before the start, {self.start}; swap them"
+
+    def misfits(self, cidr: str) -> Iterator[tuple[str, str]]:
+        """The bounds that the subnet cannot hold, and why."""
+        network = IPNetwork(cidr)
+        for key, bound in (("start", self.start), ("end", self.end)):
+            if bound and IPAddress(bound) not in network:
+                yield key, f"{bound} is outside {cidr}"
+            elif (
+                bound
+                and network.size > 2
+                and IPAddress(bound) in (network.network, network.version == 4 and network.broadcast)
+            ):
+                yield (
+                    key,
+                    f"{bound} is the network or broadcast address of {cidr}, which a range cannot include",
+                )
+
+
+def overlap(one: tuple[Any, Any], other: tuple[Any, Any]) -> bool:
+    return bool(IPAddress(one[0]) <= IPAddress(other[1]) and IPAddress(other[0]) <= IPAddress(one[1]))
+
+
+class IpRanges(MaasKind[IpRange]):
+    noun = "iprange"
+    spec = IpRange
+    place = ("ipranges",)
+    endpoint = "ipranges/"
+    required = ("type", "start", "end")
+    key_is_name = False
+
+    @classmethod
+    def complete(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+        """Without `subnet`, it is the one that holds the start address, which may be given as the name."""
+        if arguments.get("subnet") is not None:
+            return name, arguments
+        try:
+            start = address(arguments.get("start") or arguments.get("start_ip") or name)
+        except ValueError:
+            raise InfraError("give the range's `subnet`, or its start address") from None
+        for subnet in service.subnets.live:
+            if IPAddress(start) in IPNetwork(subnet["cidr"]):
+                return name, arguments | {"subnet": subnet["cidr"]}
+        raise InfraError(f"there is no subnet that holds {start}", Failure.MISSING)
+
+    def listing(self) -> list[Obj]:
+        def by_subnet() -> dict[int, list[Obj]]:
+            grouped: dict[int, list[Obj]] = {}
+            for iprange in self.service.read(self.endpoint):
+                grouped.setdefault(iprange["subnet"]["id"], []).append(iprange)
+            return grouped
+
+        return self.service.cached("ranges by subnet", by_subnet).get(self.above["id"], [])
+
+    def name_of(self, obj: Obj) -> str:
+        return str(obj["start_ip"])
+
+    def identity(self, obj: Obj) -> tuple[str, str]:
+        return obj["start_ip"], obj["end_ip"]
+
+    def identity_of(self, item: Item[IpRange]) -> Hashable:
+        return item.declared.start, item.declared.end
+
+    def adopt(self, item: Item[IpRange], unclaimed: Iterable[Obj]) -> Obj | None:
+        """The one undeclared range of this type that it overlaps, which is resized."""
+        spec = item.declared
+        if not (spec.start and spec.end):
+            return next((obj for obj in unclaimed if obj["start_ip"] in (spec.start, item.name)), None)
+        same_type = [obj for obj in unclaimed if obj["type"] == spec.type and not spec.absent]
+        found = [obj for obj in same_type if overlap((spec.start, spec.end), self.identity(obj))]
+        return found[0] if len(found) == 1 else None
+
+    def same(self, key: str, held: Any, wanted: Any) -> bool:
+        return (key == "comment" and not wanted) or super().same(key, held, wanted)
+
+    def steps(self, item: Item[IpRange]) -> Events:
+        if item.live and item.live["comment"] and item.spec.has("comment") and not item.spec.comment:
+            old = {"comment": item.live["comment"]}
+            yield Note("drift", item.path, "MAAS cannot clear a range's comment", old, {"comment": ""})
+        yield from super().steps(item)
+
+    def check(self, item: Item[IpRange], change: Difference) -> None:
+        if change.action == "delete":
+            return
+        assert self.parent
+        for _, misfit in item.spec.misfits(self.parent.spec.cidr or self.above["cidr"]):
+            raise InfraError(misfit)
+        for other in self._in_the_way(item, change):
+            if not (other.selected or self.goes(other)):
+                start, end = self.identity(other.obj)
+                raise InfraError(
+                    f"overlaps the {other.obj['type']} range {start} to {end} (id {other.obj['id']})"
+                )
+
+    def step(self, item: Item[IpRange], change: Difference) -> Step:
+        step = super().step(item, change)
+        if change.action != "delete":
+            step.needs += [released(self.noun, other.obj["id"]) for other in self._in_the_way(item, change)]
+        return step
+
+    def releases(self, item: Item[IpRange], change: Difference) -> Iterable[Hashable]:
+        return [released("iprange", item.obj["id"])]
+
+    def _in_the_way(self, item: Item[IpRange], change: Difference) -> list[Item[IpRange]]:
+        after = (self.observe(item.live) if item.live else {}) | change.values
+        others = [
+            self.with_id(obj["id"])
+            for obj in self.live
+            if overlap((after["start"], after["end"]), self.identity(obj))
+        ]
+        return [other for other in others if other is not item and other.live]
+
+    def form(self, item: Item[IpRange], values: Obj) -> Obj:
+        return self.wire(values) | ({} if item.live else {"subnet": self.above["id"]})

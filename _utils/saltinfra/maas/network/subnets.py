@@ -1,0 +1,235 @@
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+from netaddr import IPAddress, IPNetwork
+from pydantic import Field
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item, released
+from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.spec import KEY, Entry
+from saltinfra.core.values import Address, Network, Words, network
+from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.network.fabrics import Fabric
+from saltinfra.maas.network.ipranges import IpRange, IpRanges, overlap
+from saltinfra.maas.network.vlans import Vlan
+
+
+class Subnet(Entry):
+    cidr: Annotated[Network | None, KEY] = None
+    """May be left out where the key is the CIDR, or the name of a subnet that exists."""
+    name: str | None = None
+    """By default, the key."""
+    description: str = ""
+    fabric: str | None = None
+    vlan: Annotated[int, Field(ge=0, le=4094)] | None = None
+    """A VID. Without it, a subnet that changes fabric goes to the untagged VLAN."""
+    gateway_ip: Address | None = None
+    dns_servers: Words[Address] = []
+    managed: bool = True
+    allow_dns: bool = True
+    allow_proxy: bool = True
+    rdns_mode: Literal[0, 1, 2] = 2
+    """Reverse DNS: 0 off, 1 on, 2 on with RFC 2317 glue."""
+    ipranges: dict[str, IpRange] = {}
+    """The keys are labels."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        ranges = {name: iprange for name, iprange in self.ipranges.items() if not iprange.absent}
+        if self.cidr:
+            if self.gateway_ip and not _may_route(self.gateway_ip, self.cidr):
+                yield ("gateway_ip",), f"{self.gateway_ip} is outside {self.cidr}; correct one of them"
+            for name, iprange in ranges.items():
+                yield from ((("ipranges", name, key), misfit) for key, misfit in iprange.misfits(self.cidr))
+        bounds = sorted(
+            (IPAddress(r.start), IPAddress(r.end), n) for n, r in ranges.items() if r.start and r.end
+        )
+        for lower, (start, end, name) in pairwise(bounds):
+            if overlap(lower[:2], (start, end)):
+                yield ("ipranges", name), f"{start} to {end} overlaps `{lower[2]}`, which ends at {lower[1]}"
+
+
+def _may_route(gateway: str, cidr: str) -> bool:
+    ip, subnet = IPAddress(gateway), IPNetwork(cidr)
+    return bool(ip in subnet or (ip.version == subnet.version == 6 and ip.is_link_local()))
+
+
+def as_cidr(reference: object) -> str | None:
+    """The CIDR that a reference to a subnet spells, if it spells one."""
+    with suppress(ValueError):
+        return network(str(reference).removeprefix("cidr:")) if "/" in str(reference) else None
+    return None
+
+
+class Subnets(MaasKind[Subnet]):
+    noun = "subnet"
+    spec = Subnet
+    place = ("region", "subnets")
+    endpoint = "subnets/"
+    children = (IpRanges,)
+    required = ("cidr",)
+
+    def name_of(self, obj: Obj) -> str:
+        return str(obj["name"] if self._name_counts.get(obj["name"]) == 1 else obj["cidr"])
+
+    def identity(self, obj: Obj) -> str:
+        return str(obj["cidr"])
+
+    def identity_of(self, item: Item[Subnet]) -> str | None:
+        return item.declared.cidr or as_cidr(item.name)
+
+    def adopt(self, item: Item[Subnet], unclaimed: Iterable[Obj]) -> Obj | None:
+        """Without a CIDR, a subnet is sought by name."""
+        found = [] if self.identity_of(item) else [obj for obj in unclaimed if obj["name"] == item.name]
+        if len(found) > 1:
+            raise self.ambiguous(item.name, map(self.id_of, found))
+        return next(iter(found), None)
+
+    def names_for(self, item: Item[Subnet]) -> Iterable[str]:
+        live = item.live or {}
+        return filter(None, [self.identity_of(item), live.get("cidr"), item.declared.name, live.get("name")])
+
+    def find(self, reference: object) -> Item[Subnet]:
+        """By pillar key, name, CIDR or `cidr:CIDR`."""
+        return super().find(as_cidr(reference) or reference)
+
+    def cidr_of(self, item: Item[Subnet]) -> str:
+        return self.identity_of(item) or item.obj["cidr"]
+
+    def vlan_of(self, item: Item[Subnet]) -> tuple[Item[Fabric], Item[Vlan]]:
+        """Where the subnet is once this run is done."""
+        fabrics, spec = self.service.fabrics, item.spec if item.selected else Subnet.model_construct()
+        now = item.live["vlan"] if item.live else {"fabric_id": min(f["id"] for f in fabrics.live), "vid": 0}
+        fabric = fabrics.find(spec.fabric) if spec.fabric else fabrics.with_id(now["fabric_id"])
+        stays = fabric.live and fabric.live["id"] == now["fabric_id"]
+        return fabric, fabrics.vlans(fabric).find(
+            spec.vlan if spec.vlan is not None else now["vid"] if stays else 0
+        )
+
+    def staying_on(self, field: str, id: int) -> list[str]:
+        """The CIDRs that this run leaves on a fabric or VLAN, by a field of their `vlan`."""
+        held = [item for item in self.remaining if item.live and item.live["vlan"][field] == id]
+        moves = [item for item in held if item.selected and (item.spec.fabric or item.spec.vlan is not None)]
+        gone = [item for item in moves if (self.vlan_of(item)[1].live or {}).get(field) != id]
+        return [item.obj["cidr"] for item in held if item not in gone]
+
+    def dynamic_ranges_on(self, vlan: Item[Vlan]) -> Iterator[Path]:
+        """The paths of the dynamic ranges that the VLAN has after this run, and of their subnets."""
+        for subnet in self._by_vlan.get(vlan.path, ()):
+            for iprange in self.below(subnet, IpRanges).remaining:
+                if (
+                    (iprange.selected and iprange.spec.type) or (iprange.live or {}).get("type")
+                ) == "dynamic":
+                    yield from (subnet.path, iprange.path)
+
+    def observe(self, obj: Obj) -> Obj:
+        fabrics, vlan = self.service.fabrics, obj["vlan"]
+        is_listed = any(
+            fabric["id"] == vlan["fabric_id"] for fabric in fabrics.live
+        )  # not if made in this run
+        fabric = fabrics.identity_of(fabrics.with_id(vlan["fabric_id"])) if is_listed else vlan["fabric"]
+        return super().observe(obj) | {"fabric": fabric, "vlan": vlan["vid"]}
+
+    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
+        return super().exported(obj, with_name or self.name_of(obj) != obj["name"])
+
+    def desired(self, item: Item[Subnet]) -> Obj:
+        values = {key: value for key, value in super().desired(item).items() if key not in ("fabric", "vlan")}
+        if cidr := self.identity_of(item):
+            values["cidr"] = cidr
+        if not item.spec.name and (as_cidr(item.name) or item.spec.has("name")):
+            values.pop("name", None)  # a CIDR as the key says which subnet, not what to call it
+        if item.spec.fabric or item.spec.vlan is not None:
+            fabric, vlan = self.vlan_of(item)
+            values |= {"fabric": self.service.fabrics.identity_of(fabric), "vlan": int(vlan.name)}
+        return values
+
+    def check(self, item: Item[Subnet], change: Difference) -> None:
+        if change.action == "delete":
+            if self._serves_dhcp(item):
+                raise InfraError(
+                    "serves DHCP; set `dhcp: false` on its VLAN, or delete its dynamic range first"
+                )
+            return
+        gateway, cidr = change.values.get("gateway_ip"), self.cidr_of(item)
+        if gateway and not _may_route(gateway, cidr):
+            raise InfraError(f"the gateway {gateway} is outside {cidr}")
+        staying = [other for other in self._in_the_way(item, change) if not self.goes(other)]
+        if staying and self.client.version >= (3, 7):
+            raise InfraError(f"{cidr} overlaps {staying[0].obj['cidr']}, which MAAS refuses")
+
+    def uses(self, item: Item[Subnet], change: Difference) -> Iterable[Item[Any]]:
+        return self.vlan_of(item) if change.values.keys() & {"fabric", "vlan"} else ()
+
+    def releases(self, item: Item[Subnet], change: Difference) -> Iterable[Hashable]:
+        vlan = item.obj["vlan"]
+        return (
+            released("vlan", vlan["id"]),
+            released("fabric", vlan["fabric_id"]),
+            ("vacated", item.obj["id"]),
+        )
+
+    def step(self, item: Item[Subnet], change: Difference) -> Step:
+        step = super().step(item, change)
+        if change.action == "delete":
+            step.needs.append(("dhcp", self._present_vlan(item).path))
+        step.needs += [
+            ("vacated", other.obj["id"]) for other in self._in_the_way(item, change) if self.goes(other)
+        ]
+        return step
+
+    def form(self, item: Item[Subnet], values: Obj) -> Obj:
+        form = {key: value for key, value in values.items() if key != "fabric"}
+        if "dns_servers" in values:
+            form["dns_servers"] = " ".join(values["dns_servers"])
+        if values.keys() & {"fabric", "vlan"}:  # only the VLAN's id moves a subnet
+            fabric, vlan = self.vlan_of(item)
+            form["vlan"] = self.service.fabrics.vlans(fabric).database_id(vlan)
+        return form
+
+    def _present_vlan(self, item: Item[Subnet]) -> Item[Vlan]:
+        fabrics, vlan = self.service.fabrics, item.obj["vlan"]
+        return fabrics.vlans(fabrics.with_id(vlan["fabric_id"])).with_id(vlan["id"])
+
+    def _serves_dhcp(self, item: Item[Subnet]) -> bool:
+        vlan = self._present_vlan(item)
+        is_on = vlan.spec.dhcp if vlan.selected and vlan.spec.has("dhcp") else vlan.obj["dhcp_on"]
+        return is_on and any(obj["type"] == "dynamic" for obj in self.below(item, IpRanges).live)
+
+    def _in_the_way(self, item: Item[Subnet], change: Difference) -> list[Item[Subnet]]:
+        if "cidr" not in change.values:
+            return []
+        version, first, last = _span(change.values["cidr"])
+        ids = [
+            id
+            for id, (v, start, end) in self._spans.items()
+            if v == version and start <= last and first <= end
+        ]
+        return [other for other in map(self.with_id, ids) if other is not item]
+
+    @cached_property
+    def _spans(self) -> dict[int, tuple[int, int, int]]:
+        return {obj["id"]: _span(obj["cidr"]) for obj in self.live}
+
+    @cached_property
+    def _name_counts(self) -> dict[str, int]:
+        return Counter(obj["name"] for obj in self.live)
+
+    @cached_property
+    def _by_vlan(self) -> dict[Path, list[Item[Subnet]]]:
+        grouped: dict[Path, list[Item[Subnet]]] = {}
+        for item in self.remaining:
+            with suppress(InfraError):  # it fails under its own name
+                grouped.setdefault(self.vlan_of(item)[1].path, []).append(item)
+        return grouped
+
+
+def _span(cidr: str) -> tuple[int, int, int]:
+    parsed = IPNetwork(cidr)
+    return parsed.version, parsed.first, parsed.last

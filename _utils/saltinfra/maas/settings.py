@@ -1,0 +1,20 @@
+"""How to reach a MAAS region."""
+
+from typing import Annotated
+
+from saltinfra.core.settings import Settings
+from saltinfra.core.spec import SECRET
+from saltinfra.core.values import Seconds, Url
+
+
+class MaasSettings(Settings):
+    url: Url = "http://localhost:5240/MAAS"
+    """The region's address."""
+    token: Annotated[str | None, SECRET] = None
+    """An API key, `consumer:token:secret`."""
+    token_file: str = "/var/lib/maas/.maas_credentials"
+    """Without `token`: a file whose last line is the key."""
+    provision: bool = True
+    """When false, enlisting, commissioning, deploying and releasing are only reported, as drift."""
+    wait_timeout: Seconds = 3600
+    """Seconds to wait for one commissioning, deployment, release or import."""

@@ -1,0 +1,1 @@
+"""OpenStack Octavia (LBaaS v2)."""

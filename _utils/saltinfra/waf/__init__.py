@@ -1,0 +1,1 @@
+"""AWS WAF: v2 and Classic."""

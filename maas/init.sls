@@ -1,0 +1,2 @@
+maas:
+  maasng.managed
