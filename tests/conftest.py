@@ -22,6 +22,15 @@ def pytest_configure():
     os.environ.update(offline)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"minion", "salt_master"} & set(item.fixturenames):
+            item.add_marker("real_salt")
+        if "cloud" in item.fixturenames:  # so that one worker starts it
+            item.add_marker(pytest.mark.xdist_group("openstack"))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Recordings and old pillars, which are other people's and are not in this repository."""

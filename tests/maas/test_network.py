@@ -259,10 +259,11 @@ def test_a_fabric_or_subnet_in_use_is_not_deleted(region):
 def test_a_failure_stops_only_what_depends_on_it(region, maas):
     maas.tap.inject(tap.answer(Reply(400, b"no")), lambda r: r.is_write and r.path.endswith("/vlans/"))
     report = region.apply(site())
+    skipped = "not attempted, because maas:region:fabrics:dc:vlans:30 failed"
     assert region.errors(report) == {
         "maas:region:fabrics:dc:vlans:30": "POST /MAAS/api/2.0/fabrics/1/vlans/ answered 400: no",
-        "maas:region:subnets:apps": "not attempted, because maas:region:fabrics:dc:vlans:30 failed",
-        "maas:region:subnets:apps:ipranges:switches": "not attempted, because maas:region:fabrics:dc:vlans:30 failed",
+        "maas:region:subnets:apps": skipped,
+        "maas:region:subnets:apps:ipranges:switches": skipped,
     }
     assert len(report["changes"]) == 4
     assert subnet(maas, "2001:db8::/64")["name"] == "native"

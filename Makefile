@@ -1,0 +1,60 @@
+# Needs only Python 3.11+ and make. Everything is installed under .venv* in this folder.
+PYTHON ?= python3
+SALTS ?= 3006 3007 3008
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
+ENVS := .venv/installed .venv-openstack/installed
+
+.PHONY: test lint demo sandbox matrix sweep bench reference clean
+.PRECIOUS: .venv-salt%/installed
+
+test: lint $(ENVS)
+	$(BIN)/pytest -n 3 --dist loadgroup
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+demo: $(ENVS)
+	@$(BIN)/python -m sandbox.demo
+
+sandbox: $(ENVS)
+	@$(BIN)/python -m sandbox
+
+# The tests that start real Salt processes, on each of SALTS.
+matrix: $(ENVS) $(SALTS:%=.venv-salt%/installed)
+	set -e; for salt in $(SALTS); do \
+		SALTINFRA_SALT_BIN=$(CURDIR)/.venv-salt$$salt/bin $(BIN)/pytest -n 3 --dist loadgroup -m real_salt; \
+	done
+
+sweep: $(ENVS)
+	$(BIN)/pytest -n 3 tests/sweep --whole-sweep
+
+bench: $(ENVS)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+reference: .venv/installed
+	PYTHONPATH=_utils $(BIN)/python -m docs.generate
+
+clean:
+	rm -rf .venv .venv-* .sandbox
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: setup.cfg | $(BIN)/uv
+	@echo "Installing Salt and the tools; the first time takes a few minutes."
+	$(INSTALL) --python .venv --all-extras -r setup.cfg "salt>=3008,<3009"
+	touch $@
+
+.venv-openstack/installed: sandbox/openstack/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(INSTALL) --python $(@D) -r $<
+	touch $@
+
+.venv-salt%/installed: setup.cfg | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(INSTALL) --python $(@D) --extra openstack --extra aws -r setup.cfg "salt==$*.*"
+	touch $@
