@@ -1,0 +1,1 @@
+"""A machine's interfaces and their links to subnets."""

@@ -1,0 +1,154 @@
+"""What stands under a machine's `interfaces`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.reading import canonical
+from saltinfra.core.spec import KEY, Entry, Spec
+from saltinfra.core.values import Address, Mac, WordSet
+
+Count = Annotated[int, Field(ge=0)]
+BondMode = Literal[
+    "balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"
+]
+
+LINK_KEYS = ("subnet", "mode", "ip", "gateway", "default_gateway")
+
+
+class Link(Spec):
+    aliases = {"ip_address": "ip"}
+
+    subnet: str | None = None
+    """Its pillar key, name or CIDR. By default, the subnet that holds `ip`."""
+    mode: Literal["static", "auto", "dhcp", "link_up", "unconfigured"] | None = None
+    """By default `static` with an `ip`, else `auto`. `unconfigured` is `link_up`: up, with no address."""
+    ip: Address | None = None
+    """For `static`. Without it, MAAS picks an address, which then stays."""
+    default_gateway: bool = False
+    """Make this subnet's gateway the machine's default route, for its IP version."""
+    gateway: Address | None = None
+    """Like `default_gateway: true`. MAAS uses the subnet's `gateway_ip`; another address here is a warning."""
+
+    @property
+    def link_mode(self) -> str:
+        """The mode in MAAS's words."""
+        return "link_up" if self.mode == "unconfigured" else self.mode or ("static" if self.ip else "auto")
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        mode = self.link_mode
+        if self.ip and mode != "static":
+            yield ("ip",), f"{self.ip} does nothing in mode `{self.mode}`; write `mode: static`, or remove it"
+        if self.default_gateway and mode not in ("auto", "static"):
+            yield ("default_gateway",), f"takes mode `static` or `auto`, not `{self.mode}`"
+
+
+class Interface(Entry, Link):
+    """A link's keys may stand here, for an interface that has only one."""
+
+    aliases = {"mac_address": "mac", "parent": "parents", "vid": "vlan", **Link.aliases}
+
+    type: Literal["physical", "bond", "vlan", "bridge"] | None = None
+    """Needed to create one. `eth` means `physical`."""
+    mac: Annotated[Mac | None, KEY] = None
+    """Finds a physical interface. For a bond or bridge, its own address: by default its first parent's."""
+    name: Annotated[str | None, KEY] = None
+    """By default the key, unless `mac` finds the interface: then only `name` renames it."""
+    parents: WordSet[str] = []
+    """Their keys here, or their names in MAAS."""
+    fabric: str | None = None
+    """By default that of the linked subnets, or of the parents."""
+    vlan: Count | None = None
+    """A VID. By default that of the linked subnets, or of the parents. Above 4094, a VLAN's id in MAAS."""
+    mtu: Annotated[int, Field(ge=552, le=65535)] | None = None
+    """By default, the VLAN's."""
+    tags: WordSet[str] = []
+    accept_ra: bool | None = None
+    """Accept IPv6 router advertisements."""
+    links: list[Link] = []
+    """All of its links; `[]` leaves it up, with no address."""
+    bond_mode: BondMode = "balance-rr"
+    bond_miimon: Count = 100
+    bond_downdelay: Count = 0
+    bond_updelay: Count = 0
+    bond_num_grat_arp: Count = 1
+    bond_lacp_rate: Literal["fast", "slow"] = "fast"
+    bond_xmit_hash_policy: Literal["layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"] = "layer2"
+    bridge_type: Literal["standard", "ovs"] = "standard"
+    bridge_stp: bool = False
+    bridge_fd: Count = 15
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        return raw | {"type": "physical"} if canonical(raw.get("type")) in ("eth", "ethernet") else raw
+
+    @property
+    def declared_links(self) -> list[Link] | None:
+        """None if the links are unmanaged."""
+        if self.has("links"):
+            return self.links
+        return [self] if self.subnet or self.mode or self.ip else None
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
+        if self.has("links"):
+            for key in (key for key in LINK_KEYS if getattr(self, key)):
+                yield (key,), "cannot stand beside `links`; move it into one of them"
+        yield from self._link_problems()
+        yield from self._type_problems()
+
+    def _link_problems(self) -> Iterator[tuple[Path, str]]:
+        links = self.declared_links or []
+        for index, link in enumerate(links):
+            if link.link_mode in ("auto", "static") and not (link.subnet or link.ip):
+                where = ("links", str(index)) if self.has("links") else ()
+                yield (*where, "subnet"), f"is required in mode `{link.link_mode}`"
+        modes = Counter(link.link_mode for link in links)
+        if modes["link_up"] and len(links) > 1:
+            yield ("links",), "`link_up` means no address, so it cannot stand beside another link"
+        if modes["dhcp"] > 1:
+            yield ("links",), "MAAS allows one `dhcp` link on an interface"
+
+    def _type_problems(self) -> Iterator[tuple[Path, str]]:
+        for key in sorted(self.model_fields_set):
+            owner = key.partition("_")[0]
+            if owner in ("bond", "bridge") and self.type not in (None, owner):
+                yield (key,), f"is for a {owner}, and this interface's `type` is {self.type}"
+        if self.has("parents"):
+            if self.type == "physical":
+                yield ("parents",), "a physical interface has none; is its `type` bond, vlan or bridge?"
+            elif self.type in ("vlan", "bridge") and len(self.parents) != 1:
+                yield ("parents",), f"a {self.type} interface has exactly one, not {len(self.parents)}"
+            elif not self.parents:
+                yield ("parents",), "should name at least one interface"
+        if self.type == "vlan" and self.vlan == 0:
+            yield ("vlan",), "a VLAN interface takes a tagged VLAN; the untagged one is its parent's"
+        if self.type == "vlan" and self.mac:
+            yield ("mac",), "a VLAN interface has its parent's address; remove it"
+
+
+def from_old_schema(raw: Obj) -> Obj:
+    """A machine's entry, with its older `interface` block as one of `interfaces`, under the key `interface`.
+
+    The block's MAC is the machine's PXE MAC. A block with nothing else declares no interface.
+    """
+    block = raw.get("interface")
+    if block is not None and not isinstance(block, dict):
+        raise ValueError("`interface` should be a mapping with the keys mac, subnet, ip and gateway")
+    entry = {key: value for key, value in raw.items() if key != "interface"}
+    block = {canonical(key): value for key, value in (block or {}).items() if value not in (None, "")}
+    if "mac" in block:
+        entry["pxe_interface_mac"] = block["mac"]
+    if block.keys() <= {"mac"}:
+        return entry
+    macs = entry.get("pxe_interface_mac")
+    if not macs:
+        raise ValueError("`interface` needs a `mac`, to say which interface it configures")
+    others = entry.get("interfaces") or {}
+    if isinstance(others, dict):
+        mac = macs[0] if isinstance(macs, list) else macs
+        entry["interfaces"] = {"interface": block | {"mac": mac}} | others
+    return entry
