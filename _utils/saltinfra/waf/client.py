@@ -1,0 +1,204 @@
+"""One AWS API through botocore: a lasting session, retries that are safe, and errors that name the cause."""
+
+import json
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import botocore.session
+from botocore import credentials, exceptions, xform_name
+from botocore.config import Config
+from botocore.parsers import ResponseParserError
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.http import RETRIES, gist, quieten
+from saltinfra.core.plan import Obj
+from saltinfra.waf.settings import AwsSettings
+
+log = logging.getLogger(__name__)
+
+GLOBAL_REGION = "us-east-1"
+THROTTLED_ATTEMPTS = 12
+READS = ("Get", "List", "Describe", "Check")
+THROTTLED = ("ThrottlingException", "Throttling", "TooManyRequestsException", "RequestLimitExceeded")
+UNSENT = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ProxyConnectionError)
+WRONG_KEY = {
+    *("UnrecognizedClientException", "InvalidClientTokenId", "InvalidSignatureException", "ExpiredToken"),
+    *("SignatureDoesNotMatch", "ExpiredTokenException", "IncompleteSignatureException"),
+}
+FAILURES = {
+    **dict.fromkeys(THROTTLED, Failure.BUSY),
+    "WAFUnavailableEntityException": Failure.BUSY,
+    "WAFOptimisticLockException": Failure.CONFLICT,
+    "WAFStaleDataException": Failure.CONFLICT,
+    "PreconditionFailed": Failure.CONFLICT,
+    "WAFDuplicateItemException": Failure.STALE,
+    "WAFNonexistentItemException": Failure.STALE,
+    "WAFNonexistentContainerException": Failure.STALE,
+    "WAFInternalErrorException": Failure.LOST,
+}
+
+
+class AwsClient:
+    """Safe to share between threads. `region` overrides the settings', for a global API."""
+
+    def __init__(
+        self,
+        service_name: str,
+        settings: AwsSettings,
+        context: Obj,
+        secrets: set[str],
+        region: str | None = None,
+    ) -> None:
+        quieten("botocore")
+        self._settings, self._secrets = settings, secrets
+        connection = {key: getattr(settings, key) for key in AwsSettings.model_fields}
+        kept = context.setdefault(repr(connection), {"lock": threading.Lock()})
+        region = region or settings.region
+        with kept["lock"], self._translated("signing in"):  # a session is not thread-safe
+            if "session" not in kept:
+                kept["session"] = _session(settings)
+            self._credentials = kept["session"].get_credentials()
+            if (service_name, region) not in kept:
+                kept[service_name, region] = _client(kept["session"], settings, service_name, region)
+        self._client = kept[service_name, region]
+        self.region: str = self._client.meta.region_name
+        self.model: Any = self._client.meta.service_model
+
+    def call(self, operation: str, /, **members: Any) -> Obj:
+        """`operation` and `members` are spelt as AWS spells them."""
+        with self._translated("signing in", fatal=True):
+            if self._credentials is None:
+                raise exceptions.NoCredentialsError
+            keys = self._credentials.get_frozen_credentials()
+        self._secrets.update(filter(None, (keys.secret_key, keys.token)))
+        log.debug("%s %s", operation, members.get("Name", ""))
+        with self._translated(operation):
+            reply: Obj = getattr(self._client, xform_name(operation))(**members)
+        reply.pop("ResponseMetadata", None)
+        return reply
+
+    def pages(self, operation: str, key: str, /, **members: Any) -> list[Any]:
+        """The items under `key` (dots lead further down) of every page. Even the last has a marker."""
+        items: list[Any] = []
+        marker: Obj = {}
+        while True:
+            reply = self.call(operation, **{"Limit": 100, **members, **marker})
+            page: Any = reply
+            for part in key.split("."):
+                page = page.get(part) or {}
+            items += page
+            if not page or reply.get("NextMarker") in (None, "", marker.get("NextMarker")):
+                return items
+            marker = {"NextMarker": reply["NextMarker"]}
+
+    @contextmanager
+    def _translated(self, request: str, fatal: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except (exceptions.ClientError, exceptions.BotoCoreError, ResponseParserError, ValueError) as error:
+            if isinstance(error, exceptions.ClientError):
+                translated = _refusal(error)
+            else:
+                translated = _unanswered(request, error, self._settings.request_timeout)
+            translated.fatal |= fatal
+            raise translated from None
+
+
+def _session(settings: AwsSettings) -> Any:
+    session = botocore.session.Session(profile=settings.aws_profile)
+    if settings.role_arn:
+        source = session.get_component("credential_provider").load_credentials()
+        if source is None:
+            raise exceptions.NoCredentialsError
+        fetcher = credentials.AssumeRoleCredentialFetcher(
+            partial(_client, session, settings, region_name=settings.region),
+            source,
+            settings.role_arn,
+            extra_args={"RoleSessionName": "saltext-infra"},
+        )
+        assumed = credentials.DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
+        session.register_component("credential_provider", SimpleNamespace(load_credentials=lambda: assumed))
+    return session
+
+
+def _client(session: Any, settings: AwsSettings, service: str, region_name: str | None, **keys: Any) -> Any:
+    client = session.create_client(
+        service,
+        region_name=region_name,
+        endpoint_url=settings.endpoint_url,
+        verify=None if settings.verify is True else settings.verify,  # None honours AWS_CA_BUNDLE
+        config=Config(
+            connect_timeout=min(settings.request_timeout, 10),
+            read_timeout=settings.request_timeout,
+            max_pool_connections=settings.concurrency + 1,
+            retries={"mode": "standard", "total_max_attempts": THROTTLED_ATTEMPTS},
+        ),
+        **keys,
+    )
+    event = client.meta.service_model.service_id.hyphenize()
+    client.meta.events.register_first(f"needs-retry.{event}", _veto_retry)
+    client.meta.events.register(f"after-call.{event}", _check_body)
+    return client
+
+
+def _veto_retry(response: Any, operation: Any, attempts: int, caught_exception: Any, **_: Any) -> bool | None:
+    """None leaves it to botocore. A write is sent again only if it was throttled, or never left."""
+    if response and response[1].get("Error", {}).get("Code") in THROTTLED:
+        return None
+    is_harmless = operation.name.startswith(READS) or isinstance(caught_exception, UNSENT)
+    return None if is_harmless and attempts <= RETRIES else False
+
+
+def _check_body(http_response: Any, parsed: Obj, model: Any, **_: Any) -> None:
+    """botocore takes a proxy's page for an empty answer, which would read as "nothing exists"."""
+    if http_response.status_code >= 300:
+        error = parsed.setdefault("Error", {})
+        if not error.get("Code", "").isidentifier():
+            error["Message"] = http_response.text
+    elif "json" in model.service_model.protocol and (http_response.content or model.name.startswith(READS)):
+        try:
+            json.loads(http_response.content)
+        except ValueError:
+            shown = gist(http_response.text) if http_response.text.lstrip()[:1] == "<" else "broken JSON"
+            message = f"{model.name} answered 200 with {shown}; is that address AWS's API?"
+            raise InfraError(message, Failure.LOST) from None
+
+
+def _refusal(error: Any) -> InfraError:
+    said = error.response.get("Error", {})
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
+    code = said.get("Code", "") if said.get("Code", "").isidentifier() else ""
+    answered = f"{error.operation_name} answered {code or status}"
+    if code in WRONG_KEY or status == 401:
+        # The reason can quote the signed headers.
+        message = f"{answered}: AWS does not accept the credentials; check them, and this machine's clock"
+        return InfraError(message, status=status, code=code, fatal=True)
+    failure = FAILURES.get(code) or (
+        Failure.LOST if status >= 500 else Failure.BUSY if status == 429 else Failure.REFUSED
+    )
+    return InfraError(f"{answered}: {gist(said.get('Message') or '')}", failure, status=status, code=code)
+
+
+def _unanswered(request: str, error: Exception, timeout: float) -> InfraError:
+    if isinstance(error, UNSENT):
+        return InfraError(
+            f"cannot reach AWS for {request}: {error}", Failure.CONFLICT, code="unreachable", fatal=True
+        )
+    if isinstance(error, exceptions.ReadTimeoutError):
+        return InfraError(f"{request} got no reply in {timeout:g} s", Failure.LOST)
+    if isinstance(error, exceptions.SSLError):
+        return InfraError(f"{request}: {error}; `verify` can name a CA file", Failure.CRASHED, fatal=True)
+    if isinstance(error, exceptions.HTTPClientError | exceptions.IncompleteReadError | ResponseParserError):
+        return InfraError(f"{request} got no whole reply ({type(error).__name__})", Failure.LOST)
+    if isinstance(error, exceptions.NoRegionError):
+        return InfraError("no AWS region is set; give `region`", fatal=True)
+    if isinstance(error, exceptions.NoCredentialsError):
+        message = "found no AWS credentials in the environment, the AWS files or an instance role"
+        return InfraError(message, fatal=True)
+    is_one_request = isinstance(error, exceptions.ParamValidationError)
+    return InfraError(f"{request}: {gist(str(error))}", fatal=not is_one_request)

@@ -1,0 +1,15 @@
+"""How to reach an AWS account. Keys come from botocore's usual chain, never from the pillar."""
+
+from saltinfra.core.settings import Settings
+from saltinfra.core.values import Url
+
+
+class AwsSettings(Settings):
+    region: str | None = None
+    """Default: the region of the environment or of the AWS profile."""
+    aws_profile: str | None = None
+    """A profile of the AWS configuration files."""
+    role_arn: str | None = None
+    """A role to assume."""
+    endpoint_url: Url | None = None
+    """One address for all AWS calls, STS and CloudFront included, as an emulator has."""
