@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,10 @@ from saltinfra.maas.client import MaasClient
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.spaces import Spaces
 from saltinfra.maas.network.subnets import Subnets
+from saltinfra.maas.region.domains import Domains
+from saltinfra.maas.region.pools import Pools
+from saltinfra.maas.region.tags import Tags
+from saltinfra.maas.region.zones import Zones
 from saltinfra.maas.settings import MaasSettings
 from saltinfra.maas.tree import MaasTree
 
@@ -15,7 +19,12 @@ from saltinfra.maas.tree import MaasTree
 class Maas(Service[MaasTree]):
     settings_spec = MaasSettings
     tree_spec = MaasTree
+    pool_names: Set[str] = frozenset()  # the address pool's hosts, in lower case; the boundary fills it in
     kinds = (
+        Zones,
+        Pools,
+        Tags,
+        Domains,
         Spaces,
         Fabrics,
         Subnets,
@@ -24,6 +33,22 @@ class Maas(Service[MaasTree]):
     @cached_property
     def client(self) -> MaasClient:
         return MaasClient(self.declared, self.secrets)
+
+    @property
+    def domains(self) -> Domains:
+        return self.kind(Domains)
+
+    @property
+    def pools(self) -> Pools:
+        return self.kind(Pools)
+
+    @property
+    def tags(self) -> Tags:
+        return self.kind(Tags)
+
+    @property
+    def zones(self) -> Zones:
+        return self.kind(Zones)
 
     @property
     def spaces(self) -> Spaces:

@@ -8,6 +8,10 @@ from saltinfra.core.spec import Spec, declared_twice
 from saltinfra.maas.network.fabrics import Fabric
 from saltinfra.maas.network.spaces import Space
 from saltinfra.maas.network.subnets import Subnet
+from saltinfra.maas.region.domains import Domain
+from saltinfra.maas.region.pools import Pool
+from saltinfra.maas.region.tags import Tag
+from saltinfra.maas.region.zones import Zone
 from saltinfra.maas.settings import MaasSettings
 
 
@@ -20,6 +24,10 @@ class Region(Spec):
 
     enabled: bool = True
     """When false, nothing in the region is managed."""
+    zones: dict[str, Zone] = {}
+    pools: dict[str, Pool] = {}
+    tags: dict[str, Tag] = {}
+    domains: dict[str, Domain] = {}
     spaces: dict[str, Space] = {}
     fabrics: dict[str, Fabric] = {}
     subnets: dict[str, Subnet] = {}

@@ -1,0 +1,1 @@
+"""The region's settings, groups of machines, DNS, users and the like."""

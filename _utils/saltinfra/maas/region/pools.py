@@ -1,0 +1,26 @@
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj
+from saltinfra.core.spec import Entry
+from saltinfra.maas.kind import MaasKind
+
+
+class Pool(Entry):
+    description: str = ""
+
+
+class Pools(MaasKind[Pool]):
+    noun = "pool"
+    spec = Pool
+    place = ("region", "pools")
+    endpoint = "resourcepools/"
+
+    def url_of(self, obj: Obj) -> str:
+        return f"resourcepool/{obj['id']}/"
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return bool(obj["id"] == 0)
+
+    def check(self, item: Item[Pool], change: Difference) -> None:
+        if change.action == "delete" and self.is_builtin(item.obj):
+            raise InfraError("is the default pool, which MAAS does not delete")

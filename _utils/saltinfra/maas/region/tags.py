@@ -1,0 +1,24 @@
+from saltinfra.core.plan import Obj
+from saltinfra.core.spec import Entry
+from saltinfra.maas.kind import MaasKind
+
+# MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
+NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
+
+
+class Tag(Entry):
+    comment: str = ""
+    definition: str = ""
+    """An XPath over a machine's hardware. MAAS then tags the machines that match, and no others."""
+    kernel_opts: str = ""
+
+
+class Tags(MaasKind[Tag]):
+    noun = "tag"
+    spec = Tag
+    place = ("region", "tags")
+    endpoint = "tags/"
+    id_field = "name"
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return obj["name"] in NEVER_PRUNED

@@ -1,0 +1,27 @@
+from saltinfra.core.errors import InfraError
+from saltinfra.core.http import segment
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj
+from saltinfra.core.spec import Entry
+from saltinfra.maas.kind import MaasKind
+
+
+class Zone(Entry):
+    description: str = ""
+
+
+class Zones(MaasKind[Zone]):
+    noun = "zone"
+    spec = Zone
+    place = ("region", "zones")
+    endpoint = "zones/"
+
+    def url_of(self, obj: Obj) -> str:
+        return f"{self.endpoint}{segment(obj['name'])}/"
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return bool(obj["name"] == "default")
+
+    def check(self, item: Item[Zone], change: Difference) -> None:
+        if change.action == "delete" and self.is_builtin(item.obj):
+            raise InfraError("is the default zone, which MAAS does not delete")
