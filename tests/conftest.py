@@ -1,4 +1,6 @@
 import os
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,9 @@ def pytest_configure():
     offline = offline_environ()
     os.environ.clear()
     os.environ.update(offline)
+    # Salt adds an import hook of the old kind, which pytest's importer trips over.
+    import_module("salt")
+    sys.meta_path[:] = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
 
 
 @pytest.hookimpl(tryfirst=True)
