@@ -47,6 +47,7 @@ $(BIN)/uv:
 .venv/installed: setup.cfg | $(BIN)/uv
 	@echo "Installing Salt and the tools; the first time takes a few minutes."
 	$(INSTALL) --python .venv --all-extras -r setup.cfg "salt>=3008,<3009"
+	@rm -rf *.egg-info
 	touch $@
 
 .venv-openstack/installed: sandbox/openstack/requirements.txt | $(BIN)/uv
@@ -57,4 +58,5 @@ $(BIN)/uv:
 .venv-salt%/installed: setup.cfg | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(INSTALL) --python $(@D) --extra openstack --extra aws -r setup.cfg "salt==$*.*"
+	@rm -rf *.egg-info
 	touch $@

@@ -1,9 +1,10 @@
 """One call from Salt, as plain data: its settings, its tree and its arguments."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+from saltinfra.boundary.sources import read_source
 from saltinfra.core.errors import InfraError
 from saltinfra.core.operations import Operations
 from saltinfra.core.plan import Obj
@@ -46,7 +47,7 @@ class Call:
             own = {canonical(k): v for k, v in layer.items() if canonical(k) not in self._tree_keys}
             settings = merged(settings, _copy(f"`{self._key}`", own))
         context = dunders["__context__"].setdefault(f"saltinfra.{key}.{self._key}", {})
-        self.operations = Operations(service, (self._key,), settings, context, set())
+        self.operations = Operations(service, (self._key,), settings, context, set(), self._prepare)
 
     @cached_property
     def tree(self) -> Obj:
@@ -83,6 +84,10 @@ class Call:
         if not any(names):
             raise InfraError(f"`{argument}` is empty; leave it out to mean everything")
         return [name for name in names if name]
+
+    def _prepare(self, service: Service[Any]) -> None:
+        """Give the service what it takes from outside its own key."""
+        service.read_source = partial(read_source, self)
 
     def _section(self, source: Mapping[Any, Any]) -> Obj:
         """What stands under the key, with flat keys such as `maas.url`."""

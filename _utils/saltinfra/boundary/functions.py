@@ -35,6 +35,16 @@ def imported(name: str) -> Any:
     return getattr(import_module(f"saltinfra.{module}"), attribute)
 
 
+def service_class(key: str) -> Any:
+    name, extra, libraries = SERVICES[key]
+    if lacking := [library for library in ("pydantic", "netaddr", *libraries) if not find_spec(library)]:
+        raise CommandExecutionError(
+            f"{key} needs {', '.join(lacking)}: install saltext-infra{extra} into Salt's Python"
+            " (with `salt-pip install` on a packaged Salt)"
+        )
+    return imported(name)
+
+
 class Functions:
     def __init__(self, key: str, dunders: Mapping[str, Any]) -> None:
         """`dunders` is the loader file's `globals()`."""
@@ -101,18 +111,13 @@ class Functions:
     @contextmanager
     def call(self, kwargs: Obj, tree: Obj | None = None) -> Iterator[Call]:
         """Whatever fails inside reaches the user as a message, with a non-zero exit and no traceback."""
-        service, extra, libraries = SERVICES[self._key]
-        if lacking := [name for name in ("pydantic", "netaddr", *libraries) if not find_spec(name)]:
-            raise CommandExecutionError(
-                f"{self._key} needs {', '.join(lacking)}: install saltext-infra{extra} into Salt's Python"
-                " (with `salt-pip install` on a packaged Salt)"
-            )
+        service = service_class(self._key)
         from saltinfra.boundary.call import Call
         from saltinfra.core.errors import InfraError
 
         scrubbed: Callable[[str], str] = str
         try:
-            call = Call(self._key, imported(service), self._dunders, kwargs, tree)
+            call = Call(self._key, service, self._dunders, kwargs, tree)
             scrubbed = call.operations.scrubbed
             yield call
         except Exception as error:

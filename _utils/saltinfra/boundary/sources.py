@@ -1,0 +1,57 @@
+"""Turns a `*_from` source into plain hosts, so that no service imports another."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from netaddr import IPAddress, IPNetwork
+
+from saltinfra.boundary.functions import imported, service_class
+from saltinfra.core.errors import InfraError
+from saltinfra.core.sources import Host, MineSource, Source
+from saltinfra.core.values import address
+from saltinfra.core.words import some
+
+if TYPE_CHECKING:
+    from saltinfra.boundary.call import Call
+
+
+def read_source(call: "Call", source: Source) -> list[Host]:
+    try:
+        if source.mine:
+            return _one_each(_mined(call, source.mine), source.mine.subnet)
+        maas = type(call)("maas", service_class("maas"), call.dunders, {"profile": source.profile}, None)
+        try:
+            if source.maas:
+                found = imported("maas.deployed.deployed_addresses")(maas.operations.open(), source.maas)
+                return _one_each(found, source.maas.subnet)
+            return list(imported("maas.pool.hosts.pool_hosts")(maas, source.address_pool))
+        finally:
+            call.operations.secrets.update(maas.operations.secrets)
+    except InfraError as error:
+        # Whatever is wrong with the source, it fails only the resource that reads it.
+        raise InfraError(f"the source cannot be read: {error}") from None
+
+
+def _mined(call: "Call", mine: MineSource) -> dict[str, list[str]]:
+    found = {}
+    for minion, value in call.dunders["__salt__"]["mine.get"](mine.tgt, mine.fun, mine.tgt_type).items():
+        values: list[Any] = value if isinstance(value, list) else [value]
+        try:
+            found[minion] = [address(item) for item in values]
+        except ValueError:
+            raise InfraError(f"`{mine.fun}` of {minion} is not an address or a list of them") from None
+    return found
+
+
+def _one_each(addresses: Mapping[str, list[str]], subnet: str | None) -> list[Host]:
+    """A host outside `subnet` is left out. One with several addresses is an error, not a guess."""
+    network = subnet and IPNetwork(subnet)
+    hosts = []
+    for name, candidates in sorted(addresses.items()):
+        fitting = [
+            ip for ip in dict.fromkeys(map(address, candidates)) if not subnet or IPAddress(ip) in network
+        ]
+        if len(fitting) > 1:
+            raise InfraError(f"{name} has the addresses {some(fitting)}; give a `subnet` that holds only one")
+        hosts += [Host(name, ip) for ip in fitting]
+    return hosts

@@ -1,0 +1,189 @@
+import random
+import threading
+
+import pytest
+
+from saltinfra.core.apply import Applier
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.plan import Change, Failed, Step, in_order
+from saltinfra.core.report import Report
+from saltinfra.core.wait import Wait
+
+pytestmark = pytest.mark.usefixtures("simulated_clock")
+
+
+def step(name, write=lambda: None, **options):
+    return Step((name,), [Change((name,), "thing", "create")], write, gives=[name], **options)
+
+
+def fail(failure=Failure.REFUSED):
+    def write():
+        raise InfraError("no", failure)
+
+    return write
+
+
+def run(plan, test=False, concurrency=4, timeout=60):
+    report = Report(test)
+    Applier(report, concurrency, timeout).run(plan)
+    data = report.as_data()
+    return [c["path"] for c in data["changes"]], {e["path"]: e["comment"] for e in data["errors"]}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_graphs_run_in_order_and_a_failure_stops_only_its_dependants(seed):
+    draw, ran = random.Random(seed), []
+    names = [str(number) for number in range(30)]
+    needs = {name: draw.sample(names[:at], min(at, draw.randrange(3))) for at, name in enumerate(names)}
+    broken = set(draw.sample(names, 2))
+    doomed = set(broken)
+    for name in names:
+        if doomed.intersection(needs[name]):
+            doomed.add(name)
+    plan = [
+        step(
+            n,
+            fail() if n in broken else lambda n=n: ran.append(n),
+            needs=needs[n],
+            lane=draw.choice([None, 1]),
+        )
+        for n in draw.sample(names, len(names))
+    ]
+    made, errors = run(plan)
+    assert (set(errors), set(ran)) == (doomed, set(names) - doomed)
+    assert made == [s.path[0] for s in plan if s.path[0] not in doomed]
+    assert all(ran.index(need) < ran.index(name) for name in ran for need in needs[name])
+
+
+def test_a_preview_runs_nothing_and_leaves_out_what_a_failed_entry_blocks():
+    plan = [
+        Failed(("a",), InfraError("no"), ["a"]),
+        step("b", fail(), needs=["a"]),
+        step("c", fail(), after=["a"]),
+    ]
+    assert run(plan, test=True) == (["c"], {"a": "no", "b": "not attempted, because a failed"})
+
+
+def test_threads_are_used_up_to_the_bound():
+    meeting, threads = threading.Barrier(3, timeout=30), set()
+
+    def write():
+        threads.add(threading.get_ident())
+        meeting.wait()
+
+    made, errors = run([step(str(number), write) for number in range(9)], concurrency=3)
+    assert (len(made), errors, len(threads)) == (9, {}, 3)
+
+
+def test_a_lane_is_held_through_a_wait_and_survives_a_failure(simulated_clock):
+    times = []
+
+    def wait():
+        yield Wait("it", lambda keys: {"k": simulated_clock()}, "k", lambda now: now > 5)
+
+    plan = [step("a", then=wait, lane=1), step("b", fail(), lane=1)]
+    plan.append(step("c", lambda: times.append(simulated_clock()), lane=1))
+    assert run(plan) == (["a", "c"], {"b": "no"})
+    assert times[0] > 5
+
+
+def test_one_poll_serves_every_wait_and_backs_off(simulated_clock):
+    polls = []
+
+    def poll(keys):
+        polls.append(keys)
+        return dict.fromkeys(keys, simulated_clock())
+
+    def wait(key):
+        return lambda: iter([Wait("it", poll, key, lambda now: now > 600)])
+
+    made, errors = run([step(str(n), then=wait(n)) for n in range(50)], concurrency=2, timeout=3600)
+    assert (len(made), errors, len(polls[-1])) == (50, {}, 50)
+    assert len(polls) < 70
+    assert simulated_clock() < 616
+
+
+def test_a_timeout_says_what_it_last_saw_and_keeps_the_change(simulated_clock):
+    wait = Wait("web01 to deploy", lambda keys: {"k": "Deploying"}, "k", lambda seen: False)
+    made, errors = run([step("a", then=lambda: iter([wait])), step("b", needs=["a"])], timeout=90)
+    assert (made, errors["a"]) == (
+        ["a"],
+        "timed out after 90 s waiting for web01 to deploy; last saw Deploying",
+    )
+    assert simulated_clock() == pytest.approx(90)
+
+
+@pytest.mark.parametrize(("failure", "errors"), [(Failure.LOST, 0), (Failure.REFUSED, 1)])
+def test_a_wait_outlasts_only_a_passing_error(failure, errors):
+    answers = iter([fail(failure), lambda: {"k": True}])
+    wait = Wait("it", lambda keys: next(answers)(), "k", bool)
+    assert len(run([step("a", then=lambda: iter([wait]))])[1]) == errors
+
+
+def test_a_deferred_step_shows_its_forecast_and_reports_what_it_did():
+    def plan(*expansion):
+        forecast = [Change(("forecast",), "thing", "create")]
+        return [
+            Step(("later",), forecast, then=lambda: in_order(expansion), gives=["later"]),
+            step("z", needs=["later"]),
+        ]
+
+    assert run(plan(step("x")), test=True) == (["forecast", "z"], {})
+    assert run(plan(step("x"), step("y"))) == (["x", "y", "z"], {})
+    made, errors = run(plan(step("x", fail()), step("y")))
+    assert (made, errors["z"]) == ([], "not attempted, because x failed")
+
+
+@pytest.mark.parametrize(
+    ("failure", "writes"),
+    [
+        (Failure.REFUSED, 1),
+        (Failure.STALE, 1),
+        (Failure.CRASHED, 1),
+        (Failure.LOST, 4),
+        (Failure.CONFLICT, 9),
+    ],
+)
+def test_a_write_that_keeps_failing_is_sent_a_bounded_number_of_times(failure, writes):
+    sent = []
+
+    def plan():
+        yield step("a", lambda: (sent.append(1), fail(failure)()), again=plan)
+
+    made, errors = run(plan())
+    assert (made, len(sent), errors["a"][-2:]) == ([], writes, "no")
+
+
+def test_a_busy_server_is_tried_until_the_time_is_up(simulated_clock):
+    def plan():
+        yield step("a", fail(Failure.BUSY), again=plan)
+
+    assert "timed out after 600 s" in run(plan(), timeout=600)[1]["a"]
+    assert 600 < simulated_clock() < 625
+
+
+@pytest.mark.parametrize(("failure", "made"), [(Failure.LOST, ["a"]), (Failure.STALE, [])])
+def test_only_a_write_that_may_be_ours_is_reported(failure, made):
+    assert run([step("a", fail(failure), again=lambda: iter(()))]) == (made, {})
+
+
+def test_a_lost_write_that_cannot_be_read_back_is_not_claimed():
+    def again():
+        yield fail()()
+
+    made, errors = run([step("a", fail(Failure.LOST), again=again)])
+    assert (made, errors) == ([], {"a": "no; it is not known whether that took effect. Then: no"})
+
+
+def test_a_circle_and_a_bug_are_errors_of_their_own_steps():
+    made, errors = run(
+        [step("a", needs=["b"]), step("b", needs=["a"]), step("c", lambda: {}["x"]), step("d")]
+    )
+    assert made == ["d"]
+    assert "circle" in errors["a"]
+    assert errors["c"].startswith("unexpected KeyError")
+
+
+def test_a_long_chain_needs_no_recursion():
+    made, errors = run(in_order(step(str(n), fail() if n == 1 else lambda: None) for n in range(3000)))
+    assert (made, len(errors)) == (["0"], 2999)
