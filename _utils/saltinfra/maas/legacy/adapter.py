@@ -1,0 +1,49 @@
+"""What the adapters share. Each is a `function(call, *arguments)`, reached through `Functions.delegate`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, cast
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Obj
+from saltinfra.core.words import did_you_mean
+from saltinfra.maas.service import Maas
+
+if TYPE_CHECKING:
+    from saltinfra.boundary.call import Call
+
+
+def region(call: "Call") -> Maas:
+    """The service, for reading."""
+    call.expect_no_more()
+    return cast(Maas, call.operations.open())
+
+
+def keyed(objects: Iterable[Obj], field: str) -> dict[Any, Obj]:
+    """The old listings are mappings."""
+    objects = list(objects)
+    if objects and field not in objects[0]:
+        raise InfraError(f"there is no field `{field}` to sort by{did_you_mean(field, objects[0])}")
+    return {obj[field]: obj for obj in objects}
+
+
+def complaints(report: Obj) -> list[str]:
+    return [f"{error['path']}: {error['comment']}" for error in report["errors"]]
+
+
+def succeeded(report: Obj) -> Obj:
+    """For the functions that raised when MAAS refused."""
+    if report["errors"]:
+        raise InfraError("\n".join(complaints(report)))
+    return report
+
+
+def refusal(report: Obj, comment: str) -> Obj:
+    """For the few that returned the refusal."""
+    return {"result": False, "comment": comment, "error": complaints(report)}
+
+
+def outcome(report: Obj, subject: str, done: str) -> str:
+    """The text under `new`, such as "Partition sda-part1 deleted"; true of a preview and a no-op as well."""
+    if not succeeded(report)["changes"]:
+        return f"{subject} needed no change"
+    return f"{subject} would be {done}" if report["test"] else f"{subject} {done}"

@@ -1,0 +1,1 @@
+"""Machines, from enlistment to release."""
