@@ -105,6 +105,7 @@ class Shape:
     traits: frozenset[Trait] = frozenset()
     default: Any = None
     wire: str = ""
+    called: str = ""  # the name of that validator, for the reference
 
     @property
     def holds_entries(self) -> bool:
@@ -133,8 +134,9 @@ def _shape(annotation: Any, marks: list[Any]) -> Shape:
     if origin in (Union, UnionType) and len(arguments) == 1:
         return _shape(arguments[0], marks)
     traits = frozenset(mark for mark in marks if isinstance(mark, Trait))
-    if any(isinstance(mark, BeforeValidator) for mark in marks):
-        return Shape("value", traits=traits)
+    if readers := [mark.func for mark in marks if isinstance(mark, BeforeValidator)]:
+        called = getattr(readers[0], "__name__", "").replace("_", " ").strip()
+        return Shape("value", traits=traits, called=called)
     if origin is Literal:
         return Shape("choice", choices=tuple(arguments), traits=traits)
     if origin in (list, dict):
