@@ -8,7 +8,7 @@ ENVS := .venv/installed .venv-openstack/installed
 .PHONY: test lint demo sandbox matrix sweep bench reference clean
 .PRECIOUS: .venv-salt%/installed
 
-test: lint $(ENVS)
+test: lint $(ENVS) .venv-bare/installed
 	$(BIN)/pytest -n 3 --dist loadgroup
 
 lint: .venv/installed
@@ -53,6 +53,13 @@ $(BIN)/uv:
 .venv-openstack/installed: sandbox/openstack/requirements.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(INSTALL) --python $(@D) -r $<
+	touch $@
+
+# What the README asks a user to have, without the suite or its extras: for the tests of each way to install.
+.venv-bare/installed: .venv/installed
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(INSTALL) --python $(@D) -r setup.cfg gitpython "salt>=3008,<3009"
+	@rm -rf *.egg-info
 	touch $@
 
 .venv-salt%/installed: setup.cfg | $(BIN)/uv
