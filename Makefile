@@ -29,7 +29,7 @@ matrix: $(ENVS) $(SALTS:%=.venv-salt%/installed)
 	done
 
 sweep: $(ENVS)
-	$(BIN)/pytest -n 3 tests/sweep --whole-sweep
+	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP
 
 bench: $(ENVS)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -18,6 +18,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--whole-sweep", action="store_true", help="inject each fault at every request")
+
+
 def pytest_configure():
     offline = offline_environ()
     os.environ.clear()
