@@ -1,0 +1,247 @@
+"""What stands under a machine's `disk_layout`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from saltinfra.core.plan import Obj, Path, dotted
+from saltinfra.core.reading import canonical
+from saltinfra.core.spec import Spec, declared_twice
+from saltinfra.core.values import WordSet
+from saltinfra.maas.storage.sizes import REST, OldSize, Size
+
+MAX_DEVICES, MAX_PARTITIONS, MAX_VOLUMES = 1024, 128, 1024
+FEWEST_MEMBERS = {0: 2, 1: 2, 5: 3, 6: 4, 10: 3}
+SWAP_MOUNT = "none"  # MAAS's mount point for swap that is in use
+
+CONTENT_KEYS = ("fs_type", "label", "mount", "mount_options")
+KEYS_OF_TYPE = {
+    "physical": {"serial", "id_path", "partition_schema", *CONTENT_KEYS},
+    "raid": {"level", "devices", "partitions", "spare_devices", "spare_partitions", "partition_schema"}
+    | {*CONTENT_KEYS},
+    "lvm": {"devices", "partitions", "volume"},
+}
+
+
+def raid_level(value: Any) -> int:
+    match = re.fullmatch(r"(?:raid[-_ ]?)?(0|1|5|6|10)", str(value).strip().lower())
+    if not match:
+        raise ValueError("should be one of the RAID levels 0, 1, 5, 6 and 10")
+    return int(match[1])
+
+
+def _mount(value: str) -> str:
+    value = value.strip()
+    if value.lower() in (SWAP_MOUNT, "swap"):
+        return SWAP_MOUNT
+    if not value.startswith("/"):
+        raise ValueError("should be a path that starts with /")
+    return value
+
+
+def mount_point(mount: str | None) -> str | None:
+    """The directory that `mount` takes up, in one spelling."""
+    return mount.rstrip("/") or "/" if mount and mount != SWAP_MOUNT else None
+
+
+def partition_number(key: str) -> int | None:
+    match = re.fullmatch(r"(?:part)?[-_ ]?([0-9]{1,4})", key.strip().lower())
+    return int(match[1]) if match else None
+
+
+FsType = Literal["ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot", "ramfs", "tmpfs"]
+Name = Annotated[str, Field(min_length=1, max_length=255)]
+Text = Annotated[str, Field(max_length=255), AfterValidator(str.strip)]
+
+
+class Contents(Spec):
+    """The filesystem on a partition, a volume or a whole device."""
+
+    aliases = {"fstype": "fs_type", "mount_point": "mount", "options": "mount_options"}
+
+    fs_type: FsType | None = None
+    """On a partition or a volume, also written `type`. `null` removes the filesystem."""
+    label: Text | None = None
+    mount: Annotated[str, AfterValidator(_mount)] | None = None
+    """`null` unmounts. Swap needs none."""
+    mount_options: list[Text] | None = None
+    """Such as `noatime,nodev`."""
+    absent: bool = False
+    """Delete it, with all that sits on it. A disk is emptied."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        """`mount_options` is one value to MAAS, so null clears it."""
+        return raw | {"mount_options": []} if raw.get("mount_options", ...) in (None, "") else raw
+
+    @property
+    def wants_filesystem(self) -> bool:
+        return any(getattr(self, key) for key in CONTENT_KEYS)
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.has("fs_type") and not self.fs_type and self.wants_filesystem:
+            yield (), "a label or a mount needs a filesystem, and its type is null"
+        if self.fs_type and self.mount and (self.fs_type == "swap") != (self.mount == SWAP_MOUNT):
+            cure = "swap has no mount point; remove it" if self.fs_type == "swap" else "should start with /"
+            yield ("mount",), cure
+
+
+class Volume(Contents):
+    aliases = {"type": "fs_type", **Contents.aliases}
+
+    size: Size | None = None
+    """`100G` is decimal and `100GiB` binary. `25%` is of the parent's usable size; `rest` is what is left."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
+        if not self.size and not self.absent:
+            yield ("size",), "is required; `rest` takes what is left"
+
+
+class Partition(Volume):
+    bootable: bool | None = None
+    """The boot flag. By default a new partition has it if it is mounted at /boot/efi."""
+
+
+class Device(Contents):
+    """A disk, a RAID or a volume group."""
+
+    aliases = {
+        "volumes": "volume",
+        "disks": "devices",
+        "spares": "spare_devices",
+        **Contents.aliases,
+    }
+
+    type: Literal["physical", "raid", "lvm"] | None = None
+    """By default `raid` with a `level`, `lvm` with a `volume`, else the disk or RAID of that name."""
+    serial: Name | None = None
+    """Finds the disk; the key is then a label."""
+    id_path: Name | None = None
+    """Finds the disk, as `serial` does."""
+    partition_schema: Annotated[dict[str, Partition], Field(max_length=MAX_PARTITIONS)] = {}
+    """All of its partitions, as `part1`, `part2`, ... in their order on the device."""
+    level: Annotated[int, BeforeValidator(raid_level)] | None = None
+    """0, 1, 5, 6 or 10."""
+    devices: WordSet[str] = []
+    """Whole disks or RAIDs that it is made of: their keys here, or their names in MAAS."""
+    partitions: WordSet[str] = []
+    """Partitions that it is made of, such as `sda-part1`."""
+    spare_devices: WordSet[str] = []
+    spare_partitions: WordSet[str] = []
+    volume: Annotated[dict[Name, Volume], Field(max_length=MAX_VOLUMES)] = {}
+    """All of the group's logical volumes. No two on one machine may have the same name."""
+
+    @property
+    def kind(self) -> str | None:
+        return self.type or ("raid" if self.level is not None else "lvm" if self.has("volume") else None)
+
+    @property
+    def members(self) -> list[str]:
+        return self.devices + self.partitions
+
+    @property
+    def spares(self) -> list[str]:
+        return self.spare_devices + self.spare_partitions
+
+    @property
+    def ordered_partitions(self) -> dict[str, Partition]:
+        keys = sorted(self.partition_schema, key=lambda key: partition_number(key) or 0)
+        return {key: self.partition_schema[key] for key in keys if not self.partition_schema[key].absent}
+
+    @property
+    def volumes(self) -> dict[str, Volume]:
+        return {name: volume for name, volume in self.volume.items() if not volume.absent}
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
+        allowed = KEYS_OF_TYPE[self.kind or "physical"] | {"type", "absent"}
+        for key in sorted(self.model_fields_set - allowed):
+            if getattr(self, key) not in (None, [], {}):
+                owners = " or ".join(kind for kind, keys in KEYS_OF_TYPE.items() if key in keys)
+                yield (key,), f"is for a device whose `type` is {owners}"
+        if self.ordered_partitions and self.wants_filesystem:
+            yield ("partition_schema",), "a device holds either partitions or a filesystem; keep one"
+        for key in self.partition_schema:
+            if partition_number(key) is None:
+                yield ("partition_schema", key), "should be called part1, part2, ..., which gives the order"
+        numbers = {key: partition_number(key) for key in self.partition_schema}
+        if len(set(numbers.values()) - {None}) < sum(number is not None for number in numbers.values()):
+            yield ("partition_schema",), "has two partitions with the same number; keep one"
+        yield from _two_rests("partition_schema", self.ordered_partitions)
+        yield from _two_rests("volume", self.volumes)
+
+
+def _two_rests(collection: str, children: Mapping[str, Volume]) -> Iterator[tuple[Path, str]]:
+    takers = [name for name, child in children.items() if child.size == REST]
+    for name in takers[1:]:
+        yield (collection, name, "size"), f"`{takers[0]}` already takes the rest; give one of them a size"
+
+
+class DiskLayout(Spec):
+    aliases = {"physical_device": "root_device", "boot_disk": "bootable_device", "disks": "disk"}
+
+    type: Literal["flat", "lvm", "custom"] | None = None
+    """`flat` and `lvm` declare the root disk as MAAS would lay it out. With `custom`, `disk` is everything."""
+    bootable_device: Name | None = None
+    """The boot disk."""
+    root_device: Name | None = None
+    """For `flat` and `lvm`: the disk of the root partition. By default, the boot disk."""
+    root_size: OldSize | None = None
+    """For `flat` and `lvm`: the root partition's size; a bare number counts GiB. By default, the rest."""
+    boot_size: Size | None = None
+    """For `flat` and `lvm`: adds a partition for /boot."""
+    volume_group: Name | None = None
+    """For `lvm`; by default `vgroot`."""
+    volume_name: Name | None = None
+    """For `lvm`; by default `lvroot`."""
+    volume_size: OldSize | None = None
+    """For `lvm`: the root volume's size; a bare number counts GiB. By default, the whole group."""
+    disk: Annotated[dict[Name, Device], Field(max_length=MAX_DEVICES)] = {}
+    """Disks, RAIDs and volume groups, in any order."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        layout = canonical(raw.get("type"))
+        for key in raw:
+            needs = ("lvm",) if key.startswith("volume_") else ("flat", "lvm")
+            is_layouts = key in cls.model_fields and key not in ("type", "bootable_device", "disk")
+            if is_layouts and raw[key] is not None and layout not in needs:
+                warn(key, f"does nothing unless `type` is {' or '.join(needs)}")
+        if layout == "custom" and (empty := next(_null_collections(raw), None)):
+            raise ValueError(
+                f"`{empty}` is null, and `type: custom` would wipe it; to mean that, write `{{}}`"
+            )
+        return raw
+
+    def contents(self) -> Iterator[tuple[Path, Contents]]:
+        """All that may hold a filesystem, by its path from here."""
+        for name, device in self.disk.items():
+            if not device.absent:
+                yield ("disk", name), device
+                for key, partition in device.ordered_partitions.items():
+                    yield ("disk", name, "partition_schema", key), partition
+                for key, volume in device.volumes.items():
+                    yield ("disk", name, "volume", key), volume
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from declared_twice("disk", self.disk, lambda device: device.serial)
+        yield from declared_twice("disk", self.disk, lambda device: device.id_path)
+        first: dict[str, Path] = {}
+        for path, contents in self.contents():
+            point = mount_point(contents.mount)
+            if point and first.setdefault(point, path) != path:
+                yield (*path, "mount"), f"{point} is mounted twice, here and at {dotted(first[point])}"
+
+
+def _null_collections(layout: Obj) -> Iterator[str]:
+    """What an empty Jinja loop may have left."""
+    devices = layout.get("disk", {})
+    if devices is None:
+        yield "disk"
+    for name, device in devices.items() if isinstance(devices, dict) else ():
+        for key, value in device.items() if isinstance(device, dict) else ():
+            if value is None and canonical(key) in ("partition_schema", "volume", "volumes"):
+                yield f"disk:{name}:{key}"
