@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from sandbox.process import ROOT, offline_environ
+from sandbox.process import OFFLINE_ENV, ROOT, offline_environ
 
 Options = Mapping[str, Any]
 Pillar = Mapping[Any, Any] | str | bytes
@@ -159,6 +160,14 @@ class Minion(Node):
 
     def command(self, *args: str) -> list[str]:
         return self._argv("salt-call", *args)
+
+    def write_script(self, folder: Path) -> Path:
+        """A `salt-call` in `folder` that runs this minion, for a shell."""
+        variables = [f"{name}={value}" for name, value in (OFFLINE_ENV | bytecode_env()).items()]
+        script = folder / "salt-call"
+        script.write_text(f'#!/bin/sh\nexec env {shlex.join([*variables, *self.command()])} "$@"\n')
+        script.chmod(0o755)
+        return script
 
     def call(
         self,

@@ -23,7 +23,10 @@ class LoadedSalt:
     def call(self, fun: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call an execution function. Its exceptions are not caught."""
         self._new_job(self.config)
-        return self._loaders["modules"][fun](*args, **kwargs)
+        return self.function(fun)(*args, **kwargs)
+
+    def function(self, fun: str) -> Any:
+        return self._loaders["modules"][fun]
 
     def state(self, fun: str, /, name: str = "sandbox", test: bool = False, **kwargs: Any) -> Any:
         """Call a state function, and return its result untouched by Salt's state compiler."""
