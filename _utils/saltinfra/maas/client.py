@@ -16,7 +16,7 @@ from saltinfra.maas.settings import MaasSettings
 Form = Mapping[str, Any]
 
 # What MAAS says when another writer made the same thing since we looked.
-DUPLICATE = re.compile("already exists|conflicts with an existing|already in use")
+DUPLICATE = re.compile("already (exists|in use|been added)|conflicts with an existing|must be unique")
 
 
 class MaasClient(HttpClient):

@@ -8,9 +8,18 @@ from saltinfra.maas.client import MaasClient
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.spaces import Spaces
 from saltinfra.maas.network.subnets import Subnets
-from saltinfra.maas.region.domains import Domains
+from saltinfra.maas.region.devices import Devices
+from saltinfra.maas.region.domains import DefaultDomain, Domains
 from saltinfra.maas.region.pools import Pools
+from saltinfra.maas.region.repositories import PackageRepositories
+from saltinfra.maas.region.reserved_ips import ReservedIps
+from saltinfra.maas.region.routes import StaticRoutes
+from saltinfra.maas.region.scripts import CommissioningScripts
+from saltinfra.maas.region.settings import Settings
+from saltinfra.maas.region.snippets import DhcpSnippets
+from saltinfra.maas.region.sshkeys import SshKeys
 from saltinfra.maas.region.tags import Tags
+from saltinfra.maas.region.users import Users
 from saltinfra.maas.region.zones import Zones
 from saltinfra.maas.settings import MaasSettings
 from saltinfra.maas.tree import MaasTree
@@ -21,13 +30,23 @@ class Maas(Service[MaasTree]):
     tree_spec = MaasTree
     pool_names: Set[str] = frozenset()  # the address pool's hosts, in lower case; the boundary fills it in
     kinds = (
+        Settings,
         Zones,
         Pools,
         Tags,
         Domains,
+        DefaultDomain,
+        Users,
+        SshKeys,
+        PackageRepositories,
+        CommissioningScripts,
         Spaces,
         Fabrics,
         Subnets,
+        StaticRoutes,
+        ReservedIps,
+        Devices,
+        DhcpSnippets,
     )
 
     @cached_property

@@ -4,18 +4,15 @@ from collections.abc import Callable, Iterator
 
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.settings import Tree
-from saltinfra.core.spec import Spec, declared_twice
+from saltinfra.core.spec import declared_twice
 from saltinfra.maas.network.fabrics import Fabric
 from saltinfra.maas.network.spaces import Space
 from saltinfra.maas.network.subnets import Subnet
-from saltinfra.maas.region.domains import Domain
-from saltinfra.maas.region.pools import Pool
-from saltinfra.maas.region.tags import Tag
-from saltinfra.maas.region.zones import Zone
+from saltinfra.maas.region.spec import RegionBasics
 from saltinfra.maas.settings import MaasSettings
 
 
-class Region(Spec):
+class Region(RegionBasics):
     # These install or configure the MAAS host, which is another formula's job.
     foreign = frozenset(
         {"admin", "bind", "database", "enable_iframe", "ntp", "salt_master_ip", "services", "theme"}
@@ -24,15 +21,12 @@ class Region(Spec):
 
     enabled: bool = True
     """When false, nothing in the region is managed."""
-    zones: dict[str, Zone] = {}
-    pools: dict[str, Pool] = {}
-    tags: dict[str, Tag] = {}
-    domains: dict[str, Domain] = {}
     spaces: dict[str, Space] = {}
     fabrics: dict[str, Fabric] = {}
     subnets: dict[str, Subnet] = {}
 
     def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
         yield from declared_twice("subnets", self.subnets, lambda subnet: subnet.cidr)
 
 

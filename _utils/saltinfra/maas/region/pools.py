@@ -2,14 +2,14 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
-from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.region.kind import RegionKind
 
 
 class Pool(Entry):
     description: str = ""
 
 
-class Pools(MaasKind[Pool]):
+class Pools(RegionKind[Pool]):
     noun = "pool"
     spec = Pool
     place = ("region", "pools")

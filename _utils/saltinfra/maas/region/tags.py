@@ -1,6 +1,6 @@
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
-from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.region.kind import RegionKind
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
 NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
@@ -13,7 +13,7 @@ class Tag(Entry):
     kernel_opts: str = ""
 
 
-class Tags(MaasKind[Tag]):
+class Tags(RegionKind[Tag]):
     noun = "tag"
     spec = Tag
     place = ("region", "tags")

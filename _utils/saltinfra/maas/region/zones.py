@@ -3,14 +3,14 @@ from saltinfra.core.http import segment
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
-from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.region.kind import RegionKind
 
 
 class Zone(Entry):
     description: str = ""
 
 
-class Zones(MaasKind[Zone]):
+class Zones(RegionKind[Zone]):
     noun = "zone"
     spec = Zone
     place = ("region", "zones")

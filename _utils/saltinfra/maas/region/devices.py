@@ -1,0 +1,144 @@
+"""Hosts that MAAS gives an address and a name, and never deploys."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Annotated, Any
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item, released
+from saltinfra.core.plan import Obj, Step
+from saltinfra.core.spec import KEY, Entry
+from saltinfra.core.values import Mac
+from saltinfra.core.words import some
+from saltinfra.maas.region.device_links import DeviceLink, DeviceLinks, nic_url
+from saltinfra.maas.region.kind import RegionKind
+
+MOST_FILTERED = 50  # names that fit a URL with room to spare
+
+
+class Device(Entry):
+    """The key is the hostname, or the FQDN."""
+
+    mac: Annotated[Mac | None, KEY] = None
+    description: str = ""
+    zone: str = "default"
+    domain: str | None = None
+    interface: DeviceLink | None = None
+    """The address of the interface that has `mac`."""
+
+
+class Devices(RegionKind[Device]):
+    noun = "device"
+    spec = Device
+    place = ("region", "devices")
+    endpoint = "devices/"
+    id_field = "system_id"
+    children = (DeviceLinks,)
+    required = ("mac",)
+
+    def listing(self) -> list[Obj]:
+        entries = self.entries or {}
+        if not (self.service.is_partial and 0 < len(entries) <= MOST_FILTERED) or any(
+            entry.id for entry in entries.values()
+        ):
+            return super().listing()
+        names = sorted({spelling.partition(".")[0] for name in entries for spelling in (name, name.lower())})
+        found = self.service.read(self.endpoint, hostname=names)
+        held = {nic["mac_address"] for device in found for nic in device["interface_set"]}
+        macs = [entry.mac for entry in entries.values() if entry.mac and entry.mac not in held]
+        return found + self.service.read(self.endpoint, mac_address=macs) if macs else found
+
+    def name_of(self, obj: Obj) -> str:
+        return str(obj["hostname"])
+
+    def identity(self, obj: Obj) -> str:
+        return self.name_of(obj).lower()
+
+    def identity_of(self, item: Item[Device]) -> str:
+        return item.name.partition(".")[0].lower()
+
+    def is_builtin(self, obj: Obj) -> bool:
+        """A container, which goes with the machine that it is on."""
+        return bool(obj["parent"])
+
+    def observe(self, obj: Obj) -> Obj:
+        macs = [nic["mac_address"] for nic in sorted(obj["interface_set"], key=lambda nic: nic["id"])]
+        held = {"mac": next(iter(macs), None), "zone": obj["zone"]["name"], "domain": obj["domain"]["name"]}
+        return super().observe(obj) | held | {"name": self.identity(obj)}
+
+    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
+        entry = super().exported(obj, with_name)
+        return {k: v for k, v in entry.items() if k != "domain" or not obj["domain"]["is_default"]}
+
+    def desired(self, item: Item[Device]) -> Obj:
+        values, domains = super().desired(item), self.service.domains
+        if "name" in values:
+            values["name"] = self.identity_of(item)
+        if "zone" in values:
+            values["zone"] = self.service.zones.find(values["zone"]).name
+        if domain := values.pop("domain", None) or item.name.partition(".")[2]:
+            found = domains.find(domain)
+            is_there = item.live and found.live and item.live["domain"]["id"] == found.live["id"]
+            values |= {} if is_there else {"domain": domains.name_after(found)}
+        if (
+            item.live
+            and any(nic["mac_address"] == item.spec.mac for nic in item.live["interface_set"])
+            and item.spec.mac
+        ):
+            del values["mac"]
+        return values
+
+    def check(self, item: Item[Device], change: Difference) -> None:
+        holder = self._by_mac.get(change.values.get("mac"))
+        if holder and not self.goes(self.with_id(holder["system_id"])):
+            raise self._taken(item, holder)
+        if item.live and "mac" in change.values and len(item.live["interface_set"]) != 1:
+            held = some(nic["mac_address"] for nic in item.live["interface_set"]) or "no MAC"
+            raise InfraError(f"has {held}, and it is not clear which interface {item.spec.mac} is for")
+
+    def adopt(self, item: Item[Device], unclaimed: Iterable[Obj]) -> None:
+        """A MAC alone renames nothing. Failing here keeps `prune` from the device that has it."""
+        holder = self._by_mac.get(item.declared.mac)
+        if holder and not item.declared.absent and self.id_of(holder) not in self._by_id:
+            raise self._taken(item, holder)
+
+    def uses(self, item: Item[Device], change: Difference) -> Iterable[Item[Any]]:
+        collections = {"zone": self.service.zones.find, "domain": self.service.domains.find}
+        return [find(change.values[key]) for key, find in collections.items() if key in change.values]
+
+    def releases(self, item: Item[Device], change: Difference) -> Iterable[Hashable]:
+        yield from (released(key, item.obj[key]["id"]) for key in ("zone", "domain"))
+        for nic in item.obj["interface_set"] if change.action == "delete" else ():
+            yield released("mac", nic["mac_address"])
+            for link in (link for link in nic["links"] if link.get("subnet")):
+                yield released("subnet", link["subnet"]["id"])
+                yield released("address", link.get("ip_address", ""))
+
+    def step(self, item: Item[Device], change: Difference) -> Step:
+        step = super().step(item, change)
+        if "mac" in change.values:
+            step.needs.append(released("mac", change.values["mac"]))
+        if change.action == "create":
+            step.after.append((*self.path[:-1], "domain"))  # it joins the default domain
+        return step
+
+    def form(self, item: Item[Device], values: Obj) -> Obj:
+        return {{"name": "hostname", "mac": "mac_addresses"}.get(k, k): v for k, v in values.items()}
+
+    def update(self, item: Item[Device], values: Obj) -> Obj | None:
+        if "mac" in values:
+            self.client.put(nic_url(item), {"mac_address": values["mac"]})
+        own = {key: value for key, value in values.items() if key != "mac"}
+        return super().update(item, own) if own else None
+
+    def _taken(self, item: Item[Device], holder: Obj) -> InfraError:
+        return InfraError(
+            f"{item.declared.mac} belongs to the device `{holder['hostname']}`, not `{item.name}`;"
+            f" `id: {holder['system_id']}` renames that one"
+        )
+
+    @cached_property
+    def _by_mac(self) -> dict[str | None, Obj]:
+        return {nic["mac_address"]: device for device in self.live for nic in device["interface_set"]}

@@ -1,0 +1,131 @@
+"""The requests that take one DNS name from what it holds to what is declared, each safe to be the last."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import zip_longest
+
+from netaddr import IPAddress
+
+from saltinfra.core.plan import Obj
+from saltinfra.maas.client import MaasClient
+
+ADDRESS_TYPES = ("A", "AAAA")
+RECORDS = "dnsresourcerecords/"
+
+Data = dict[str, list[str]]  # by type; never an empty list
+
+
+def spelt(rrtype: str, value: str) -> str:
+    return value.strip() if rrtype == "TXT" else " ".join(value.lower().split())
+
+
+def addresses_of(obj: Obj | None) -> list[Obj]:
+    return [address for address in (obj or {}).get("ip_addresses") or () if address["ip"]]
+
+
+def by_type(ips: list[str]) -> Data:
+    families = {rrtype: [ip for ip in ips if (":" in ip) == (rrtype == "AAAA")] for rrtype in ADDRESS_TYPES}
+    return {rrtype: sorted(found, key=IPAddress) for rrtype, found in families.items() if found}
+
+
+def data_of(obj: Obj | None) -> Data:
+    data = by_type([address["ip"] for address in addresses_of(obj)])
+    for record in sorted((obj or {}).get("resource_records", ()), key=lambda record: record["id"]):
+        data.setdefault(record["rrtype"], []).append(spelt(record["rrtype"], record["rrdata"]))
+    return data
+
+
+@dataclass
+class Write:
+    key: Hashable  # the same when what is left is worked out again
+    old: Obj
+    new: Obj
+    send: Callable[[], Obj | None]
+    adds_record: bool = False
+    unlinks: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Rewrite:
+    client: MaasClient
+    place: Obj  # `name` and `domain`: an FQDN fails for wildcard and SRV names
+    obj: Obj | None
+    wanted: Data
+    ttl: Obj  # empty where it is unmanaged
+    may_release: Callable[[Obj], bool]
+
+    def writes(self) -> Iterator[Write]:
+        """Additions come first, since a name goes with its last value."""
+        self._held = data_of(self.obj)
+        ips = [ip for rrtype in ADDRESS_TYPES for ip in self.wanted.get(rrtype, ())]
+        dropped = [address for address in addresses_of(self.obj) if address["ip"] not in ips]
+        # An address that is only taken off the name stays reserved. Releasing it does both at once.
+        released = [address["ip"] for address in dropped if self.may_release(address)]
+        yield from self._set_addresses(ips + released)
+        extra = []
+        for rrtype in sorted((self.wanted.keys() | self._held.keys()) - set(ADDRESS_TYPES)):
+            for record, value in self._pairs(rrtype):
+                if value is None:
+                    extra.append(record)
+                else:
+                    yield from self._set_record(rrtype, record, value)
+        for record in extra:
+            send = partial(self.client.delete, f"{RECORDS}{record['id']}/")
+            yield Write(record["id"], *self._swap(record["rrtype"], record["rrdata"], None), send)
+        for ip in released:
+            send = partial(self.client.post, "ipaddresses/", {"ip": ip}, op="release")
+            yield Write(ip, *self._swap(next(iter(by_type([ip]))), ip, None), send)
+
+    def _set_addresses(self, ips: list[str]) -> Iterator[Write]:
+        after = by_type(ips)
+        new: Obj = {t: after.get(t, []) for t in ADDRESS_TYPES if after.get(t) != self._held.get(t)}
+        old: Obj = {rrtype: self._held.get(rrtype, []) for rrtype in new}
+        form: Obj = {"ip_addresses": " ".join(ips)} if new else {}
+        held_ttl = self.obj and self.obj["address_ttl"]
+        if ips and self.ttl and self.ttl["ttl"] != held_ttl:
+            old["ttl"], new["ttl"], form["address_ttl"] = held_ttl, self.ttl["ttl"], self.ttl["ttl"]
+        if not form:
+            return
+        self._held |= {rrtype: after.get(rrtype, []) for rrtype in ADDRESS_TYPES}
+        if self.obj:
+            send = partial(self.client.put, f"dnsresources/{self.obj['id']}/", form)
+        else:
+            send = partial(self.client.post, "dnsresources/", self.place | form)
+        unlinks = [address["ip"] for address in addresses_of(self.obj) if address["ip"] not in ips]
+        yield Write("addresses", old, new, send, unlinks=unlinks)
+
+    def _pairs(self, rrtype: str) -> list[tuple[Obj, str | None]]:
+        """Each record with the value that it is to have. One that is not wanted is reused if it can be."""
+        holding = defaultdict(list)
+        for record in sorted((self.obj or {}).get("resource_records", ()), key=lambda record: record["id"]):
+            if record["rrtype"] == rrtype:
+                holding[spelt(rrtype, record["rrdata"])].append(record)
+        values = self.wanted.get(rrtype, [])
+        missing = [value for value in values if value not in holding]
+        kept = [(holding[value].pop(0), value) for value in values if value in holding]
+        spare = [record for records in holding.values() for record in records]
+        return [*kept, *((record or {}, value) for record, value in zip_longest(spare, missing))]
+
+    def _set_record(self, rrtype: str, record: Obj, value: str) -> Iterator[Write]:
+        is_right = record and spelt(rrtype, record["rrdata"]) == value
+        old, new = ({}, {}) if is_right else self._swap(rrtype, record.get("rrdata"), value)
+        if self.ttl and self.ttl["ttl"] != record.get("ttl"):
+            old, new = old | {"ttl": record.get("ttl")}, new | self.ttl
+        form = {"rrtype": rrtype, "rrdata": value, **self.ttl}
+        if not record:
+            send = partial(self.client.post, RECORDS, self.place | form)
+            yield Write((rrtype, value), old, new, send, adds_record=True)
+        elif new:
+            yield Write(
+                (rrtype, value), old, new, partial(self.client.put, f"{RECORDS}{record['id']}/", form)
+            )
+
+    def _swap(self, rrtype: str, going: str | None, coming: str | None) -> tuple[Obj, Obj]:
+        """The type's values before and after one write."""
+        before = self._held.get(rrtype, [])
+        after = self._held[rrtype] = [*before, *filter(None, [coming])]
+        if going:
+            after.remove(spelt(rrtype, going))
+        return {rrtype: before}, {rrtype: after}

@@ -1,0 +1,47 @@
+"""What the region's kinds share."""
+
+import re
+from collections.abc import Hashable
+from typing import Any, ClassVar
+
+from saltinfra.core.collection import E
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import HIDDEN, Obj, Step
+from saltinfra.maas.kind import MaasKind
+
+# Given by every step that changes how machines are enlisted, commissioned or deployed.
+PROVISIONING = "provisioning defaults"
+
+_URL_PASSWORD = re.compile(r"\w+://[^/@:\s]*:([^/\s]+)@")
+
+
+def url_password(value: Any) -> str | None:
+    found = _URL_PASSWORD.match(value) if isinstance(value, str) else None
+    return found[1] if found else None
+
+
+def trimmed(text: str) -> str:
+    return text.replace("\r\n", "\n").strip()
+
+
+class RegionKind(MaasKind[E]):
+    gives: ClassVar[tuple[Hashable, ...]] = ()  # further keys for each of its steps
+
+    @property
+    def maas_version(self) -> str:
+        return f"MAAS {'.'.join(map(str, self.client.version))}"
+
+    def same(self, key: str, held: Any, wanted: Any) -> bool:
+        """MAAS trims most texts, and a YAML block ends with a line break."""
+        if isinstance(held, str) and isinstance(wanted, str):
+            return trimmed(held) == trimmed(wanted)
+        return super().same(key, held, wanted)
+
+    def shown(self, values: Obj) -> Obj:
+        self.service.secrets.update(filter(None, map(url_password, values.values())))
+        return {key: HIDDEN if url_password(value) else value for key, value in super().shown(values).items()}
+
+    def step(self, item: Item[E], change: Difference) -> Step:
+        step = super().step(item, change)
+        step.gives += self.gives
+        return step

@@ -1,0 +1,70 @@
+"""For the kinds that refer to a subnet. They compare it by CIDR, since names are not unique."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from netaddr import IPAddress, IPNetwork
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Item
+from saltinfra.maas.network.ipranges import IpRanges
+from saltinfra.maas.network.subnets import Subnet, as_cidr
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+
+def cidr_of(maas: Maas, reference: str) -> str:
+    return maas.subnets.cidr_of(maas.subnets.find(reference))
+
+
+def cidr_if_known(maas: Maas, reference: str | None) -> str | None:
+    """For pairing, where the subnet may be missing, or be deleted in this run."""
+    if reference is None or as_cidr(reference):
+        return as_cidr(reference)
+    with suppress(InfraError):
+        return cidr_of(maas, reference)
+    names = {obj["name"]: obj["cidr"] for obj in maas.subnets.live}
+    return (names | {item.name: item.live["cidr"] for item in maas.subnets.paired if item.live}).get(
+        reference
+    )
+
+
+def subnet_holding(maas: Maas, ip: str) -> Item[Subnet]:
+    """The smallest, of those that exist after this run."""
+
+    def index() -> dict[str, Item[Subnet]]:
+        subnets = maas.subnets
+        return {subnets.cidr_of(i): i for i in subnets.remaining if i.live or subnets.identity_of(i)}
+
+    by_cidr, host = maas.cached("subnets by CIDR", index), IPNetwork(ip)
+    for network in (host, *reversed(host.supernet())):
+        if str(network) in by_cidr:
+            return by_cidr[str(network)]
+    raise InfraError(f"there is no subnet that holds {ip}", Failure.MISSING)
+
+
+def check_static(maas: Maas, subnet: Item[Subnet], ip: str) -> None:
+    """A fixed address must be in its subnet, and outside the dynamic ranges that it has after this run."""
+    if IPAddress(ip) not in IPNetwork(maas.subnets.cidr_of(subnet)):
+        raise InfraError(f"{ip} is outside {maas.subnets.cidr_of(subnet)}")
+    ranges = maas.subnets.below(subnet, IpRanges)
+    for item in ranges.remaining:
+        after = (ranges.observe(item.live) if item.live else {}) | (
+            item.spec.values() if item.selected else {}
+        )
+        start, end = after.get("start"), after.get("end")
+        if (
+            after.get("type") == "dynamic"
+            and start
+            and end
+            and IPAddress(start) <= IPAddress(ip) <= IPAddress(end)
+        ):
+            raise InfraError(f"{ip} is inside the dynamic range {start} to {end}")
+
+
+def with_ranges(maas: Maas, subnet: Item[Subnet]) -> list[Item[Any]]:
+    """What is written before a fixed address: its subnet, and the ranges that may be making room."""
+    return [subnet, *maas.subnets.below(subnet, IpRanges).paired]

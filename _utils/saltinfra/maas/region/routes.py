@@ -1,0 +1,97 @@
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Annotated, Any
+
+from netaddr import IPAddress, IPNetwork
+from pydantic import Field
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item, released
+from saltinfra.core.plan import Obj
+from saltinfra.core.spec import KEY, Entry
+from saltinfra.core.values import Address
+from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.on_subnets import cidr_if_known, cidr_of
+
+ENDS = ("source", "destination")
+
+
+class StaticRoute(Entry):
+    """The key is a label."""
+
+    source: Annotated[str | None, KEY] = None
+    """The subnet whose machines get the route."""
+    destination: Annotated[str | None, KEY] = None
+    """A subnet that MAAS knows."""
+    gateway_ip: Annotated[Address | None, KEY] = None
+    metric: Annotated[int, Field(ge=0)] = 0
+
+    def summary(self) -> str | None:
+        return self.gateway_ip and f"{self.source} to {self.destination} via {self.gateway_ip}"
+
+
+class StaticRoutes(RegionKind[StaticRoute]):
+    noun = "static_route"
+    spec = StaticRoute
+    place = ("region", "static_routes")
+    endpoint = "static-routes/"
+    required = (*ENDS, "gateway_ip")
+    key_is_name = False
+
+    def name_of(self, obj: Obj) -> str:
+        return "{} to {} via {}".format(*self.identity(obj))
+
+    def identity(self, obj: Obj) -> tuple[str, ...]:
+        return obj["source"]["cidr"], obj["destination"]["cidr"], obj["gateway_ip"]
+
+    def identity_of(self, item: Item[StaticRoute]) -> tuple[str | None, ...]:
+        ends = (cidr_if_known(self.service, getattr(item.declared, end)) for end in ENDS)
+        return *ends, item.declared.gateway_ip
+
+    def adopt(self, item: Item[StaticRoute], unclaimed: Iterable[Obj]) -> Obj | None:
+        """The one undeclared route between the same subnets, whose gateway then changes."""
+        spec = item.declared
+        if not (spec.source and spec.destination):
+            return next((obj for obj in unclaimed if item.name in (self.name_of(obj), self.id_of(obj))), None)
+        if spec.absent and spec.gateway_ip:
+            return None
+        if not spec.absent:
+            self.desired(item)  # a mistyped subnet fails here, so that its route is not pruned
+        found = [o for o in self._by_ends[self.identity_of(item)[:2]] if self.id_of(o) not in self._by_id]
+        if len(found) > 1 and not spec.gateway_ip:
+            raise self.ambiguous(item.name, map(self.id_of, found))
+        return found[0] if len(found) == 1 else None
+
+    def observe(self, obj: Obj) -> Obj:
+        return super().observe(obj) | {end: obj[end]["cidr"] for end in ENDS}
+
+    def desired(self, item: Item[StaticRoute]) -> Obj:
+        values = super().desired(item)
+        return values | {end: cidr_of(self.service, values[end]) for end in ENDS if end in values}
+
+    def check(self, item: Item[StaticRoute], change: Difference) -> None:
+        after = (self.observe(item.live) if item.live else {}) | change.values
+        source, destination = (IPNetwork(after[end]) for end in ENDS)
+        if IPAddress(after["gateway_ip"]) not in source and change.action != "delete":
+            raise InfraError(f"the gateway {after['gateway_ip']} is outside the source, {source}")
+        if source == destination or source.version != destination.version:
+            raise InfraError(f"{source} and {destination} should be different subnets of one IP version")
+
+    def uses(self, item: Item[StaticRoute], change: Difference) -> Iterable[Item[Any]]:
+        return [self.service.subnets.find(change.values[end]) for end in ENDS if end in change.values]
+
+    def releases(self, item: Item[StaticRoute], change: Difference) -> Iterable[Hashable]:
+        return [released("subnet", item.obj[end]["id"]) for end in ENDS]
+
+    def form(self, item: Item[StaticRoute], values: Obj) -> Obj:
+        return values | {
+            end: self.service.subnets.find(values[end]).obj["id"] for end in ENDS if end in values
+        }
+
+    @cached_property
+    def _by_ends(self) -> dict[Hashable, list[Obj]]:
+        grouped: dict[Hashable, list[Obj]] = defaultdict(list)
+        for obj in self.live:
+            grouped[self.identity(obj)[:2]].append(obj)
+        return grouped

@@ -1,0 +1,121 @@
+import base64
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path as File
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.http import segment
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.spec import LOCAL, Entry
+from saltinfra.core.values import WordSet
+from saltinfra.maas.client import encoded
+from saltinfra.maas.region.kind import PROVISIONING, RegionKind, trimmed
+
+MOST_CHARACTERS = 2_000_000
+
+
+class CommissioningScript(Entry):
+    """Written as `NAME: FILE`, or with these keys."""
+
+    file: Annotated[str | None, LOCAL] = None
+    """A path on the minion."""
+    script: str | None = None
+    """The text itself, in place of `file`."""
+    description: str = ""
+    tags: WordSet[str] = []
+    timeout: Annotated[int, Field(ge=0, lt=86400)] = 0
+    """Seconds; 0 for no limit."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.file and self.script:
+            yield ("file",), "stands beside `script`; keep one"
+        if self.file and "://" in self.file:
+            yield ("file",), "should be a path on the minion; `file.managed` can put it there"
+
+
+class CommissioningScripts(RegionKind[CommissioningScript]):
+    noun = "commissioning_script"
+    spec = CommissioningScript
+    place = ("region", "commissioning_scripts")
+    endpoint = "scripts/"
+    required = ("script",)
+    gives = (PROVISIONING,)
+
+    def url_of(self, obj: Obj) -> str:
+        return f"{self.endpoint}{segment(obj['name'])}"
+
+    def listing(self) -> list[Obj]:
+        return self.service.read(self.endpoint, type="commissioning")
+
+    def load(self, obj: Obj) -> Obj:
+        whole: Obj = self.client.get(self.url_of(obj), include_script=True)
+        return whole | {"script": base64.b64decode(whole["history"][0]["data"]).decode()}
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return bool(obj["default"])
+
+    def observe(self, obj: Obj) -> Obj:
+        days, _, time = obj["timeout"].rpartition(", ")  # as Python prints a timedelta
+        hours, minutes, seconds = map(float, time.split(":"))
+        timeout = int(int(days.partition(" ")[0] or 0) * 86400 + hours * 3600 + minutes * 60 + seconds)
+        tags = [tag for tag in obj["tags"] if tag != obj["hardware_type_name"].lower()]  # MAAS adds that one
+        return super().observe(obj) | {"timeout": timeout, "tags": tags}
+
+    def desired(self, item: Item[CommissioningScript]) -> Obj:
+        values = super().desired(item)
+        if item.spec.file:
+            values["script"] = _read(item.spec.file)
+        if values.get("script") is not None:
+            values["script"] = trimmed(values["script"]) + "\n"
+            if not values["script"].startswith("#!"):
+                raise InfraError("the script should start with `#!`")
+        if "tags" in values:
+            added = item.live["hardware_type_name"].lower() if item.live else "node"
+            values["tags"] = [tag for tag in values["tags"] if tag != added]
+        return values
+
+    def shown(self, values: Obj) -> Obj:
+        """A script is long, and may hold secrets."""
+        if text := values.get("script"):
+            values = values | {"script": f"sha256:{sha256(text.encode()).hexdigest()[:12]}"}
+        return super().shown(values)
+
+    def check(self, item: Item[CommissioningScript], change: Difference) -> None:
+        if item.live and self.is_builtin(item.live) and (item.spec.absent or "script" in change.values):
+            raise InfraError("is one of MAAS's own scripts, which cannot be replaced or deleted")
+
+    def create(self, item: Item[CommissioningScript], values: Obj) -> Obj:
+        return self._send("POST", self.endpoint, values | {"type": "commissioning"})
+
+    def update(self, item: Item[CommissioningScript], values: Obj) -> Obj:
+        return self._send("PUT", self.url_of(item.obj), values)
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        return super().export(
+            [o for o in (self.live if objects is None else objects) if not self.is_builtin(o)]
+        )
+
+    def _send(self, method: str, url: str, values: Obj) -> Obj:
+        form: dict[str, Any] = {
+            k: ",".join(v) if k == "tags" else v for k, v in values.items() if k != "script"
+        }
+        files = {"script": values["script"].encode()} if "script" in values else None
+        saved: Obj = self.client.request(method, url, {}, data=encoded(form), files=files)
+        return saved
+
+
+def _read(path: str) -> str:
+    try:
+        with File(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+    except OSError as error:
+        raise InfraError(f"cannot read {path}: {error.strerror}", Failure.MISSING) from None
+    except UnicodeDecodeError:
+        raise InfraError(f"{path} is not UTF-8 text") from None
+    if len(text) > MOST_CHARACTERS:
+        raise InfraError(f"{path} has more than {MOST_CHARACTERS:,} characters")
+    return text

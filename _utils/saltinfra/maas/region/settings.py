@@ -1,0 +1,128 @@
+"""`maas_config`. MAAS has no list of its settings: each takes a request to read and one to write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import HIDDEN, Obj, Step
+from saltinfra.core.reading import canonical
+from saltinfra.core.spec import Entry
+from saltinfra.core.words import did_you_mean
+from saltinfra.maas.region.kind import PROVISIONING, RegionKind, url_password
+from saltinfra.maas.region.setting_values import DEFAULTS, SECRETS, as_held, typed
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+# MAAS checks these against the images that it has, and each against the settings named here.
+NAMES_AN_IMAGE = {
+    "default_osystem": (),
+    "default_distro_series": ("default_osystem",),
+    "commissioning_distro_series": (),
+    "default_min_hwe_kernel": ("commissioning_distro_series",),
+}
+
+
+class Setting(Entry):
+    """Written as `NAME: VALUE`. `null`, or `absent: true`, puts the default back."""
+
+    value: Any = None
+
+    def misfits(self, name: str) -> Iterator[str]:
+        try:
+            if self.has("value") or self.absent:
+                self.wanted(canonical(name), DEFAULTS.get(canonical(name)))
+            else:
+                yield "has no value"
+        except ValueError as error:
+            yield str(error)
+
+    def wanted(self, name: str, example: Any) -> Any:
+        if name not in DEFAULTS and (self.absent or self.value is None):
+            raise ValueError("has no default that is known here; give the value")
+        return typed(name, DEFAULTS[name] if self.absent else self.value, example)
+
+
+class Settings(RegionKind[Setting]):
+    noun = "setting"
+    spec = Setting
+    place = ("region", "maas_config")
+    id_field = "name"
+    gives = (PROVISIONING,)
+
+    def listing(self) -> list[Obj]:
+        """Any declared name is tried, so that a newer MAAS's settings work too."""
+        return [{"name": name} for name in dict.fromkeys([*DEFAULTS, *map(canonical, self._declared or ())])]
+
+    def load(self, obj: Obj) -> Obj:
+        name = obj["name"]
+        try:
+            value = self.client.get("maas/", op="get_config", name=name)
+        except InfraError as error:
+            if error.status != 400:
+                raise
+            hint = "" if name in DEFAULTS else did_you_mean(name, DEFAULTS)
+            raise InfraError(f"{self.maas_version} has no setting `{name}`{hint}", code="unknown") from None
+        return {"name": name, "value": as_held(name, value)}
+
+    def identity_of(self, item: Item[Setting]) -> str:
+        return canonical(item.name)
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return True
+
+    def difference(self, item: Item[Setting]) -> Difference | None:
+        name, held = item.obj["name"], item.obj["value"]
+        try:
+            wanted = item.spec.wanted(name, DEFAULTS.get(name, held))
+        except ValueError as error:
+            raise InfraError(str(error)) from None
+        if self.same("value", held, wanted):
+            return None
+        if name in SECRETS:
+            self.service.secrets.add(wanted)
+        old, new = (self.shown({"value": HIDDEN if v and name in SECRETS else v}) for v in (held, wanted))
+        return Difference(item.path, self.noun, "update", old, new, {"value": wanted})
+
+    def step(self, item: Item[Setting], change: Difference) -> Step:
+        step, name = super().step(item, change), item.obj["name"]
+        step.gives.append((self.noun, name))
+        if name in NAMES_AN_IMAGE:
+            step.after += ["images", *((self.noun, other) for other in NAMES_AN_IMAGE[name])]
+        return step
+
+    def update(self, item: Item[Setting], values: Obj) -> None:
+        self.client.post("maas/", {"name": item.obj["name"], **values}, op="set_config")
+
+    def held(self, objects: list[Obj]) -> Obj:
+        """The values by name, without secrets and what this version lacks."""
+
+        def read(obj: Obj) -> Obj | None:
+            try:
+                return self.load(obj)
+            except InfraError as error:
+                if error.code != "unknown":
+                    raise
+                return None
+
+        loaded = filter(None, self.service.each(read, [obj for obj in objects if obj["name"] not in SECRETS]))
+        return {obj["name"]: obj["value"] for obj in loaded if not url_password(obj["value"])}
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        held = self.held(self.live if objects is None else objects)
+        return {name: value for name, value in held.items() if value != DEFAULTS[name]}
+
+
+def list_settings(maas: Maas) -> Obj:
+    settings = maas.kind(Settings)
+    return settings.held(settings.live)
+
+
+def get_setting(maas: Maas, name: str) -> Any:
+    settings = maas.kind(Settings)
+    if canonical(name) in SECRETS:
+        raise InfraError(f"`{name}` is a secret, which is never shown")
+    return settings.shown(settings.load({"name": canonical(name)}))["value"]

@@ -1,0 +1,92 @@
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item, released
+from saltinfra.core.plan import Obj, Step
+from saltinfra.core.spec import FIXED, LOCAL, SECRET, WRITE_ONLY, Entry
+from saltinfra.maas.region.kind import RegionKind
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+INTERNAL = ("MAAS", "maas-init-node")
+
+
+def own_name(maas: Maas) -> str:
+    """The user whose API key we use."""
+    return str(maas.cached("whoami", lambda: maas.client.get("users/", op="whoami"))["username"])
+
+
+class User(Entry):
+    aliases = {"admin": "is_superuser"}
+
+    email: Annotated[str | None, FIXED] = None
+    password: Annotated[str | None, WRITE_ONLY, SECRET] = None
+    is_superuser: Annotated[bool, FIXED] = False
+    transfer_resources_to: Annotated[str | None, LOCAL] = None
+    """When the user is deleted: who gets their machines, addresses and ranges."""
+
+
+class Users(RegionKind[User]):
+    noun = "user"
+    spec = User
+    place = ("region", "users")
+    endpoint = "users/"
+    id_field = "username"
+    required = ("email", "password")
+    is_renamable = False
+
+    def listing(self) -> list[Obj]:
+        return [user for user in super().listing() if user["username"] not in INTERNAL]
+
+    def name_of(self, obj: Obj) -> str:
+        return str(obj["username"])
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return self.name_of(obj) == own_name(self.service)
+
+    def same(self, key: str, held: Any, wanted: Any) -> bool:
+        return str(held).lower() == wanted.lower() if key == "email" else super().same(key, held, wanted)
+
+    def check(self, item: Item[User], change: Difference) -> None:
+        if item.name in INTERNAL:
+            raise InfraError("is one of MAAS's own users")
+        if change.action == "delete" and self.is_builtin(item.obj):
+            raise InfraError("is the user whose API key is in use, and cannot be deleted")
+        # MAAS would take half a minute to refuse this, and give no reason.
+        if (holder := self._holder(item, change)) and not self.goes(holder):
+            raise InfraError(f"{change.values['email']} is the address of the user `{holder.name}`")
+
+    def releases(self, item: Item[User], change: Difference) -> Iterable[Hashable]:
+        return [released("email", item.obj["email"])]
+
+    def step(self, item: Item[User], change: Difference) -> Step:
+        step = super().step(item, change)
+        if change.action != "delete":
+            step.needs.append(released("email", change.values["email"]))
+        elif heir := self._heir(item):
+            step.needs.append(self.find(heir).path)
+        return step
+
+    def form(self, item: Item[User], values: Obj) -> Obj:
+        form = {"username": values["name"], "email": values["email"], "password": values["password"]}
+        return form | {"is_superuser": int(item.spec.is_superuser)}  # `true` is a 500 here
+
+    def delete(self, item: Item[User]) -> None:
+        heir = self._heir(item)
+        self.client.delete(self.url_of(item.obj), **({"transfer_resources_to": heir} if heir else {}))
+
+    def _heir(self, item: Item[User]) -> str | None:
+        return (self._declared or {}).get(item.name, item.spec).transfer_resources_to
+
+    def _holder(self, item: Item[User], change: Difference) -> Item[User] | None:
+        name = self._by_email.get(change.values.get("email", ""), item.name)
+        return None if name == item.name else self.with_id(name)
+
+    @cached_property
+    def _by_email(self) -> dict[str, str]:
+        return {user["email"]: user["username"] for user in self.live if user["email"]}
