@@ -31,7 +31,7 @@ class Link(Spec):
     default_gateway: bool = False
     """Make this subnet's gateway the machine's default route, for its IP version."""
     gateway: Address | None = None
-    """Like `default_gateway: true`. MAAS uses the subnet's `gateway_ip`; another address here is a warning."""
+    """Like `default_gateway: true`. MAAS uses the subnet's `gateway_ip`; any other gets a warning."""
 
     @property
     def link_mode(self) -> str:
@@ -67,7 +67,7 @@ class Interface(Entry, Link):
     """By default, the VLAN's."""
     tags: WordSet[str] = []
     accept_ra: bool | None = None
-    """Accept IPv6 router advertisements."""
+    """Accept IPv6 router advertisements. Once set, it cannot be unset."""
     links: list[Link] = []
     """All of its links; `[]` leaves it up, with no address."""
     bond_mode: BondMode = "balance-rr"

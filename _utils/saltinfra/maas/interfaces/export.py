@@ -1,0 +1,33 @@
+"""A machine's interfaces, as the pillar would declare them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from saltinfra.core.plan import Obj
+from saltinfra.maas.interfaces.model import ENCLOSING, Nic, observe, without_defaults
+from saltinfra.maas.interfaces.networks import Networks
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+
+def export_interfaces(maas: Maas, machine: Obj) -> Obj:
+    boot_id = (machine["boot_interface"] or {}).get("id")
+    return {nic.name: _entry(nic, nic.id == boot_id) for nic in observe(Networks(maas), machine)}
+
+
+def _entry(nic: Nic, boots: bool) -> Obj:
+    """Without what follows from the rest: a member's VLAN, a linked subnet's, an inherited MAC."""
+    entry = without_defaults(nic.fields())
+    links = [link for link in nic.links if link.has_address or (link.subnet and not nic.enclosure)]
+    implied = {"type" if nic.type == "physical" else "name"}
+    if nic.parents and (nic.type not in ENCLOSING or nic.mac == min(nic.parents, key=lambda p: p.name).mac):
+        implied.add("mac")
+    if nic.enclosure or nic.type == "vlan" or any(link.subnet for link in links):
+        implied |= {"fabric"} if nic.type == "vlan" else {"fabric", "vlan"}
+    if entry.get("vlan") == 0:
+        implied.add("vlan")
+    if links or (boots and not nic.enclosure):  # commissioning links the boot interface
+        entry["links"] = [link.fields() for link in links]
+    return {key: value for key, value in entry.items() if key not in implied}

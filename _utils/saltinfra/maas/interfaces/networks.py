@@ -1,0 +1,126 @@
+"""The VLANs and subnets that interfaces refer to, as they are once this run is done."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from netaddr import IPAddress, IPNetwork
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Obj
+from saltinfra.maas.network.ipranges import IpRanges
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+LAST_VID = 4094
+
+
+@dataclass(frozen=True)
+class Vlan:
+    fabric: str
+    vid: int
+    id: Callable[[], int] = field(compare=False)  # known only once it is written
+    needs: tuple[Hashable, ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.fabric}:{self.vid}"
+
+
+@dataclass(frozen=True)
+class Subnet:
+    cidr: str
+    vlan: Vlan = field(compare=False)
+    gateway: str | None = field(compare=False)
+    id: Callable[[], int] = field(compare=False)
+    item: Item[Any] | None = field(default=None, compare=False)
+
+
+class Networks:
+    """What a machine's own JSON shows is never looked up: it may be newer than this run's listings."""
+
+    def __init__(self, maas: Maas) -> None:
+        self.maas = maas
+
+    def seen_vlan(self, obj: Obj) -> Vlan:
+        fabric: str = self._fabric_names.get(obj["fabric_id"]) or obj["fabric"]
+        return Vlan(fabric, obj["vid"], lambda: obj["id"])
+
+    def seen_subnet(self, obj: Obj) -> Subnet:
+        return Subnet(obj["cidr"], self.seen_vlan(obj["vlan"]), obj["gateway_ip"], lambda: obj["id"])
+
+    def fabric(self, reference: str) -> str:
+        return self.maas.fabrics.identity_of(self.maas.fabrics.find(reference))
+
+    def vlan(self, fabric: str, vid: int) -> Vlan:
+        item = self.maas.fabrics.find(fabric)
+        return self._vlan(item, self.maas.fabrics.vlans(item).find(vid))
+
+    def vlan_with_id(self, id: int) -> Vlan:
+        for fabric in self.maas.fabrics.live:
+            for obj in fabric["vlans"]:
+                if obj["id"] == id:
+                    return self.seen_vlan(obj)
+        raise InfraError(f"`vlan: {id}` is above {LAST_VID}, and no VLAN has that id", Failure.MISSING)
+
+    def subnet(self, reference: str | None, ip: str | None) -> Subnet | None:
+        """The one that is named, or else the smallest that holds `ip`."""
+        subnets = self.maas.subnets
+        if reference:
+            item = subnets.find(reference)
+        elif ip:
+            item = self._holder_of(ip)
+        else:
+            return None
+        cidr = subnets.cidr_of(item)
+        if ip and IPAddress(ip) not in IPNetwork(cidr):
+            raise InfraError(f"{ip} is outside the subnet {cidr}")
+        vlan = self._vlan(*subnets.vlan_of(item))
+        return Subnet(cidr, vlan, _after_run(item, "gateway_ip"), lambda: item.obj["id"], item)
+
+    def check_not_dynamic(self, subnet: Subnet, ip: str) -> None:
+        for iprange in self.maas.subnets.below(subnet.item, IpRanges).remaining if subnet.item else ():
+            start, end = _after_run(iprange, "start", "start_ip"), _after_run(iprange, "end", "end_ip")
+            is_dynamic = _after_run(iprange, "type") == "dynamic" and start and end
+            if is_dynamic and IPAddress(start) <= IPAddress(ip) <= IPAddress(end):
+                raise InfraError(f"{ip} is in the dynamic range {start} to {end}; choose one outside it")
+
+    def _vlan(self, fabric: Item[Any], vlan: Item[Any]) -> Vlan:
+        fabrics = self.maas.fabrics
+        return Vlan(
+            fabrics.identity_of(fabric),
+            int(vlan.name),
+            lambda: fabrics.vlans(fabric).database_id(vlan),
+            (fabric.path, vlan.path),
+        )
+
+    def _holder_of(self, ip: str) -> Item[Any]:
+        by_cidr = self.maas.cached("subnets by CIDR", self._subnets_by_cidr)
+        for network in [IPNetwork(ip), *reversed(IPNetwork(ip).supernet())]:
+            if str(network) in by_cidr:
+                return self.maas.subnets.find(by_cidr[str(network)])
+        raise InfraError(f"no subnet holds {ip}", Failure.MISSING)
+
+    def _subnets_by_cidr(self) -> dict[str, str]:
+        subnets = self.maas.subnets
+        known = [item for item in subnets.remaining if item.live or subnets.identity_of(item)]
+        return {subnets.cidr_of(item): item.name for item in known}
+
+    @cached_property
+    def _fabric_names(self) -> dict[int, str]:
+        """This run may rename them."""
+        fabrics = self.maas.fabrics
+        declared = fabrics.paired if self.maas.declared.region.fabrics else []
+        return {item.live["id"]: fabrics.identity_of(item) for item in declared if item.live}
+
+
+def _after_run(item: Item[Any], key: str, wire: str = "") -> Any:
+    return (
+        getattr(item.spec, key)
+        if item.selected and item.spec.has(key)
+        else (item.live or {}).get(wire or key)
+    )

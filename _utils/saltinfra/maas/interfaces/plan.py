@@ -1,0 +1,202 @@
+"""From a machine's interfaces to the declared ones: deletions, edits, creations, then links."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step, in_order
+from saltinfra.core.words import UNKNOWN
+from saltinfra.maas.interfaces.layout import Layout
+from saltinfra.maas.interfaces.links import Relinking, declared_links
+from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, about, parameters, without_defaults
+from saltinfra.maas.interfaces.networks import Networks
+from saltinfra.maas.interfaces.placement import declared_place, place, vid_in
+from saltinfra.maas.interfaces.spec import Interface
+from saltinfra.maas.interfaces.writes import Writes
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+
+def plan_interfaces(
+    maas: Maas, interfaces: dict[str, Interface], machine: Obj, path: Path, prune: bool
+) -> Events:
+    """The caller judges whether the machine may be written to. Raises before it yields anything."""
+    networks = Networks(maas)
+    layout = Layout(networks, interfaces, machine, prune)
+    by_key, notes = declared_links(networks, interfaces, path)
+    links = {nic: by_key[nic.key] for nic in layout.specs if nic.key in by_key}
+    place(networks, layout, links)
+    steps = list(Rewiring(networks, Writes(maas, machine, path), layout, links).steps())
+    if steps:  # nothing is taken apart for the sake of a network that then fails
+        steps[0].needs = list(dict.fromkeys(key for step in steps for key in step.needs))
+    notes += [Note("undeclared", (*path, n.key), "interface not in the pillar") for n in layout.undeclared]
+    return iter([*notes, *in_order(steps)])
+
+
+def forecast_interfaces(maas: Maas, interfaces: dict[str, Interface], path: Path) -> list[Change]:
+    """For a machine whose hardware commissioning has yet to find."""
+    networks = Networks(maas)
+    links, _ = declared_links(networks, interfaces, path)
+    changes = []
+    for key, spec in interfaces.items():
+        if spec.absent:
+            continue
+        with about(key):
+            fabric, vid = declared_place(networks, spec, links.get(key, []))
+            if spec.type == "vlan" and vid is None:
+                vid = vid_in(spec.name or key)
+            if fabric:
+                networks.vlan(fabric, vid or 0)
+        own = {"name", "tags", *parameters(spec.type or "physical")}
+        values = {name: value for name, value in spec.values().items() if name in own and value is not None}
+        if fabric or vid is not None or spec.parents:
+            values |= {"fabric": fabric or UNKNOWN, "vlan": UNKNOWN if vid is None else vid}
+        if spec.parents:
+            values |= {"type": spec.type, "name": spec.name or key, "parents": sorted(spec.parents)}
+            values |= {"mac": spec.mac} if spec.mac else {}
+            changes.append(Change((*path, key), "interface", "create", None, without_defaults(values)))
+        elif values:
+            changes.append(
+                Change((*path, key), "interface", "update", dict.fromkeys(values, UNKNOWN), values)
+            )
+        for index, link in enumerate(links.get(key, [])):
+            changes.append(Change((*path, key, "links", str(index)), "link", "create", None, link.fields()))
+    return changes
+
+
+def interface_needs(maas: Maas, interfaces: dict[str, Interface]) -> list[Hashable]:
+    """The keys of the networks that must be written first. The steps themselves need all that they use."""
+    networks = Networks(maas)
+    links, _ = declared_links(networks, interfaces, ())
+    needs: list[Hashable] = []
+    for key, spec in interfaces.items():
+        if not spec.absent:
+            with about(key):
+                fabric, vid = declared_place(networks, spec, links.get(key, []))
+                needs += networks.vlan(fabric, vid or 0).needs if fabric else ()
+            needs += [
+                link.subnet.item.path for link in links.get(key, []) if link.subnet and link.subnet.item
+            ]
+    return list(dict.fromkeys(needs))
+
+
+class Rewiring:
+    """Each step is applied to the held graph as it is planned, so later ones see what it leaves."""
+
+    def __init__(self, networks: Networks, writes: Writes, layout: Layout, links: dict[Nic, list[Link]]):
+        self.networks, self.writes, self.layout, self.links = networks, writes, layout, links
+        rebuilt = layout.rebuilt()
+        self.now = {n: layout.before[n] for n in layout.wanted if n in layout.before and n not in rebuilt}
+        for nic in layout.wanted:
+            bond = nic.enclosure if nic.enclosure and nic.enclosure.type == "bond" else None
+            if bond and any(link.has_address for link in links.get(nic, ())):
+                raise InfraError(f"interface `{nic.key}`: is a member of `{bond.key}`; put its links there")
+            if bond:
+                links.pop(nic, None)
+            elif nic in rebuilt and nic not in links and not nic.enclosure:  # it keeps what still fits
+                fitting = (link for link in nic.links if not link.subnet or link.subnet.vlan == nic.vlan)
+                links[nic] = [replace(link, id=None) for link in fitting if link.has_address]
+
+    def steps(self) -> Iterator[Step]:
+        wanted, staying = self.layout.wanted, set(self.now.values())
+        for held in sorted(self.layout.held, key=lambda nic: -nic.depth):
+            if held not in staying:
+                yield self._delete(held)
+        names = {nic.name for nic in wanted}
+        for nic, held in self.now.items():
+            if held.name != nic.name and held.name in names:  # names are being traded
+                yield self._update(held, replace(held, name=f"was{held.id}"), held.parents)
+        for nic in sorted(self.now, key=lambda nic: -nic.depth):  # a bond takes its members along
+            held = self.now[nic]
+            parents = [self.now[parent] for parent in nic.parents]
+            if _edits(held, nic, parents):
+                yield self._update(held, nic, parents)
+        for nic in sorted(wanted, key=lambda nic: nic.depth):
+            if nic not in self.now:
+                yield self._create(nic)
+        links = {self.now[nic]: links for nic, links in self.links.items()}
+        yield from Relinking(self.networks, self.writes, list(self.now.values()), links).steps()
+
+    def _delete(self, held: Nic) -> Step:
+        change = Change((*self.writes.path, held.key), "interface", "delete", without_defaults(held.fields()))
+        changes = [change, *self.writes.losses(held.drop_links())]
+        held.set_parents([])
+        for child in list(held.children):
+            child.set_parents([parent for parent in child.parents if parent is not held])
+        client, url = self.writes.maas.client, self.writes.url_of(held)
+        return self.writes.step(held, changes, lambda: client.delete(url), lambda now: now is None)
+
+    def _update(self, held: Nic, nic: Nic, parents: list[Nic]) -> Step:
+        old, new = held.fields(), _edits(held, nic, parents)
+        change = Change((*self.writes.path, held.key), "interface", "update", {k: old[k] for k in new}, new)
+        lost = held.drop_links() if held.vlan != nic.vlan else []
+        held.name, held.mac, held.vlan, held.tags, held.params = (
+            nic.name,
+            nic.mac,
+            nic.vlan,
+            nic.tags,
+            nic.params,
+        )
+        held.set_parents(parents)
+        # An update that does not mention the tags keeps only the last of them.
+        values = new | ({"tags": nic.tags} if nic.tags else {})
+
+        def is_done(now: Nic | None) -> bool:
+            if now is None or {parent.id for parent in now.parents} != {parent.id for parent in parents}:
+                return False
+            return all(now.fields()[key] == new[key] for key in new.keys() - {"parents"})
+
+        step = self.writes.step(
+            held,
+            [change, *self.writes.losses([*lost, *held.settle()])],
+            lambda: self.writes.maas.client.put(self.writes.url_of(held), _form(nic, parents, values)),
+            is_done,
+        )
+        step.needs += nic.vlan.needs if nic.vlan else ()
+        return step
+
+    def _create(self, nic: Nic) -> Step:
+        parents = [self.now[parent] for parent in nic.parents]
+        for twin in parents[0].children if nic.type == "vlan" else ():
+            if twin.type == "vlan" and twin.vlan == nic.vlan:
+                raise InfraError(
+                    f"interface `{nic.key}`: `{twin.name}` is on that VLAN and parent already; use that name"
+                )
+        made = self.now[nic] = replace(nic, id=None, links=[], parents=[], children=[])
+        made.set_parents(parents)
+        declared_mac = self.layout.specs[nic].mac
+        made.mac = declared_mac or parents[0].mac
+        values = without_defaults(nic.fields() | {"mac": declared_mac})
+
+        def write() -> None:
+            form = _form(nic, parents, values | ({"mac": made.mac} if nic.type in ENCLOSING else {}))
+            made.id = self.writes.maas.client.post(self.writes.endpoint, form, f"create_{nic.type}")["id"]
+
+        change = Change((*self.writes.path, nic.key), "interface", "create", None, values)
+        step = self.writes.step(made, [change, *self.writes.losses(made.settle())], write, bool)
+        step.needs += nic.vlan.needs if nic.vlan else ()
+        return step
+
+
+def _edits(held: Nic, nic: Nic, parents: list[Nic]) -> Obj:
+    """A parent that only changes its name is no edit."""
+    old = held.fields()
+    new = {key: value for key, value in nic.fields().items() if key != "parents" and value != old[key]}
+    return new if set(parents) == set(held.parents) else new | {"parents": nic.fields()["parents"]}
+
+
+def _form(nic: Nic, parents: list[Nic], values: Obj) -> Obj:
+    form = {key: value for key, value in values.items() if key == "name" or key in nic.params}
+    if "mac" in values:
+        form["mac_address"] = values["mac"]
+    if "tags" in values:
+        form["tags"] = ",".join(values["tags"])
+    if "parents" in values:
+        form["parents" if nic.type == "bond" else "parent"] = [parent.id for parent in parents]
+    if values.keys() & {"fabric", "vlan"}:
+        form["vlan"] = nic.vlan and nic.vlan.id()
+    return form

@@ -1,0 +1,52 @@
+"""One interface of one machine, for the execution functions and states."""
+
+from typing import Any
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.plan import Events, Note, Obj, Resource, Step, guarded
+from saltinfra.core.reading import Reader
+from saltinfra.core.words import some
+from saltinfra.maas.interfaces.plan import plan_interfaces
+from saltinfra.maas.interfaces.spec import Interface
+from saltinfra.maas.machines.lookup import find_machine, hold_on
+from saltinfra.maas.service import Maas
+
+
+def list_interfaces(maas: Maas, machine: str) -> list[Obj]:
+    return list(find_machine(maas, machine)["interface_set"])
+
+
+def get_interface(maas: Maas, name: str, machine: str) -> Obj:
+    by_name = {obj["name"]: obj for obj in list_interfaces(maas, machine)}
+    if name not in by_name:
+        raise InfraError(f"{machine} has no interface `{name}`, only {some(by_name, 20)}", Failure.MISSING)
+    return by_name[name]
+
+
+def converge(maas: Maas, name: str, machine: str, must_be_new: bool = False, **entry: Any) -> Events:
+    path = (*maas.root, "region", "machines", machine, "interfaces", name)
+    reader = Reader(maas.declared.ignore_unknown_keys)
+    spec = reader.read(Interface, entry, path)
+    yield Resource(path, "interface")
+    yield from [*reader.warnings, *reader.errors]
+
+    def plan(spec: Interface) -> Events:
+        try:
+            live = find_machine(maas, machine)
+        except InfraError as error:
+            if spec.absent and error.failure is Failure.MISSING:
+                return
+            raise
+        if must_be_new and any(obj["name"] == (spec.name or name) for obj in live["interface_set"]):
+            raise InfraError("the interface exists already")
+        status = live["status_name"]
+        obstacle = hold_on(live) or (None if status == "Ready" else f"it is {status}, not Ready")
+        for event in plan_interfaces(maas, {name: spec}, live, path[:-1], prune=False):
+            if isinstance(event, Step) and obstacle:
+                comment = f"the machine is left alone, because {obstacle}"
+                yield from (Note("drift", c.path, comment, c.old, c.new) for c in event.changes)
+            elif not (isinstance(event, Note) and event.topic == "undeclared"):
+                yield event
+
+    if spec:
+        yield from guarded(path, plan(spec))
