@@ -88,6 +88,8 @@ class Call:
     def _prepare(self, service: Service[Any]) -> None:
         """Give the service what it takes from outside its own key."""
         service.read_source = partial(read_source, self)
+        if hasattr(service, "pool_names"):
+            service.pool_names = _pool_names(self.pillar("address_pool"))
 
     def _section(self, source: Mapping[Any, Any]) -> Obj:
         """What stands under the key, with flat keys such as `maas.url`."""
@@ -97,6 +99,15 @@ class Call:
         prefix = f"{self._key}."
         flat = {key.removeprefix(prefix): source[key] for key in texts if key.startswith(prefix)}
         return _mapping(f"`{self._key}`", source.get(self._key) or {}) | flat
+
+
+def _pool_names(networks: Any) -> set[str]:
+    """Read leniently: a mistake in the pool must neither stop other work nor expose its names to `prune`."""
+    names: set[str] = set()
+    for network in networks.values() if isinstance(networks, dict) else ():
+        for key, hosts in network.items() if isinstance(network, dict) else ():
+            names.update(map(str, hosts) if isinstance(hosts, dict | list) else [str(key)])
+    return {name.strip().lower().removesuffix(".") for name in names}
 
 
 def _mapping(what: str, value: Any) -> Obj:

@@ -1,0 +1,198 @@
+"""Plans a sync of the pool: fixed addresses and releases first, then automatic ones, then a read-back."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from netaddr import IPAddress
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.plan import Events, Note, Obj, Step, dotted, guarded
+from saltinfra.core.words import UNKNOWN, did_you_mean, some
+from saltinfra.maas.pool.holdings import (
+    by_network,
+    default_domain,
+    dhcp_reservations,
+    node_addresses,
+    used_in,
+)
+from saltinfra.maas.pool.spec import AUTO, RELEASED, ROOT, Pool, PoolHost, declared_twice, read_pool
+from saltinfra.maas.pool.writes import Claim, Writes, holder
+from saltinfra.maas.service import Maas
+
+if TYPE_CHECKING:
+    from saltinfra.boundary.call import Call
+
+FIRST_ROUND, RESERVING = "fixed addresses and releases", "reservations"  # keys that steps give
+
+
+def apply_pool(call: "Call") -> Obj:
+    call.expect_no_more()
+    pool = read_pool(call)
+    report = run(call, pool, call.test)
+    if any(error.get("missing") for error in report["errors"]):
+        # For the state's preview, while an earlier state has yet to create the subnet.
+        pending = {record["path"] for record in (*report["errors"], *report["changes"])}
+        report["declared"] = {
+            f"{dotted(host.path[1:])}:address": UNKNOWN if host.wish == AUTO else host.fixed
+            for host in pool.hosts
+            if dotted(host.path) in pending
+        }
+    return report
+
+
+def validate_pool(call: "Call") -> Obj:
+    call.expect_no_more()
+    report = run(call, replace(read_pool(call), hosts=[]), test=True)
+    return {key: report[key] for key in ("result", "errors", "warnings")}
+
+
+def run(call: "Call", pool: Pool, test: bool, only_adds: bool = False, stop_at: float = math.inf) -> Obj:
+    """The report of a sync. It starts no reservation once `clock.now()` has passed `stop_at`."""
+
+    def plan(maas: Maas) -> Events:
+        yield from (*pool.warnings, *pool.errors)
+        if pool.hosts and not pool.errors:
+            yield from Sync(maas, pool.hosts, only_adds, stop_at).plan()
+
+    return call.operations.act(plan, {}, test, {}) | {"path": dotted(ROOT)}
+
+
+class Sync:
+    def __init__(self, maas: Maas, hosts: list[PoolHost], only_adds: bool, stop_at: float) -> None:
+        self._maas, self._only_adds = maas, only_adds
+        self._default_domain = default_domain(maas)
+        self._domains = {domain["name"].lower(): domain["name"] for domain in maas.read("domains/")}
+        self._resources = defaultdict(list)
+        for resource in maas.read("dnsresources/"):
+            self._resources[resource["fqdn"].lower()].append(resource)
+        networks = by_network(maas.read("dnsresources/"))
+        self._claims = [Claim(host, self._spelling(host.fqdn(self._default_domain)), []) for host in hosts]
+        for claim in self._claims:
+            claim.before = claim.among(networks)
+        self._writes = Writes(maas, self._claims, stop_at)
+
+    def plan(self) -> Events:
+        hosts = [claim.host for claim in self._claims]
+        if twice := list(declared_twice(hosts, lambda host: host.fqdn(self._default_domain))):
+            yield from twice
+            return
+        for claim in self._claims:
+            freed = [("freed", ip) for ip in self._surplus(claim)]
+            yield from guarded(claim.host.path, self._plan_host(claim), gives=freed)
+        yield Step(ROOT, then=self._writes.read_back, after=[FIRST_ROUND, RESERVING])
+
+    def _plan_host(self, claim: Claim) -> Events:
+        host, surplus = claim.host, self._surplus(claim)
+        kept = [ip for ip in claim.before if ip not in surplus]
+        if len(kept) > 1 and host.wish != RELEASED:
+            extras = some(ip for ip in kept if ip != (host.fixed if host.fixed in kept else kept[0]))
+            yield Note("warnings", host.path, f"also has {extras} on this network, which is left alone")
+        reserving: list[Hashable] = []
+        if host.wish != RELEASED and not kept and not self._is_a_node(claim):
+            self._check_name(claim)
+            step = self._writes.reserve(claim)
+            if host.fixed:
+                step.needs, step.gives = self._check_address(claim, host.fixed), [FIRST_ROUND]
+            else:
+                step.after, step.gives = [FIRST_ROUND], [RESERVING]
+            reserving = [step]
+            yield step
+        for index, ip in enumerate(surplus):
+            shown_as = ("former_address" if host.fixed else "address") + (f"_{index + 1}" if index else "")
+            step = self._writes.release(claim, ip, shown_as)
+            step.needs, step.gives = reserving, [FIRST_ROUND, ("freed", ip)]
+            yield step
+
+    def _surplus(self, claim: Claim) -> list[str]:
+        """What the host gives up. Beside a fixed address, an older one is left from a move that was cut short."""
+        if self._only_adds or claim.host.wish == AUTO:
+            return []
+        if claim.host.fixed in claim.before:
+            return claim.before[: claim.before.index(claim.host.wish)]
+        return claim.before
+
+    def _is_a_node(self, claim: Claim) -> bool:
+        """Whether a machine or device of the host's name has what the host needs."""
+        used_in(self._maas, claim.host.cidr)
+        held = node_addresses(self._maas, claim.host.cidr).get(claim.fqdn.lower(), [])
+        return claim.host.fixed in held if claim.host.fixed else bool(held)
+
+    def _spelling(self, fqdn: str) -> str:
+        """MAAS tells letter cases apart, although DNS does not."""
+        if fqdn in self._resources:
+            return str(self._resources[fqdn][0]["fqdn"])
+        label, _, domain = fqdn.partition(".")
+        return str(self._domains.get(fqdn) or f"{label}.{self._domains.get(domain, domain)}")
+
+    def _check_name(self, claim: Claim) -> None:
+        fqdn = claim.fqdn.lower()
+        domain = fqdn.partition(".")[2]
+        if fqdn not in self._domains and domain not in self._domains:
+            hint = did_you_mean(domain, self._domains)
+            raise InfraError(f"MAAS has no domain `{domain}`{hint}", Failure.MISSING)
+        if len(twins := self._resources.get(fqdn, [])) > 1:
+            raise InfraError(
+                f"MAAS has several DNS resources called {fqdn}, with ids {some(r['id'] for r in twins)},"
+                " and reserves nothing more for that name; release the address of all but one"
+            )
+
+    def _check_address(self, claim: Claim, ip: str) -> list[Hashable]:
+        """Raises unless the address is free, or is freed by this sync; returns the keys to wait for."""
+        if reservation := dhcp_reservations(self._maas).get(ip):
+            raise InfraError(f"{ip} is held by a DHCP reservation for {reservation['mac_address']}")
+        for iprange in self._closed_ranges.get(claim.host.cidr, ()):
+            start, end = iprange["start_ip"], iprange["end_ip"]
+            if IPAddress(start) <= IPAddress(ip) <= IPAddress(end):
+                raise InfraError(
+                    f"{ip} is in the {iprange['type']} range {start} to {end}, so MAAS refuses it"
+                )
+        use = used_in(self._maas, claim.host.cidr).get(ip)
+        if use is None:
+            return []
+        names = self._writes.names_at.get(ip, set())
+        held = f"{ip} is held by {holder(use, names)}"
+        leaving = {other.fqdn.lower() for other in self._leaving.get(ip, ())}
+        if "node_summary" in use or not names or names != leaving:
+            raise InfraError(held)
+        if claim in self._in_a_circle:
+            raise InfraError(
+                f"{held}, which waits for this host's address; move one to a spare address first"
+            )
+        return [("freed", ip)]
+
+    @cached_property
+    def _closed_ranges(self) -> dict[str, list[Obj]]:
+        """By CIDR. In a subnet that MAAS does not manage, the reserved ranges are where it allocates."""
+        ranges = defaultdict(list)
+        for iprange in self._maas.read("ipranges/"):
+            if iprange["type"] == "dynamic" or iprange["subnet"]["managed"]:
+                ranges[iprange["subnet"]["cidr"]].append(iprange)
+        return ranges
+
+    @cached_property
+    def _leaving(self) -> dict[str, list[Claim]]:
+        """By address, the hosts that give it up."""
+        leaving = defaultdict(list)
+        for claim in self._claims:
+            for ip in self._surplus(claim):
+                leaving[ip].append(claim)
+        return leaving
+
+    @cached_property
+    def _in_a_circle(self) -> set[Claim]:
+        """Hosts that swap addresses: none can hold its new one before it gives up the old."""
+        waits_for = {c: self._leaving[c.host.wish][0] for c in self._claims if c.host.wish in self._leaving}
+        circling: set[Claim] = set()
+        while waits_for:
+            claim, following = waits_for.popitem()
+            walk = [claim]
+            while following in waits_for:
+                walk.append(following)
+                following = waits_for.pop(following)
+            if following in walk:
+                circling.update(walk[walk.index(following) :])
+        return circling

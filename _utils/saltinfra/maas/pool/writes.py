@@ -1,0 +1,221 @@
+"""Reserving and releasing, so that neither a lost reply nor a rival sync leaves a host two addresses."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from netaddr import iter_iprange
+
+from saltinfra.core import clock
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_order
+from saltinfra.core.words import UNKNOWN, some
+from saltinfra.maas.pool.holdings import USER_RESERVED, by_network, dhcp_reservations, used_in
+from saltinfra.maas.pool.spec import PoolHost
+from saltinfra.maas.service import Maas
+
+
+@dataclass(eq=False)
+class Claim:
+    """One host on one network, through one sync."""
+
+    host: PoolHost
+    fqdn: str  # as MAAS spells it
+    before: list[str]  # its addresses when the sync began, oldest first
+    mine: list[str] = field(default_factory=list)  # those that this sync reserved
+    unanswered: int = 0  # reservations that were sent, and have not been seen since
+    shown: Obj = field(default_factory=dict)  # in the report; an automatic address is filled in when known
+
+    def among(self, networks: dict[str, dict[str, list[str]]]) -> list[str]:
+        return networks.get(self.host.cidr, {}).get(self.fqdn.lower(), [])
+
+
+class Writes:
+    def __init__(self, maas: Maas, claims: list[Claim], stop_at: float) -> None:
+        self._maas, self._claims, self._stop_at = maas, claims, stop_at
+        self._picking = threading.Lock()
+
+    @cached_property
+    def names_at(self) -> dict[str, set[str]]:
+        """By address, the names that had it when the sync began."""
+        names = defaultdict(set)
+        for resource in self._maas.read("dnsresources/"):
+            for held in resource["ip_addresses"] or ():
+                names[held["ip"]].add(resource["fqdn"].lower())
+        return dict(names)
+
+    def reserve(self, claim: Claim) -> Step:
+        """The lane matters: two reservations of one new name at once make two DNS resources."""
+        host = claim.host
+        claim.shown["address"] = host.fixed or UNKNOWN
+        old = {"address": next(iter(claim.before), None)}
+        return Step(
+            host.path,
+            [Change(host.path, "address", "reserve", old, claim.shown)],
+            write=lambda: self._reserve(claim),
+            again=lambda: self._reserve_again(claim),
+            lane=claim.fqdn,
+        )
+
+    def release(self, claim: Claim, ip: str, shown_as: str | None) -> Step:
+        path = claim.host.path
+
+        def again() -> Events:
+            if ip in claim.among(by_network(self._resources(claim))):
+                yield self.release(claim, ip, shown_as)
+
+        changes = [Change(path, "address", "release", {shown_as: ip}, {shown_as: None})] if shown_as else []
+        return Step(path, changes, write=lambda: self._release(claim, ip), again=again, lane=claim.fqdn)
+
+    def read_back(self) -> Events:
+        if written := [claim for claim in self._claims if claim.mine or claim.unanswered]:
+            networks = by_network(self._maas.client.get("dnsresources/"))
+            for claim in written:
+                yield from self._settle(claim, claim.among(networks))
+
+    def _settle(self, claim: Claim, held: list[str]) -> Events:
+        """Of the addresses that appeared during this sync, the one created first wins."""
+        host, new = claim.host, [ip for ip in held if ip not in claim.before]
+        if not new or not (claim.mine or claim.unanswered):
+            return
+        winner, *losers = new
+        claim.shown["address"] = winner
+        late = [ip for ip in reversed(losers) if ip not in claim.mine][: claim.unanswered]
+        for ip in losers:
+            if ip not in (*claim.mine, *late):
+                yield Note(
+                    "warnings", host.path, f"another writer reserved {ip} for it as well, after {winner}"
+                )
+                continue
+            yield self.release(claim, ip, None)
+            lost = f"{winner} was reserved for it first, so this sync gives up {ip}"
+            if host.fixed:
+                yield Failed(host.path, InfraError(f"{lost}; the next sync moves it"))
+            else:
+                yield Note("warnings", host.path, lost)
+
+    def _resources(self, claim: Claim) -> list[Obj]:
+        resources: list[Obj] = self._maas.client.get("dnsresources/", fqdn=claim.fqdn)
+        return resources
+
+    def _reserve(self, claim: Claim) -> None:
+        if clock.now() > self._stop_at:
+            raise InfraError("not reserved: the time is up")
+        if claim.host.fixed:
+            self._post(claim, ip=claim.host.fixed)
+        elif not self._kept_free[claim.host.cidr]:
+            self._post(claim, subnet=f"cidr:{claim.host.cidr}")
+        else:
+            self._reserve_any_other(claim)
+
+    def _reserve_any_other(self, claim: Claim) -> None:
+        """MAAS would pick an address that is spoken for, so we pick."""
+        cidr = claim.host.cidr
+        free = self._maas.cached(("free", cidr), lambda: self._free(cidr))
+        while True:
+            with self._picking:
+                ip = next(free, None)
+            if ip is None:
+                raise InfraError(f"there is no free address in {cidr}")
+            try:
+                return self._post(claim, ip=ip)
+            except InfraError as error:
+                if "already in use" not in str(error):
+                    raise
+
+    def _free(self, cidr: str) -> Iterator[str]:
+        gaps = self._maas.client.get(f"subnets/cidr:{cidr}/", op="unreserved_ip_ranges")
+        ips = (str(ip) for gap in gaps for ip in iter_iprange(gap["start"], gap["end"]))
+        return (ip for ip in ips if ip not in self._kept_free[cidr])
+
+    @cached_property
+    def _kept_free(self) -> dict[str, set[str]]:
+        """By CIDR: DHCP reservations, and fixed addresses that are still wanted once those have had their turn."""
+        kept = defaultdict(set)
+        for ip, reservation in dhcp_reservations(self._maas).items():
+            kept[reservation["subnet"]["cidr"]].add(ip)
+        for claim in self._claims:
+            if claim.host.fixed and claim.host.fixed not in (*claim.before, *claim.mine):
+                kept[claim.host.cidr].add(claim.host.fixed)
+        return kept
+
+    def _post(self, claim: Claim, **where: str) -> None:
+        try:
+            reserved = self._maas.client.post("ipaddresses/", where | {"hostname": claim.fqdn}, op="reserve")
+        except InfraError as error:
+            if "more than one DNSResource" in str(error):
+                error.failure = Failure.CONFLICT  # until the sync that lost on another network gives way
+            claim.unanswered += error.failure.may_have_written and not claim.host.fixed
+            raise
+        claim.mine.append(reserved["ip"])
+        claim.shown["address"] = reserved["ip"]
+
+    def _reserve_again(self, claim: Claim) -> Events:
+        host, resources = claim.host, self._resources(claim)
+        networks = by_network(resources)
+        new = [ip for ip in claim.among(networks) if ip not in claim.before]
+        if host.fixed in new or (new and not host.fixed):
+            claim.shown["address"] = host.fixed or new[-1]
+            if claim.unanswered:  # MAAS does not say whose it is, and ours was sent last
+                claim.unanswered -= 1
+                claim.mine.append(new[-1])
+            return
+        if host.fixed:
+            self._name_new_holder(host.fixed, host.cidr)
+        twins = self._by_name[claim.fqdn] if len(resources) > 1 else []
+        giving_way = [event for other in twins for event in self._settle(other, other.among(networks))]
+        yield from in_order([*giving_way, self.reserve(claim)])
+
+    def _name_new_holder(self, ip: str, cidr: str) -> None:
+        """Whoever took the address since the sync began. Read once for all hosts, however many fail."""
+
+        def read() -> tuple[dict[str, Obj], dict[str, set[str]]]:
+            now = Maas(self._maas.root, self._maas.declared, self._maas.context)
+            return used_in(now, cidr), Writes(now, [], 0).names_at
+
+        used, names_at = self._maas.cached(("after a refusal", cidr), read)
+        if ip in used and ip not in used_in(self._maas, cidr):
+            raise InfraError(f"{ip} is held by {holder(used[ip], names_at.get(ip, set()))}")
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Claim]]:
+        claims = defaultdict(list)
+        for claim in self._claims:
+            claims[claim.fqdn].append(claim)
+        return claims
+
+    def _release(self, claim: Claim, ip: str) -> None:
+        """MAAS releases by address alone, so look first that it has not passed to another name."""
+        for resource in self._resources(claim):
+            held = {entry["ip"]: entry for entry in resource["ip_addresses"] or () if entry["ip"]}
+            if ip in held:
+                is_shared = self.names_at.get(ip, set()) - {claim.fqdn.lower()}
+                if is_shared or held.pop(ip)["alloc_type"] != USER_RESERVED:
+                    return self._detach(resource, [other for other in held if other != ip])
+                return release_address(self._maas, ip)
+        raise InfraError(f"{claim.fqdn} no longer has {ip}", Failure.STALE)
+
+    def _detach(self, resource: Obj, staying: list[str]) -> None:
+        """Releasing would take the address from its other names, or from its machine."""
+        url = f"dnsresources/{resource['id']}/"
+        if staying or resource["resource_records"]:
+            self._maas.client.put(url, {"ip_addresses": " ".join(staying)})
+        else:
+            self._maas.client.delete(url)
+
+
+def release_address(maas: Maas, ip: str) -> None:
+    try:
+        maas.client.post("ipaddresses/", {"ip": ip}, op="release")
+    except InfraError as error:
+        if error.status == 400:  # another user's, or released just now
+            error.failure = Failure.STALE
+        raise
+
+
+def holder(use: Obj, names: set[str]) -> str:
+    if node := use.get("node_summary"):
+        return f"{node['fqdn']} (system id {node['system_id']})"
+    return some(sorted(names)) or f"a reservation without a name, of the user {use.get('user', '(unknown)')}"

@@ -1,0 +1,2 @@
+maas_address_pool:
+  maasng.address_pool_synced
