@@ -1,0 +1,85 @@
+"""AWS WAFv2. Every function takes `profile`, and those that write take `test`."""
+
+from typing import Any
+
+from saltinfra.boundary.functions import Functions
+
+_waf = Functions("wafv2", globals())
+
+
+def plan(tree: dict[str, Any] | None = None, only: Any = None, **kwargs: Any) -> dict[str, Any]:
+    """What `apply` would change, as data. `tree` is what stands under `wafv2`; by default the pillar's.
+
+    CLI Example: salt-call wafv2.plan only='wafv2:ip_sets:*'
+    """
+    return _waf.plan(tree, only, kwargs)
+
+
+def apply(tree: dict[str, Any] | None = None, only: Any = None, **kwargs: Any) -> dict[str, Any]:
+    """Bring the account to what the tree declares, and return what was done.
+
+    CLI Example: salt-call wafv2.apply
+    """
+    return _waf.apply(tree, only, kwargs)
+
+
+def apply_one(kind: str, name: str, entry: dict[str, Any] | None = None, **kwargs: Any) -> dict[str, Any]:
+    """Converge one resource, as the `KIND_present` and `KIND_absent` states do.
+
+    CLI Example: salt-call wafv2.apply_one ip_set office '{addresses: [192.0.2.0/24]}'
+    """
+    return _waf.apply_one(kind, name, (entry or {}) | kwargs)
+
+
+def validate(tree: dict[str, Any] | None = None, **kwargs: Any) -> dict[str, Any]:
+    """Check the tree without asking any server.
+
+    CLI Example: salt-call wafv2.validate
+    """
+    return _waf.validate(tree, kwargs)
+
+
+def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
+    """The account, in one scope and region, as a pillar tree. `kind` lists collections, and `name` globs.
+
+    CLI Example: salt-call wafv2.export kind=ip_sets,web_acls --out=yaml
+    """
+    return _waf.export(kind, name, kwargs)
+
+
+def add_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
+    """Add addresses to an IP set, safely beside other writers. Warns if the pillar would undo it.
+
+    CLI Example: salt-call wafv2.add_addresses blocked 203.0.113.7,203.0.113.64/26
+    """
+    report: dict[str, Any] = _waf.delegate("waf.v2.incidents.edit_addresses", kwargs, name, addresses, True)
+    return report
+
+
+def remove_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
+    """Remove addresses from an IP set, safely beside other writers. Warns if the pillar would undo it.
+
+    CLI Example: salt-call wafv2.remove_addresses blocked 203.0.113.7
+    """
+    report: dict[str, Any] = _waf.delegate("waf.v2.incidents.edit_addresses", kwargs, name, addresses, False)
+    return report
+
+
+def sampled_requests(
+    web_acl: str, rule: str | None = None, minutes: int = 60, limit: int = 100, **kwargs: Any
+) -> Any:
+    """Requests that a rule matched in the last `minutes`; without `rule`, those of the ACL's own metric.
+
+    CLI Example: salt-call wafv2.sampled_requests site blocked minutes=15
+    """
+    return _waf.query(
+        "waf.v2.incidents.sampled_requests", kwargs, web_acl=web_acl, rule=rule, minutes=minutes, limit=limit
+    )
+
+
+def list_managed_rule_groups(**kwargs: Any) -> Any:
+    """The managed rule groups that an ACL can use.
+
+    CLI Example: salt-call wafv2.list_managed_rule_groups
+    """
+    return _waf.query("waf.v2.incidents.managed_rule_groups", kwargs)

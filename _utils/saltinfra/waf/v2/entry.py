@@ -1,0 +1,88 @@
+"""Pillar entries whose keys are the members of a structure in botocore's model."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BeforeValidator, Field, create_model
+
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.spec import FIXED, LOCAL, Entry, Problems, Spec, Wire
+from saltinfra.waf.v2.model import Shape, members, shape_named, squashed
+from saltinfra.waf.v2.tags import tag_problems, tags_as_mapping
+from saltinfra.waf.v2.to_aws import to_aws
+
+S = TypeVar("S", bound=Spec)
+Scope = Literal["REGIONAL", "CLOUDFRONT"]
+Warn = Callable[[str, str], None]
+
+
+def with_members(
+    structure: str, *, but: tuple[str, ...] = (), fixed: tuple[str, ...] = (), read_as: str | None = None
+) -> Callable[[type[S]], type[S]]:
+    """Adds a key for each member that the class lacks; its value comes out in AWS's spelling.
+
+    The further members of `read_as` are AWS's to set. They are ignored, so that an answer can be pasted.
+    """
+
+    def extended(spec: type[S]) -> type[S]:
+        own = {spec.aliases.get(key, key) for key in spec.model_fields} | spec.aliases.keys()
+        fields: Obj = {}
+        for name, key, shape in members(structure).values():
+            if key not in own and name not in ("Name", *but):
+                marks = [BeforeValidator(partial(_member, shape)), Wire(name), *[FIXED] * (name in fixed)]
+                fields[key] = Annotated[(Any, *marks)], Field(None, description=f"AWS's `{name}`.")
+        model: type[S] = create_model(spec.__name__, __base__=spec, __module__=spec.__module__, **fields)
+        keys = {key: key for key in model.model_fields} | spec.aliases
+        model.aliases = spec.aliases | {squashed(typed): key for typed, key in keys.items() if "_" in typed}
+        read = [member for member in members(read_as or structure).values() if member.key not in keys]
+        model.foreign = frozenset(key for member in read for key in (member.key, squashed(member.key)))
+        return model
+
+    return extended
+
+
+def _member(shape: Shape, value: Any) -> Any:
+    is_cleared = value in (None, "") and shape.type_name not in ("list", "map")
+    return None if is_cleared else to_aws(shape, value)
+
+
+def by_name(collection: str, entries: Any) -> Any:
+    """AWS's own JSON has the name inside each object, and lists where the pillar has mappings."""
+    if not isinstance(entries, dict | list):
+        return entries
+    named: dict[Any, Any] = {}
+    for key, entry in entries.items() if isinstance(entries, dict) else ((None, it) for it in entries):
+        if isinstance(entry, dict):
+            key = next((value for typed, value in entry.items() if squashed(typed) == "name"), key)
+            entry = {typed: value for typed, value in entry.items() if squashed(typed) != "name"}
+        if key is None or isinstance(key, dict | list):
+            raise ValueError(f"each of `{collection}` needs a name, as its key or as `name`")
+        if key in named:
+            raise ValueError(f"`{key}` is declared twice in `{collection}`; keep one")
+        named[key] = entry
+    return named
+
+
+def name_problems(collection: str, entries: Mapping[str, Entry]) -> Iterator[tuple[Path, str]]:
+    for name in entries:
+        try:
+            to_aws(shape_named("EntityName"), name)
+        except Problems as problems:
+            yield (collection, name), f"the name {problems}"
+
+
+class WafEntry(Entry):
+    """A set, a group or an ACL."""
+
+    scope: Annotated[Scope | None, LOCAL] = None
+    """If given, it must be the tree's."""
+    tags: Annotated[dict[str, str], LOCAL] = {}
+    """Replaced whole, except for AWS's own `aws:` tags."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Warn) -> Obj:
+        return raw | {"tags": tags_as_mapping(raw["tags"])} if "tags" in raw else raw
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from tag_problems(self.tags)

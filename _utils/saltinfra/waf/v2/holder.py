@@ -1,0 +1,104 @@
+"""What groups and ACLs share: all changes to one of them and its rules are a single write."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar, TypeVar
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Events, Failed, Obj, Path, Step
+from saltinfra.core.spec import declared_twice
+from saltinfra.waf.v2.entry import WafEntry, Warn, by_name, name_problems
+from saltinfra.waf.v2.kind import LockedKind
+from saltinfra.waf.v2.model import REFERENCES, parts
+from saltinfra.waf.v2.rules import Rule, Rules
+
+MOST_REFERENCES = 50
+
+
+class RuleHolder(WafEntry):
+    rules: dict[str, Rule] = {}
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Warn) -> Obj:
+        return super().prepare(
+            raw | {"rules": by_name("rules", raw["rules"])} if "rules" in raw else raw, warn
+        )
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
+        yield from name_problems("rules", self.rules)
+        yield from declared_twice("rules", self.rules, _priority)
+
+
+def _priority(rule: Rule) -> str | None:
+    priority = rule.values().get("priority")
+    return None if rule.absent or priority is None else f"priority {priority}"
+
+
+H = TypeVar("H", bound=RuleHolder)
+
+
+class RuleHolders(LockedKind[H]):
+    rules_kind: ClassVar[type[Rules]]
+    most_rate_rules: ClassVar[int]
+
+    def steps(self, item: Item[H]) -> Events:
+        if item.spec.absent:
+            yield from super().steps(item)
+            return
+        own = self.difference(item)
+        rules = self.rules_kind(self.service, item)  # afresh, since this also runs after a lock conflict
+        events = list(rules.edits())
+        if failures := [event for event in events if isinstance(event, Failed)]:
+            # Half of the rules could let in, or shut out, what all of them would not.
+            yield from (replace(failure, gives=[item.path]) for failure in failures)
+            return
+        edits = [event for event in events if isinstance(event, Step)]
+        yield from (event for event in events if not isinstance(event, Step))
+        if own or edits:
+            for edit in edits:
+                assert edit.write
+                edit.write()
+            change = own or Difference(item.path, self.noun, "update")
+            change.values["rules"] = sorted(rules.draft.values(), key=lambda rule: rule["Priority"])
+            self.check(item, change)
+            step = self.step(item, change)
+            step.changes = [own] * bool(own) + [change for edit in edits for change in edit.changes]
+            step.needs += {key for edit in edits for key in edit.needs} - {item.path}
+            yield step
+
+    def request(self, verb: str, item: Item[H], values: Obj) -> Obj:
+        return super().request(verb, item, values) | {"Rules": self.service.linked(values["rules"])}
+
+    def check(self, item: Item[H], change: Difference) -> None:
+        """What AWS would refuse in the rules as a whole, undeclared ones included."""
+        rules, live = change.values.get("rules", []), item.live or {}
+        taken: dict[int, str] = {}
+        bodies = (live | self.members(item)).get("CustomResponseBodies") or {}
+        for rule in rules:
+            if (first := taken.setdefault(rule["Priority"], rule["Name"])) != rule["Name"]:
+                raise InfraError(
+                    f"the rules `{first}` and `{rule['Name']}` would both have priority {rule['Priority']}"
+                )
+            _check_bodies(f"the rule `{rule['Name']}`", rule, bodies)
+        if change.action != "delete":
+            _check_bodies("`default_action`", (live | self.members(item)).get("DefaultAction"), bodies)
+        wanted, held = (Counter(name for name, _ in parts(it)) for it in (rules, live.get("Rules")))
+        for words, statements, most in (
+            ("rate-based statements", {"RateBasedStatement"}, self.most_rate_rules),
+            ("references to sets and groups", REFERENCES, MOST_REFERENCES),
+        ):
+            # An object that is past a limit already shows that the account's quota is higher.
+            count, before = (sum(counts[name] for name in statements) for counts in (wanted, held))
+            if count > most >= before:
+                raise InfraError(f"would hold {count} {words}, and AWS allows {most}")
+
+
+def _check_bodies(where: str, value: Obj | None, bodies: Obj) -> None:
+    for _, part in parts(value):
+        if (key := part.get("CustomResponseBodyKey")) and key not in bodies:
+            raise InfraError(
+                f"{where} answers with the body `{key}`, which is not in `custom_response_bodies`"
+            )

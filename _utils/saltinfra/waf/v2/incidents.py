@@ -1,0 +1,132 @@
+"""For an incident: change a set beside other writers, and look at what a rule has matched."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone
+from typing import TYPE_CHECKING, Annotated, Any
+
+from netaddr import IPSet
+from pydantic import Field
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Events, Note, Obj, Resource
+from saltinfra.core.reading import Reader, canonical
+from saltinfra.core.words import some
+from saltinfra.waf.v2.ip_sets import IpSet, IpSets, misfit, stored
+from saltinfra.waf.v2.rules import Rules
+from saltinfra.waf.v2.service import WafV2
+from saltinfra.waf.v2.web_acls import WebAcls
+
+if TYPE_CHECKING:
+    from saltinfra.boundary.call import Call
+
+
+class _Edit(IpSets):
+    """Works the addresses out from what the set holds, so a lock conflict loses nobody's change."""
+
+    def __init__(self, service: WafV2, addresses: set[str], adds: bool) -> None:
+        super().__init__(service)
+        self._addresses, self._adds = addresses, adds
+
+    def members(self, item: Item[IpSet]) -> Obj:
+        held = stored(item.obj)
+        return {"Addresses": sorted(held | self._addresses if self._adds else held - self._addresses)}
+
+
+def edit_addresses(call: Call, name: Any, typed: Any, adds: bool) -> Obj:
+    """The pillar is read apart from the change, so that a mistake in it holds nothing up."""
+    call.expect_no_more()
+    name, reader = call.name(name), Reader()
+    given = reader.read(IpSet, {"addresses": typed}, ())
+    if given is None:
+        raise InfraError("; ".join(f"`addresses`: {failed.error}" for failed in reader.errors))
+    arguments = {"name": name, "addresses": set(given.addresses), "adds": adds}
+    report = call.operations.act(_edit, arguments, call.test, {})
+    if report["result"]:
+        tree = {canonical(key): value for key, value in call.tree.items()}
+        if isinstance(sets := tree.get("ip_sets"), dict):
+            own = {"ip_sets": {key: entry for key, entry in sets.items() if str(key) == name}}
+            own |= {"prune": tree["prune"]} if "prune" in tree else {}
+            report["warnings"] += _on_path(call.operations.act(_undone, arguments, True, own), name)
+    return report
+
+
+def _on_path(outlook: Obj, name: str) -> list[Obj]:
+    """Its errors only mean that the next highstate cannot be foreseen."""
+    doubts = [
+        error | {"comment": f"it is not known whether a highstate undoes this: {error['comment']}"}
+        for error in outlook["errors"]
+    ]
+    return doubts + [warning for warning in outlook["warnings"] if warning["path"].endswith(f":{name}")]
+
+
+def _edit(service: WafV2, name: str, addresses: set[str], adds: bool) -> Events:
+    sets = _Edit(service, addresses, adds)
+    item = sets.stand_in(sets.load(sets.find(name).obj))
+    yield Resource(item.path, sets.noun)
+    if why := misfit(addresses, item.obj["IPAddressVersion"]):
+        raise InfraError(why)
+    yield from sets.steps(item)
+    if not adds:
+        left = IPSet(stored(item.obj) - addresses)
+        if covered := sorted(address for address in addresses if left & IPSet([address])):
+            yield Note("warnings", item.path, f"other networks in the set still overlap {some(covered)}")
+
+
+def _undone(service: WafV2, name: str, addresses: set[str], adds: bool) -> Iterator[Note]:
+    sets, spec = service.kind(IpSets), service.tree.ip_sets.get(name)
+    why = None
+    if spec is None:
+        why = "deletes the set, by `prune`; declare it with `exclusive: false`" if sets.prunes else None
+    elif spec.absent:
+        why = "deletes the set; take `absent: true` out of the pillar"
+    elif not adds:
+        if back := sorted(addresses & sets.declared_addresses(spec)):
+            why = f"adds {some(back)} again; take that out of the set's `addresses` or `addresses_from`"
+    elif spec.exclusive and (spec.has("addresses") or spec.addresses_from):
+        lost = sorted(addresses - sets.declared_addresses(spec))
+        cure = "add that to the set's `addresses`, or give the set `exclusive: false`"
+        why = f"removes {some(lost)} again; {cure}" if lost else None
+    if why:
+        yield Note("warnings", sets.path_of(name), f"the next highstate {why}")
+
+
+def sampled_requests(
+    service: WafV2,
+    web_acl: str,
+    rule: str | None,
+    minutes: Annotated[int, Field(ge=1, le=180)],
+    limit: Annotated[int, Field(ge=1, le=500)],
+) -> Obj:
+    acls = service.kind(WebAcls)
+    acl = acls.stand_in(acls.load(acls.find(web_acl).obj))
+    visibility = (acl if rule is None else acls.below(acl, Rules).find(rule)).obj["VisibilityConfig"]
+    if not visibility["SampledRequestsEnabled"]:
+        raise InfraError(
+            f"`{rule or web_acl}` has `sampled_requests_enabled: false`, so AWS keeps no samples"
+        )
+    now = datetime.now(timezone.utc)
+    reply = service.client.call(
+        "GetSampledRequests",
+        WebAclArn=acl.obj["ARN"],
+        RuleMetricName=visibility["MetricName"],
+        Scope=service.scope,
+        TimeWindow={"StartTime": now - timedelta(minutes=minutes), "EndTime": now},
+        MaxItems=limit,
+    )
+    result: Obj = _with_times_as_text(reply)
+    return result
+
+
+def _with_times_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_times_as_text(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_with_times_as_text(inner) for inner in value]
+    return value.astimezone(timezone.utc).isoformat() if isinstance(value, datetime) else value
+
+
+def managed_rule_groups(service: WafV2) -> list[Obj]:
+    return service.client.pages("ListAvailableManagedRuleGroups", "ManagedRuleGroups", Scope=service.scope)

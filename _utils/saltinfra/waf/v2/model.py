@@ -1,0 +1,105 @@
+"""botocore's model of WAFv2, and the little about its structures that the model does not say."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from botocore import xform_name
+from botocore.loaders import Loader
+from botocore.model import ServiceModel
+
+from saltinfra.core.plan import Obj
+
+Shape = Any  # botocore's
+
+# Structures that take exactly one of their members.
+UNIONS = {
+    *("Statement", "RuleAction", "OverrideAction", "DefaultAction", "FieldToMatch", "Condition"),
+    *("JsonMatchPattern", "HeaderMatchPattern", "CookieMatchPattern", "RateBasedStatementCustomKey"),
+    "BedrockGuardrails",
+}
+# Statements with an ARN. Until it is looked up, they may hold a `Name` in its place.
+REFERENCES = {"IPSetReferenceStatement", "RegexPatternSetReferenceStatement", "RuleGroupReferenceStatement"}
+GROUP_STATEMENTS = {"RuleGroupReferenceStatement", "ManagedRuleGroupStatement"}
+RESERVED_METRICS = ("All", "Default_Action")
+
+_IMMUNITY = {"ImmunityTimeProperty": {"ImmunityTime": 300}}
+# What an omitted member means. AWS fills some of these in, and not always.
+DEFAULTS: dict[str, Obj] = {
+    "WebACL": {
+        "OnSourceDDoSProtectionConfig": {"ALBLowReputationMode": "ACTIVE_UNDER_DDOS"},
+        "CaptchaConfig": _IMMUNITY,
+        "ChallengeConfig": _IMMUNITY,
+    },
+    "Rule": {"OverrideAction": {"None": {}}},
+    "VisibilityConfig": {"SampledRequestsEnabled": True, "CloudWatchMetricsEnabled": True},
+    "RateBasedStatement": {"EvaluationWindowSec": 300},
+    "SqliMatchStatement": {"SensitivityLevel": "LOW"},
+    "Body": {"OversizeHandling": "CONTINUE"},
+    "JsonBody": {"OversizeHandling": "CONTINUE"},
+    "AWSManagedRulesAntiDDoSRuleSet": {"SensitivityToBlock": "LOW"},
+    "AWSManagedRulesBotControlRuleSet": {"EnableMachineLearning": True},
+    "AWSManagedRulesATPRuleSet": {"EnableRegexInPath": False},
+    "AWSManagedRulesACFPRuleSet": {"EnableRegexInPath": False},
+    "ClientSideAction": {"Sensitivity": "HIGH"},
+    "DataProtection": {"ExcludeRuleMatchDetails": False, "ExcludeRateBasedDetails": False},
+}
+
+
+class Member(NamedTuple):
+    name: str  # AWS's
+    key: str  # the pillar's
+    shape: Shape
+
+
+@cache
+def shape_named(name: str) -> Shape:
+    return _service().shape_for(name)
+
+
+@cache
+def _service() -> Any:
+    """Needs no region, credentials or server."""
+    return ServiceModel(Loader().load_service_model("wafv2", "service-2"), "wafv2")
+
+
+@cache
+def members(structure: str) -> dict[str, Member]:
+    """By squashed name, in the model's order."""
+    found = shape_named(structure).members.items()
+    return {squashed(name): Member(name, snake(name), shape) for name, shape in found}
+
+
+def snake(name: str) -> str:
+    return str(xform_name(name.replace("DDoS", "Ddos")))
+
+
+def squashed(key: object) -> str:
+    """What all spellings of a key have in common."""
+    return str(key).strip().lower().replace("_", "").replace("-", "")
+
+
+def parts(value: Any) -> Iterator[tuple[str, Obj]]:
+    """Each structure within a rule, with the name of the member that holds it."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            if isinstance(inner, dict):
+                yield name, inner
+            yield from parts(inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from parts(inner)
+
+
+def references(value: Any) -> list[tuple[str, Obj]]:
+    return [(name, part) for name, part in parts(value) if name in REFERENCES]
+
+
+def default_metric(name: str) -> str:
+    return f"{name}_" if name in RESERVED_METRICS else name
+
+
+def with_visibility(obj: Obj) -> Obj:
+    """A rule, group or ACL with the whole of the VisibilityConfig that AWS insists on."""
+    defaults = DEFAULTS["VisibilityConfig"] | {"MetricName": default_metric(obj["Name"])}
+    return obj | {"VisibilityConfig": defaults | (obj.get("VisibilityConfig") or {})}

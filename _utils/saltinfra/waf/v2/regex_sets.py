@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.spec import VERBATIM, Problems, Wire
+from saltinfra.core.values import SetOf
+from saltinfra.waf.v2.entry import WafEntry, Warn, with_members
+from saltinfra.waf.v2.kind import LockedKind
+from saltinfra.waf.v2.model import shape_named
+from saltinfra.waf.v2.to_aws import to_aws
+
+MEMBER = "RegularExpressionList"
+MOST_PATTERNS = 10
+
+
+@with_members("CreateRegexPatternSetRequest", read_as="RegexPatternSet")
+class RegexSet(WafEntry):
+    aliases = {"regular_expression_list": "patterns"}
+
+    patterns: Annotated[SetOf[str], VERBATIM, Wire(MEMBER)] = []
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Warn) -> Obj:
+        patterns = raw.get("patterns")
+        if isinstance(patterns, list) and any(isinstance(pattern, dict) for pattern in patterns):
+            raw = raw | {"patterns": [it.get("RegexString") for it in to_aws(shape_named(MEMBER), patterns)]}
+        return super().prepare(raw, warn)
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
+        try:
+            to_aws(shape_named(MEMBER), self.patterns)
+        except Problems as problems:
+            yield from ((("patterns", path[0]), why) for path, why in problems.found)
+
+
+class RegexSets(LockedKind[RegexSet]):
+    noun = "regex_pattern_set"
+    spec = RegexSet
+    place = ("regex_pattern_sets",)
+    structure = "RegexPatternSet"
+
+    def members(self, item: Item[RegexSet]) -> Obj:
+        members = super().members(item)
+        if item.live and not item.spec.has("patterns"):
+            return members
+        return members | {MEMBER: [{"RegexString": pattern} for pattern in item.spec.patterns]}
+
+    def observe(self, obj: Obj) -> Obj:
+        return super().observe(obj) | {"patterns": sorted(it["RegexString"] for it in obj.get(MEMBER, ()))}
+
+    def check(self, item: Item[RegexSet], change: Difference) -> None:
+        count = len(change.values.get("patterns", ()))
+        if count > max(MOST_PATTERNS, len((item.live or {}).get(MEMBER, ()))):
+            raise InfraError(f"has {count} patterns, and AWS allows {MOST_PATTERNS}; use two sets")

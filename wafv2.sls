@@ -1,0 +1,2 @@
+wafv2:
+  wafv2.managed
