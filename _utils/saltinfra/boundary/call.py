@@ -46,6 +46,7 @@ class Call:
             # Unknown keys go with the settings, so that a misspelt one is refused on every call.
             own = {canonical(k): v for k, v in layer.items() if canonical(k) not in self._tree_keys}
             settings = merged(settings, _copy(f"`{self._key}`", own))
+        settings |= {key: self.arguments.pop(key) for key in service.call_settings if key in self.arguments}
         context = dunders["__context__"].setdefault(f"saltinfra.{key}.{self._key}", {})
         self.operations = Operations(service, (self._key,), settings, context, set(), self._prepare)
 

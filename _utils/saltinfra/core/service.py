@@ -29,6 +29,7 @@ class Service(Generic[T]):
     settings_spec: ClassVar[type[Settings]]
     tree_spec: type[T]  # extends both `settings_spec` and Tree
     kinds: ClassVar[tuple[type[Kind[Any, Any]], ...]]  # the top-level ones, in the order of the report
+    call_settings: ClassVar[tuple[str, ...]] = ()  # settings that any call may also give as arguments
 
     def __init__(self, root: Path, declared: T, context: Obj, only: list[str] | None = None) -> None:
         self.root = root
