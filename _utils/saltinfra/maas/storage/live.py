@@ -55,7 +55,7 @@ def storage_at_a_glance(machine: Obj) -> Storage | None:
     for holder in _holders(machine):
         if match := MEMBERSHIP.fullmatch(holder.get("used_for") or ""):
             role, level, name = match.groups()
-            blank = {"id": None, "name": name, "level": level, "devices": [], "spare_devices": []}
+            blank: Obj = {"id": None, "name": name, "level": level, "devices": [], "spare_devices": []}
             whole = (raids if level else groups).setdefault(name, blank | {"logical_volumes": []})
             whole["spare_devices" if role == "Spare" else "devices"].append(holder)
     counts = len(machine["raids"]), len(machine["volume_groups"])

@@ -37,7 +37,7 @@ def size(value: Any) -> str:
         raise ValueError("should be more than 0% and at most 100%")
     if unit != "%" and in_bytes(text, 0) < ALIGNMENT:
         raise ValueError("is less than 4MiB, the smallest size that MAAS allows")
-    return REST if (number, unit) == (100, "%") else text
+    return REST if unit == "%" and number == 100 else text
 
 
 def _old_size(value: Any) -> str:

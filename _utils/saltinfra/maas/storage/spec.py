@@ -184,7 +184,7 @@ class DiskLayout(Spec):
     aliases = {"physical_device": "root_device", "boot_disk": "bootable_device", "disks": "disk"}
 
     type: Literal["flat", "lvm", "custom"] | None = None
-    """`flat` and `lvm` declare the root disk as MAAS would lay it out. With `custom`, `disk` is everything."""
+    """`flat` and `lvm` declare the root disk as MAAS lays it out. With `custom`, `disk` is everything."""
     bootable_device: Name | None = None
     """The boot disk."""
     root_device: Name | None = None

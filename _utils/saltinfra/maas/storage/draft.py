@@ -1,0 +1,279 @@
+"""Works out the storage that a layout means, by changing a copy of what the machine has."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.words import some
+from saltinfra.maas.storage import sizes
+from saltinfra.maas.storage.model import (
+    DISK,
+    EFI,
+    GROUP,
+    OTHER,
+    PARTITION,
+    RAID,
+    VOLUME,
+    Filesystem,
+    Key,
+    Piece,
+    Storage,
+    name_of,
+    partition_key,
+    volume_key,
+)
+from saltinfra.maas.storage.resolve import Resolved, check_raid
+from saltinfra.maas.storage.spec import SWAP_MOUNT, Contents, Device, DiskLayout, mount_point
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+
+class Draft:
+    """`storage` is the result.
+
+    With `keep_volumes`, a group's undeclared volumes stay.
+    With `is_whole`, any type is as exclusive as `custom`.
+    """
+
+    def __init__(
+        self,
+        maas: "Maas",
+        layout: DiskLayout,
+        live: Storage,
+        keep_volumes: bool = False,
+        is_whole: bool = False,
+    ) -> None:
+        self._maas, self._keep_volumes = maas, keep_volumes
+        self._is_whole = is_whole or layout.type == "custom"
+        self.resolved = Resolved(layout, live)
+        self._declared = dict(self.resolved.contents())
+        self.storage = live.copy()
+        self.storage.boot = self.resolved.boot
+        self._remove_unwanted()
+        self._free_mount_points()
+        for name in self.resolved.bottom_up():
+            self._build(name, self.resolved.devices[name])
+        for key in self._declared:
+            if key not in self.storage.pieces:
+                raise InfraError(f"`{name_of(key)}` sits on something that goes; declare what it is made of")
+
+    def _remove_unwanted(self) -> None:
+        storage = self.storage
+        if self._is_whole and storage.of_kind(OTHER):
+            storage.clear()
+        for key in list(storage.pieces) if self._is_whole else ():
+            is_disk = key in storage.pieces and storage.pieces[key].kind == DISK
+            if key not in self._declared and is_disk:
+                storage.set_filesystem(key, None)
+            elif key not in self._declared:
+                storage.remove(key)
+        for name, device in self.resolved.devices.items():
+            twins = [piece for piece in storage.of_kind(GROUP) if piece.name.rpartition("#")[0] == name]
+            if twins and device.kind == "lvm":
+                ids = some((twin.obj or {})["id"] for twin in twins)
+                raise InfraError(f"the name `{name}` is not unique (ids {ids}); `type: custom` starts afresh")
+            piece = storage.pieces.get((name,))
+            kind = {"physical": DISK, "raid": RAID, "lvm": GROUP}.get(device.kind or "")
+            if device.absent and piece and kind in (None, piece.kind):
+                storage.remove(piece.key)
+
+    def _free_mount_points(self) -> None:
+        """What holds a declared mount point gives way. It is deleted, unless that would disturb more."""
+        storage = self.storage
+        wanted = {mount_point(contents.mount): key for key, contents in self._declared.items()}
+        for piece in reversed(list(storage.pieces.values())):
+            if (
+                not piece.filesystem
+                or not piece.mounted_at
+                or wanted.get(piece.mounted_at, piece.key) == piece.key
+            ):
+                continue
+            is_last = piece.kind == PARTITION and storage.above(piece.on[0], PARTITION)[-1] is piece
+            if piece.key in self._declared:
+                storage.set_filesystem(piece.key, replace(piece.filesystem, mount="", mount_options=""))
+            elif (piece.kind == VOLUME or is_last) and not self._is_member(piece.key):
+                storage.remove(piece.key)
+            else:
+                storage.set_filesystem(piece.key, None)
+
+    def _is_member(self, key: Key) -> bool:
+        return any(key in keys for keys in (*self.resolved.members.values(), *self.resolved.spares.values()))
+
+    def _build(self, name: str, device: Device) -> None:
+        if device.kind == "lvm":
+            self._volumes(self._made_of_members(name, GROUP, device), device)
+            return
+        if device.kind == "raid":
+            piece = self._made_of_members(name, RAID, device)
+        else:
+            piece = self.storage.find(name, *((DISK,) if device.kind else (DISK, RAID)))
+        if device.has("partition_schema"):
+            self._partitions(piece, device)
+        self._fill(piece.key, device)
+
+    def _made_of_members(self, name: str, kind: str, device: Device) -> Piece:
+        storage, key = self.storage, (name,)
+        old = storage.pieces.get(key)
+        if old and old.kind == DISK:
+            raise InfraError(
+                f"`{name}` is a disk, so it cannot be the name of a device of type {device.kind}"
+            )
+        old = old if old and old.kind == kind else None
+        members = self.resolved.members[name] or (list(old.on) if old else [])
+        level = old.level if old and device.level is None else device.level
+        if not members:
+            noun = "RAID" if kind == RAID else "volume group"
+            message = f"there is no {noun} `{name}`, and it takes `devices` or `partitions` to make one"
+            raise InfraError(message, Failure.MISSING)
+        if kind == RAID and level is None:
+            raise InfraError(f"`{name}` needs a `level`")
+        spares = self.resolved.spares[name]
+        if (
+            old
+            and level
+            and not (self._is_whole or device.has("spare_devices") or device.has("spare_partitions"))
+        ):
+            spares = [spare for spare in old.spares if spare not in members]
+        return join(self._maas, storage, name, members, level, spares)
+
+    def _partitions(self, parent: Piece, device: Device) -> None:
+        storage, declared = self.storage, device.ordered_partitions
+        allotted = storage.allot(parent, {key: part.size or "" for key, part in declared.items()})
+        keys = [partition_key(parent.name, position) for position in range(1, len(declared) + 1)]
+        if declared:
+            storage.vacate(parent.key, keep=keys)
+            storage.set_filesystem(parent.key, None)
+        for extra in storage.above(parent.key, PARTITION)[len(keys) :]:
+            storage.remove(extra.key)
+        is_intact = True  # a new partition goes last, so all that follow it are made anew
+        for key, (written, partition) in zip(keys, declared.items(), strict=True):
+            old = storage.pieces.get(key)
+            is_intact = is_intact and old is not None and old.size == allotted[written]
+            is_intact = is_intact and old is not None and partition.bootable in (None, old.bootable)
+            if not is_intact:
+                storage.remove(key)
+                is_efi = mount_point(partition.mount) == EFI
+                bootable = is_efi if partition.bootable is None else partition.bootable
+                storage.put(Piece(key, PARTITION, allotted[written], (parent.key,), bootable=bootable))
+            self._fill(key, partition)
+
+    def _volumes(self, group: Piece, device: Device) -> None:
+        if not device.has("volume"):
+            return
+        storage, declared = self.storage, device.volumes
+        others = [volume for volume in storage.above(group.key) if volume.key[2] not in declared]
+        taken = 0
+        for volume in others:
+            if self._keep_volumes and volume.key[2] not in device.volume:
+                taken += volume.size
+            else:
+                storage.remove(volume.key)
+        allotted = storage.allot(group, {name: volume.size or "" for name, volume in declared.items()}, taken)
+        for name, size in allotted.items():
+            made = storage.ensure(Piece(volume_key(group.name, name), VOLUME, size, (group.key,)))
+            self._fill(made.key, declared[name])
+
+    def _fill(self, key: Key, contents: Contents) -> None:
+        filesystem = filesystem_for(self.storage.pieces[key], contents, self._is_whole)
+        if filesystem and contents.wants_filesystem:
+            self.storage.vacate(key)
+        self.storage.set_filesystem(key, filesystem)
+
+
+def filesystem_for(piece: Piece, contents: Contents, is_whole: bool = False) -> Filesystem | None:
+    """The declared keys, laid over what the piece has. In a whole layout, no type or mount means none."""
+    old = piece.filesystem
+    keeps_type = not contents.has("fs_type") and (contents.wants_filesystem or not is_whole)
+    fs_type = old.type if old and keeps_type else contents.fs_type
+    if not fs_type:
+        if contents.wants_filesystem:
+            key = "type" if piece.kind in (PARTITION, VOLUME) else "fs_type"
+            raise InfraError(
+                f"`{piece.name}` has no filesystem to label or mount; give it a `{key}`, such as ext4"
+            )
+        return None
+    same = old if old and old.type == fs_type else Filesystem(fs_type)
+    if contents.has("mount"):
+        mount = contents.mount or ""
+    elif fs_type == "swap":
+        mount = SWAP_MOUNT if contents.fs_type else same.mount
+    else:
+        mount = old.mount if old and piece.mounted_at and not is_whole else ""
+    if mount and (fs_type == "swap") != (mount == SWAP_MOUNT):
+        raise InfraError(f"`{piece.name}` is {fs_type}, which cannot be mounted at `{mount}`")
+    if mount_point(mount) and mount_point(mount) == mount_point(same.mount):
+        mount = same.mount
+    label = contents.label or "" if contents.has("label") else same.label
+    options = ",".join(contents.mount_options or ()) if contents.has("mount_options") else same.mount_options
+    if options.replace(" ", "") == same.mount_options.replace(" ", ""):
+        options = same.mount_options
+    if contents.mount_options and not mount:
+        raise InfraError(f"`{piece.name}` has `mount_options` but no `mount`")
+    return Filesystem(fs_type, label, mount, options if mount else "")
+
+
+def join(
+    maas: "Maas",
+    storage: Storage,
+    name: str,
+    members: Sequence[Key],
+    level: int | None,
+    spares: Sequence[Key] = (),
+) -> Piece:
+    """Make a RAID or, with no level, a volume group. Whatever else is on its members goes."""
+    if level is not None:
+        check_raid(name, level, len(members), len(spares))
+    piece = Piece((name,), GROUP if level is None else RAID, 0, tuple(members), level)
+    old = storage.pieces.get(piece.key)
+    kept = old if old and old.shape == piece.shape else None
+    if not kept:
+        storage.remove(piece.key)
+    for key in (*members, *spares):
+        storage.vacate(key, keep=[piece.key])
+    for key in (*members, *spares):
+        device = storage.find(key[0], DISK, RAID)
+        if key not in storage.pieces:
+            has = some(part.key[2] for part in storage.above(device.key, PARTITION)) or "no partitions"
+            message = f"`{name}` is made of `{name_of(key)}`, but `{device.name}` has {has}"
+            raise InfraError(message, Failure.MISSING)
+        storage.set_filesystem(key, None)
+    if not kept:
+        counts = [storage.pieces[key].size for key in members]
+        if level is None:
+            kept = replace(piece, size=sizes.volume_group_size(counts))
+        else:
+            is_old_stripe = level == 0 and maas.client.version < (3, 1)
+            kept = replace(piece, size=sizes.raid_size(level, counts, is_old_stripe))
+    return storage.put(replace(kept, spares=tuple(spares)))
+
+
+def check_acceptable(live: Storage, wanted: Storage) -> None:
+    """What MAAS would refuse half way."""
+    boot = wanted.pieces.get(wanted.boot or ())
+    if boot and boot.filesystem and boot.filesystem != live.pieces[boot.key].filesystem:
+        raise InfraError(
+            f"`{boot.name}` is the boot disk, which MAAS does not format whole;"
+            " put the filesystem on a partition (`partition_schema: {part1: {size: rest, ...}}`)"
+        )
+    by_name, by_mount = defaultdict(list), defaultdict(list)
+    for piece in wanted.pieces.values():
+        if piece.kind in (DISK, RAID, VOLUME):
+            by_name[piece.key[-1]].append(piece)
+        if piece.mounted_at:
+            by_mount[piece.mounted_at].append(piece)
+    for name, pieces in by_name.items():
+        if len(pieces) > 1 and not all(piece.obj for piece in pieces):
+            raise InfraError(
+                f"{_both(pieces)} cannot both be called `{name}`: MAAS wants each volume's name to be"
+                " unique on its machine, whatever its group"
+            )
+    for point, pieces in by_mount.items():
+        if len(pieces) > 1 and any(live.pieces.get(piece.key) != piece for piece in pieces):
+            raise InfraError(f"{_both(pieces)} cannot both be mounted at {point}")
+
+
+def _both(pieces: list[Piece]) -> str:
+    return f"`{pieces[0].name}` and `{pieces[1].name}`"
