@@ -1,0 +1,1 @@
+"""AWS WAF Classic, global and regional, and its translation to WAFv2."""

@@ -1,0 +1,148 @@
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Events, Obj, Path, Step
+from saltinfra.core.values import SetOf
+from saltinfra.core.words import some
+from saltinfra.waf.classic.activations import ActivatedRule, Activation, RuleHolder, RuleHolders
+from saltinfra.waf.classic.api import WEB_ACL
+from saltinfra.waf.classic.associations import RESOURCE_ARN, Association, Associations
+from saltinfra.waf.classic.groups import RuleGroups
+from saltinfra.waf.classic.rules import Rules
+
+
+class AclRule(ActivatedRule):
+    """The key is the name of a rule, with `action`, or of a rule group, without."""
+
+    override_action: Literal["none", "count"] | None = None
+    """For a rule group: `count` only counts what its rules would do. Default: `none`."""
+    excluded_rules: SetOf[str] = []
+    """For a rule group: those of its rules that only count."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
+        if self.action and (self.override_action or self.excluded_rules):
+            yield (
+                ("action",),
+                "is for a rule, but `override_action` and `excluded_rules` are for a rule group",
+            )
+
+
+class WebAcl(RuleHolder):
+    default_action: Literal["allow", "block", "count"] | None = None
+    rules: dict[str, AclRule] = {}  # type: ignore[assignment]
+    associations: dict[str, Association] = {}
+    """By the ARN of an application load balancer or an API Gateway stage. It takes `regional: true`."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Any) -> Obj:
+        """A list of ARNs stands for a mapping of them."""
+        arns = raw.get("associations")
+        arns = [arn.strip() for arn in arns.split(",")] if isinstance(arns, str) else arns
+        if isinstance(arns, list) and any(arns) and all(isinstance(arn, str | None) for arn in arns):
+            return raw | {"associations": dict.fromkeys(filter(None, arns))}
+        return raw
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from super().problems()
+        for arn in self.associations:
+            if not re.fullmatch(RESOURCE_ARN, arn):
+                yield ("associations", arn), "is not the ARN of an application load balancer or an API stage"
+
+
+class WebAcls(RuleHolders[WebAcl]):
+    noun = "web_acl"
+    spec = WebAcl
+    place = ("web_acls",)
+    required = ("default_action",)
+    children = (Associations,)
+    apis = {"web_acl": WEB_ACL}
+
+    @property
+    def words(self) -> str:
+        return "web ACL"
+
+    def observe(self, obj: Obj) -> Obj:
+        return super().observe(obj) | {"default_action": obj["DefaultAction"]["Type"].lower()}
+
+    def settings(self, values: Obj, is_new: bool) -> Obj:
+        action = values.get("default_action")
+        return {"DefaultAction": {"Type": action.upper()}} if action else {}
+
+    def member(self, obj: Obj, raw: Obj) -> Activation:
+        if raw.get("Type") != "GROUP":
+            return super().member(obj, raw)
+        excluded = frozenset(
+            self.service.kind(Rules).item_for(it["RuleId"]) for it in raw.get("ExcludedRules", ())
+        )
+        override = raw.get("OverrideAction", {}).get("Type", "NONE").lower()
+        group = self.service.kind(RuleGroups).item_for(raw["RuleId"])
+        return Activation(group, raw["Priority"], None, override, excluded)
+
+    def activation(self, reference: str, spec: Any) -> Activation:
+        rules, groups = self.service.kind(Rules), self.service.kind(RuleGroups)
+        if spec.action:
+            if not rules.lookup(reference) and groups.lookup(reference):
+                raise InfraError("is a rule group, which takes `override_action` and not `action`")
+            return super().activation(reference, spec)
+        if not groups.lookup(reference) and rules.lookup(reference):
+            raise InfraError("is a rule, which takes `action`: allow, block or count")
+        group = groups.find(reference)
+        excluded = frozenset(map(rules.find if groups.is_own(group) else rules.item_for, spec.excluded_rules))
+        return Activation(group, spec.priority, None, spec.override_action or "none", excluded)
+
+    def create(self, item: Item[WebAcl], values: Obj) -> Obj:
+        try:
+            return super().create(item, values)
+        except InfraError as error:
+            if error.code != "WAFBadRequestException":
+                raise
+            raise InfraError(
+                f"{error} (AWS is retiring WAF Classic and refuses new web ACLs. Declare this one under"
+                " `wafv2`; `waf_classic.export_v2` translates what Classic holds)"
+            ) from None
+
+    def deletion(self, item: Item[WebAcl]) -> Events:
+        """Emptying an ACL that still protects something would open or close that site."""
+        if item.live is None:
+            return
+        associations = self.below(item, Associations)
+        takers = {obj["id"]: associations.taker(obj["id"]) for obj in associations.live}
+        going = [arn for arn in takers if not takers[arn] and associations.goes(associations.with_id(arn))]
+        self._check_unused(
+            self.distributions(item.obj) + [a for a in takers if not (takers[a] or a in going)]
+        )
+        for arn in going:
+            yield from associations.steps(associations.removal({"id": arn, "name": arn}))
+        for step in super().deletion(item):
+            assert isinstance(step, Step)
+            step.needs += [
+                key for arn, acl in takers.items() if acl for key in (acl, (*acl, "associations", arn))
+            ]
+            yield step
+
+    def delete(self, item: Item[WebAcl]) -> None:
+        self.service.forget()
+        protected = [obj["id"] for obj in self.below(item, Associations).listing()]
+        self._check_unused(self.distributions(item.obj) + protected)
+        super().delete(item)
+
+    def distributions(self, obj: Obj) -> list[str]:
+        """The ARNs of the CloudFront distributions that a global ACL protects."""
+        found: list[str] = []
+        marker: Obj = {}
+        while not self.service.declared.regional:
+            reply = self.service.cloudfront.call("ListDistributionsByWebACLId", WebACLId=obj["id"], **marker)
+            found += [distribution["ARN"] for distribution in reply["DistributionList"].get("Items", ())]
+            if not reply["DistributionList"].get("IsTruncated"):
+                break
+            marker = {"Marker": reply["DistributionList"]["NextMarker"]}
+        return found
+
+    @staticmethod
+    def _check_unused(protected: list[str]) -> None:
+        if protected:
+            raise InfraError(f"cannot be deleted, because it protects {some(protected, 20)}")

@@ -1,0 +1,75 @@
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Obj, Path, dotted
+from saltinfra.core.sources import Source
+from saltinfra.core.spec import FIXED, LOCAL, Entry
+from saltinfra.core.values import network
+from saltinfra.waf.classic.api import CONDITIONS
+from saltinfra.waf.classic.container import Container, Member
+from saltinfra.waf.classic.filters import Filter, Match
+from saltinfra.waf.classic.patterns import PatternSets
+
+
+class Condition(Entry):
+    type: Annotated[Literal["ip", "byte", "sql", "xss", "size", "geo", "regex"] | None, FIXED] = None
+    filters: list[Filter] = []
+    """The condition matches if any of them does. The list is replaced whole."""
+    addresses_from: Annotated[Source | None, LOCAL] = None
+    """Type `ip`: hosts to add to `filters`."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.type:
+            yield from self.misfits(self.type)
+
+    def misfits(self, type_: str) -> Iterator[tuple[Path, str]]:
+        if self.addresses_from and type_ != "ip":
+            yield ("addresses_from",), "belongs only in a condition of type `ip`"
+        if len(self.filters) > (most := CONDITIONS[type_].most):
+            yield ("filters",), f"has {len(self.filters):,} items, and AWS allows {most:,} for type `{type_}`"
+        for index, each in enumerate(self.filters):
+            yield from ((("filters", str(index), *key), problem) for key, problem in each.misfits(type_))
+
+
+class Conditions(Container[Condition]):
+    noun = "condition"
+    spec = Condition
+    place = ("conditions",)
+    required = ("type",)
+    apis = CONDITIONS
+    contents = "filters"
+    used_by = ("rule",)
+
+    def type_of(self, item: Item[Condition]) -> str:
+        return str(item.live["type"] if item.live else item.spec.type)
+
+    def observe(self, obj: Obj) -> Obj:
+        return super().observe(obj) | {"type": obj["type"]}
+
+    def referring(self) -> list[Obj]:
+        return self.listed("regex")
+
+    def member(self, obj: Obj, raw: Obj) -> Member:
+        id = raw.get("RegexPatternSetId")
+        return Match.of(raw, self.service.kind(PatternSets).item_for(id) if id else None)
+
+    def wanted(self, item: Item[Condition], held: list[Member]) -> list[Member]:
+        spec = item.spec
+        if not spec.has("filters") and not spec.addresses_from:
+            return held
+        if not spec.type and (misfits := list(spec.misfits(self.type_of(item)))):
+            raise InfraError("; ".join(f"{dotted(path)} {problem}" for path, problem in misfits))
+        wanted: list[Member] = [self._filter(each) for each in spec.filters]
+        if source := spec.addresses_from:
+            wanted += [Match.of_network(network(host.address)) for host in self.service.hosts(source)]
+            kept = set(wanted)
+            source.check_removals([m.shown()["ip_address"] for m in held if m not in kept], len(held))
+        return wanted
+
+    def _filter(self, spec: Filter) -> Match:
+        if spec.country and spec.country not in self.service.countries:
+            raise InfraError(f"AWS knows no country `{spec.country}`")
+        pattern = spec.regex_pattern
+        return spec.match(self.service.kind(PatternSets).find(pattern.name) if pattern else None)

@@ -1,0 +1,2 @@
+waf_classic:
+  waf_classic.managed
