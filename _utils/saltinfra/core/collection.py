@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -63,6 +64,10 @@ class Collection(ABC, Generic[S, E]):
     @abstractmethod
     def listing(self) -> list[Obj]:
         """The server's objects. Not called while the parent does not exist."""
+
+    def matching(self, globs: list[str]) -> list[Obj]:
+        """The objects to export by name, for a server that can find them without listing all."""
+        return [obj for obj in self.live if any(fnmatchcase(self.name_of(obj), glob) for glob in globs)]
 
     def load(self, obj: Obj) -> Obj:
         """The whole object, where a listing holds summaries. Called in threads."""

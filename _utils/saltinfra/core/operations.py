@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import reduce
 from typing import Any
 
@@ -66,7 +65,10 @@ class Operations:
                     yield event
 
         result = self._run(tree, test, plan) | {"path": dotted(path)}
-        return result | declared if result["errors"] else result
+        if not result["errors"]:
+            return result
+        echoed = declared["declared"].items()
+        return result | {"declared": {k: self.scrubbed(v) if isinstance(v, str) else v for k, v in echoed}}
 
     def listing(self, noun: str, arguments: Obj) -> list[Obj]:
         return self._collection(noun, "", arguments)[0].live
@@ -88,12 +90,7 @@ class Operations:
         tree: Obj = {}
         for kind in dict.fromkeys(by_word[word] for word in kinds or by_word):
             collection = service.kind(kind)
-            objects = None
-            if names is not None:
-                objects = [
-                    o for o in collection.live if any(fnmatchcase(collection.name_of(o), n) for n in names)
-                ]
-            if entries := collection.export(objects):
+            if entries := collection.export(None if names is None else collection.matching(names)):
                 holder = reduce(lambda holder, key: holder.setdefault(key, {}), kind.place[:-1], tree)
                 holder[kind.place[-1]] = entries[""] if kind.is_single else entries
         return {self.root[0]: tree}
