@@ -5,6 +5,7 @@ from typing import Any
 from saltinfra.core.plan import Events, Obj
 from saltinfra.core.service import Service
 from saltinfra.maas.client import MaasClient
+from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.spaces import Spaces
 from saltinfra.maas.network.subnets import Subnets
@@ -47,6 +48,7 @@ class Maas(Service[MaasTree]):
         ReservedIps,
         Devices,
         DhcpSnippets,
+        Machines,
     )
 
     @cached_property

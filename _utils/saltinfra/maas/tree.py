@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.settings import Tree
 from saltinfra.core.spec import declared_twice
+from saltinfra.maas.machines.spec import Machine, Timeouts, machines_twice
 from saltinfra.maas.network.fabrics import Fabric
 from saltinfra.maas.network.spaces import Space
 from saltinfra.maas.network.subnets import Subnet
@@ -24,10 +25,14 @@ class Region(RegionBasics):
     spaces: dict[str, Space] = {}
     fabrics: dict[str, Fabric] = {}
     subnets: dict[str, Subnet] = {}
+    machines: dict[str, Machine] = {}
+    timeout: Timeouts = Timeouts.model_construct()
+    """For the machines."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from super().problems()
         yield from declared_twice("subnets", self.subnets, lambda subnet: subnet.cidr)
+        yield from machines_twice(self.machines)
 
 
 class MaasTree(MaasSettings, Tree):

@@ -1,6 +1,8 @@
 """Finds machines without listing them all."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
@@ -10,6 +12,27 @@ if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
 
 HOLD_TAG = "salt-hold"
+# nginx takes a request line of 8 kB, and MAAS needs about 5 s to list 100 machines.
+LONGEST_QUERY, LARGEST_BATCH = 6000, 100
+
+
+def in_batches(maas: "Maas", key: str, values: Iterable[str], **query: str) -> list[Any]:
+    """MAAS's answers to `machines/?key=...&key=...`, for as few requests as hold all the values."""
+    batches: list[list[str]] = []
+    room = 0
+    for value in dict.fromkeys(values):
+        length = len(f"&{key}={quote(value, safe='')}")
+        if length > room or len(batches[-1]) == LARGEST_BATCH:
+            batches.append([])
+            room = LONGEST_QUERY
+        batches[-1].append(value)
+        room -= length
+    return maas.each(lambda batch: maas.client.get("machines/", **query, **{key: batch}), batches)
+
+
+def machines_by(maas: "Maas", key: str, values: Iterable[str]) -> list[Obj]:
+    """`key` is hostname, id or mac_address."""
+    return [machine for batch in in_batches(maas, key, values) for machine in batch]
 
 
 def find_machine(maas: "Maas", hostname: str) -> Obj:
@@ -30,3 +53,7 @@ def hold_on(machine: Obj) -> str | None:
     if machine["locked"]:
         return "it is locked"
     return f"it is tagged `{HOLD_TAG}`" if HOLD_TAG in machine["tag_names"] else None
+
+
+def macs_of(machine: Obj) -> list[str]:
+    return [nic["mac_address"] for nic in machine["interface_set"] if nic["type"] == "physical"]

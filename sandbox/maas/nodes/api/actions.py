@@ -96,6 +96,8 @@ def _require_address_family(machine: Machine) -> None:
 
 @route("POST", MACHINE, "release")
 def release(call: Call, system_id: str) -> Json:
+    if not call.form.lists and call.region.since("3.6") and not call.region.since("3.7"):
+        raise Refusal(400)  # as its users report; there is no recording of 3.6
     machine = to_change(call, system_id, Machine)
     if machine.status in (Status.READY, Status.RELEASING):
         return machine.json()

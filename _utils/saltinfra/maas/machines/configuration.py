@@ -1,0 +1,121 @@
+"""A machine's interfaces and storage: planned on a Ready machine, foreseen on a new one, else compared."""
+
+from collections.abc import Iterable
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Change, Event, Events, Failed, Note, Path, Step
+from saltinfra.maas.interfaces.plan import forecast_interfaces, interface_needs, plan_interfaces
+from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.spec import Machine
+from saltinfra.maas.machines.status import UNCOMMISSIONED, Status
+from saltinfra.maas.storage.plan import forecast_storage, plan_storage
+
+
+def changes_in(events: Iterable[Event]) -> list[Change]:
+    return [change for event in events if isinstance(event, Step) for change in event.changes]
+
+
+def as_drift(events: Iterable[Event], reason: str) -> Events:
+    """What the steps would change, as notes."""
+    for event in events:
+        if not isinstance(event, Step):
+            yield event
+        for change in changes_in([event]):
+            comment = f"no {change.action} of the {change.kind.replace('_', ' ')}, because {reason}"
+            yield Note("drift", change.path, comment, change.old, change.new)
+
+
+class Configuration:
+    def __init__(self, machines: Roster, item: Item[Machine], stage: str | None) -> None:
+        self._machines, self._maas, self._item = machines, machines.service, item
+        spec = item.spec
+        self._interfaces = (
+            spec.interfaces if spec.has("interfaces") and stage in (None, "interfaces") else None
+        )
+        # A layout is worked out whole, so `only` cannot select a part of it.
+        self._layout = item.declared.disk_layout if spec.disk_layout and stage in (None, "storage") else None
+        self._interfaces_path, self._layout_path = (*item.path, "interfaces"), (*item.path, "disk_layout")
+
+    def plan(self) -> Events:
+        """Both are worked out before either is written."""
+        interfaces, storage = self._plan_interfaces(), self._plan_storage()
+        yield from (event for event in interfaces + storage if not isinstance(event, Step))
+        if changes_in(interfaces):
+            step = self._group(self._interfaces_path, interfaces)
+            step.then = self._replan_interfaces
+            step.needs += interface_needs(self._maas, self._interfaces or {})
+            yield step
+        if changes_in(storage):
+            if self._item.obj["status"] == Status.ALLOCATED:
+                raise InfraError(
+                    "is Allocated, and its storage differs, which MAAS changes only on a Ready machine;"
+                    " `maasng.release_machine` lets the next run go on"
+                )
+            yield self._group(self._layout_path, storage)
+
+    def forecast(self, is_commissioned: bool) -> list[Change]:
+        """What `plan` will change once the machine is Ready."""
+        if is_commissioned:
+            return changes_in(self._plan_interfaces() + self._plan_storage())
+        changes = []
+        if self._interfaces is not None:
+            changes += forecast_interfaces(self._maas, self._interfaces, self._interfaces_path)
+        if self._layout:
+            changes += forecast_storage(self._layout, self._layout_path)
+        return changes
+
+    def drift(self, reason: str) -> Events:
+        parts = [
+            (self._interfaces, self._interfaces_path, self._plan_interfaces),
+            (self._layout, self._layout_path, self._plan_storage),
+        ]
+        for path, plan in ((path, plan) for declared, path, plan in parts if declared):
+            if self._item.obj["status"] in UNCOMMISSIONED:
+                yield Note("drift", path, f"not configured, because {reason}")
+                continue
+            try:
+                yield from as_drift(plan(), reason)
+            except InfraError as error:
+                if error.fatal:
+                    raise
+                yield Note("drift", path, f"not configured, because {reason}; nor could it be: {error}")
+
+    def _plan_interfaces(self) -> list[Event]:
+        if self._interfaces is None:
+            return []
+        item = self._item
+        return _whole(
+            plan_interfaces(self._maas, self._interfaces, item.obj, self._interfaces_path, item.spec.prune)
+        )
+
+    def _plan_storage(self) -> list[Event]:
+        if not self._layout:
+            return []
+        return _whole(plan_storage(self._maas, self._layout, self._item.obj, self._layout_path))
+
+    def _replan_interfaces(self) -> Events:
+        """Writing a subnet or a VLAN can change the machine's interfaces."""
+        self._machines.reread(self._item)
+        machine = self._item.obj
+        events = self._plan_interfaces()
+        is_open = machine["status"] in (Status.READY, Status.ALLOCATED)
+        if reason := hold_on(machine) or (not is_open and f"it is now {machine['status_name']}"):
+            return as_drift(events, reason)
+        return iter(events)
+
+    @staticmethod
+    def _group(path: Path, events: list[Event]) -> Step:
+        """One step that is done when all of these are."""
+        steps = [event for event in events if isinstance(event, Step)]
+        gives = [key for step in steps for key in step.gives]
+        return Step(path, changes_in(steps), then=lambda: iter(steps), gives=gives)
+
+
+def _whole(plan: Events) -> list[Event]:
+    events = list(plan)
+    for event in events:
+        if isinstance(event, Failed):
+            raise event.error
+    return events

@@ -1,0 +1,34 @@
+"""Machines as pillar entries."""
+
+from saltinfra.core.plan import Obj
+from saltinfra.maas.interfaces.export import export_interfaces
+from saltinfra.maas.machines.power import exported_power
+from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.status import INSTALLED, UNCOMMISSIONED, Status
+from saltinfra.maas.machines.tags import is_automatic
+from saltinfra.maas.storage.export import export_storage
+
+
+def export_machines(kind: Roster, machines: list[Obj], power: dict[str, Obj]) -> Obj:
+    maas = kind.service
+
+    def entry(machine: Obj) -> Obj:
+        keys = kind.exported(machine) | {
+            "pxe_interface_mac": (machine["boot_interface"] or {}).get("mac_address"),
+            "tags": sorted(name for name in machine["tag_names"] if not is_automatic(maas, name)),
+            "power_parameters": exported_power(power.get(machine["system_id"], {})),
+        }
+        if machine["domain"]["is_default"]:
+            del keys["domain"]
+        if machine["status"] in INSTALLED:
+            os, series = machine["osystem"], machine["distro_series"]
+            keys["status"], keys["hwe_kernel"] = "deployed", machine["hwe_kernel"]
+            keys["distro_series"] = series if os == "ubuntu" else f"{os}/{series}"
+        elif machine["status"] == Status.READY:
+            keys["status"] = "ready"
+        if machine["status"] not in UNCOMMISSIONED:
+            keys["interfaces"] = export_interfaces(maas, machine)
+            keys["disk_layout"] = export_storage(maas, machine)
+        return {key: value for key, value in keys.items() if value}
+
+    return {machine["hostname"]: entry(machine) for machine in sorted(machines, key=kind.name_of)}

@@ -1,0 +1,142 @@
+"""From the status that a machine is in to the one that is declared."""
+
+from typing import Literal
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_order
+from saltinfra.maas.machines.configuration import Configuration, as_drift
+from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
+from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.spec import Machine
+from saltinfra.maas.machines.status import FAILED, INSTALLED, RELEASABLE, RESCUE, Status, condition
+
+Stage = Literal["enlist", "interfaces", "storage", "deploy"]
+
+NO_PROVISION = "`provision` is false"
+
+
+class Life:
+    """Its steps are to run in order. A `stage` does one part of the work, and waits for nothing."""
+
+    def __init__(self, machines: Roster, item: Item[Machine], stage: Stage | None = None) -> None:
+        self.machines, self.item, self.stage = machines, item, stage
+        self.moves = Moves(machines, item, waits=stage is None)
+        self.configuration = Configuration(machines, item, stage)
+        self.provisions = machines.service.declared.provision
+        self.goal = item.spec.status if stage is None else None
+        if stage == "deploy" and item.spec.status != "ready":
+            self.goal = "deployed"
+
+    def plan(self) -> Events:
+        yield from self._course()
+
+    def _course(self) -> Events:
+        if self.item.live is None:  # enlisting starts its commissioning
+            return self.after(COMMISSION)
+        machine = self.item.live
+        status = machine["status"]
+        if hold := hold_on(machine):
+            return self._left_alone(hold)
+        if self.goal == "ready" and self.item.spec.force and status in RELEASABLE:
+            return self.start(RELEASE, self.moves.release(self.item.spec.erasure))
+        if status == Status.DEPLOYED or status in RESCUE or status == Status.BROKEN:
+            return self._left_alone(f"it is {condition(machine)}")
+        if status in RELEASE.busy and self.goal:
+            return self._resumed(RELEASE)
+        if owner := self.machines.other_owner(machine):
+            return self._left_alone(f"it is {machine['status_name']} and belongs to {owner}")
+        if status == Status.READY or (status == Status.ALLOCATED and self.goal == "deployed"):
+            return self._from_ready()
+        if status == Status.NEW and self._is_ours_to_commission(machine):
+            return self.start(COMMISSION, self.moves.commission())
+        if (
+            status in COMMISSION.busy
+            and not machine["distro_series"]
+            and self._is_ours_to_commission(machine)
+        ):
+            return self._resumed(COMMISSION)
+        if status == Status.DEPLOYING and self.goal == "deployed":
+            return self._resumed(DEPLOY)
+        return self._left_alone(f"it is {condition(machine)}", fails=status in FAILED)
+
+    def start(self, work: Work, step: Step) -> Events:
+        if not self.provisions:
+            yield from as_drift([step], NO_PROVISION)
+            yield from self._differences(NO_PROVISION)
+        else:
+            yield step
+            yield from self.after(work)
+
+    def after(self, work: Work) -> Events:
+        """The wait, and all that follows it."""
+        if self.stage:
+            return
+        if work is DEPLOY:
+            yield self.moves.follow(work)
+            return
+        forecast = self.configuration.forecast(is_commissioned=work is RELEASE)
+        if self.goal == "deployed":
+            new = {"status": Status.DEPLOYED.label, **self.moves.deployment()}
+            forecast.append(Change(self.item.path, "machine", DEPLOY.op, {"status": Status.READY.label}, new))
+        yield self.moves.follow(work, lambda: in_order(list(self.plan())), forecast)
+
+    def _is_ours_to_commission(self, machine: Obj) -> bool:
+        """One that we enlisted stays ours until it is Ready, even if its commissioning could not start."""
+        spec = self.item.spec
+        return self.stage in (None, "enlist") and bool(
+            spec.status or (machine["owner"] and not spec.existing)
+        )
+
+    def _from_ready(self) -> Events:
+        yield from self.configuration.plan()
+        if self.goal == "deployed" and self.provisions:
+            yield self.moves.deploy()
+            yield from self.after(DEPLOY)
+        elif self.goal == "deployed":
+            yield from as_drift([self.moves.deploy()], NO_PROVISION)
+
+    def _resumed(self, work: Work) -> Events:
+        reason = f"it is {self.item.obj['status_name']}"
+        if self.stage or not self.provisions:
+            yield from self._left_alone(reason)
+            return
+        if work is DEPLOY:
+            yield from self._differences(reason)
+        yield Note("warnings", self.item.path, f"its {work.noun} began before this run, which waits for it")
+        yield from self.after(work)
+
+    def _left_alone(self, reason: str, fails: bool = False) -> Events:
+        machine, path = self.item.obj, self.item.path
+        if self.goal and machine["status"] not in (INSTALLED if self.goal == "deployed" else {Status.READY}):
+            if fails and self.provisions:
+                yield Failed(path, InfraError(f"{reason}, from before this run{_cure(machine)}"))
+            else:
+                is_kept = self.goal == "ready" and machine["status"] in RELEASABLE and not hold_on(machine)
+                comment = f"keeps its status, because {reason}" + "; `force: true` releases it" * is_kept
+                old, new = {"status": machine["status_name"]}, {"status": self.goal.capitalize()}
+                yield Note("drift", path, comment, old, new)
+        yield from self._differences(reason)
+
+    def _differences(self, reason: str) -> Events:
+        yield from self.configuration.drift(reason)
+        yield from self.series_drift(reason)
+
+    def series_drift(self, reason: str) -> Events:
+        machine, spec = self.item.obj, self.item.spec
+        if machine["status"] in INSTALLED and self.stage in (None, "deploy"):
+            series = machine["distro_series"]
+            spellings = {
+                "distro_series": (series, f"{machine['osystem']}/{series}"),
+                "hwe_kernel": (machine["hwe_kernel"],),
+            }
+            if keys := [key for key, held in spellings.items() if getattr(spec, key) not in (None, *held)]:
+                old, new = {key: machine[key] for key in keys}, {key: getattr(spec, key) for key in keys}
+                yield Note("drift", self.item.path, f"not deployed again, because {reason}", old, new)
+
+
+def _cure(machine: Obj) -> str:
+    if machine["status"] == Status.FAILED_COMMISSIONING:
+        return "; `maasng.commission_machine` tries again"
+    return "; after `maasng.release_machine` the next run goes on" if machine["status"] in RELEASABLE else ""

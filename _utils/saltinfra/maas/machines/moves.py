@@ -1,0 +1,173 @@
+"""Commissioning, deploying and releasing one machine: the write, the wait, and further attempts."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import HIDDEN, Change, Events, Note, Obj, Step, in_order
+from saltinfra.core.wait import Wait
+from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.power import keeps_bmc_account, power_type_of
+from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.spec import Machine
+from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
+
+COMMENT = "Requested by Salt"  # for MAAS's event log; MAAS 3.6 refuses a release with an empty form
+
+
+@dataclass(frozen=True)
+class Work:
+    op: str
+    noun: str
+    busy: tuple[Status, ...]
+    ends: tuple[Status, ...]  # well; the first is the usual one
+    retried: Status | None = None
+
+
+# Another run may have gone on to deploy the machine since the last poll.
+COMMISSION = Work(
+    "commission",
+    "commissioning",
+    (Status.COMMISSIONING, Status.TESTING),
+    (Status.READY, Status.ALLOCATED, *INSTALLED),
+    Status.FAILED_COMMISSIONING,
+)
+DEPLOY = Work("deploy", "deployment", (Status.DEPLOYING,), (Status.DEPLOYED,), Status.FAILED_DEPLOYMENT)
+RELEASE = Work("release", "release", (Status.RELEASING, Status.DISK_ERASING), (Status.READY, Status.NEW))
+
+
+def nothing() -> Events:
+    return iter(())
+
+
+class Moves:
+    def __init__(self, machines: Roster, item: Item[Machine], waits: bool = True) -> None:
+        self.machines, self.item, self.waits = machines, item, waits
+        self.comment = COMMENT
+        self._timeouts = machines.service.declared.region.timeout
+        self._failures: Counter[Work] = Counter()
+        self._last_change: Change | None = None
+
+    def change(self, work: Work, before: str | None, details: Obj | None = None) -> Change:
+        """If the wait ends badly, the status in it is corrected."""
+        after = work.ends[0] if self.waits else work.busy[0]
+        new = {"status": after.label, **(details or {})}
+        self._last_change = Change(self.item.path, "machine", work.op, {"status": before}, new)
+        return self._last_change
+
+    def commission_options(self) -> Obj:
+        return {"skip_bmc_config": True} if keeps_bmc_account(self.item.spec) else {}
+
+    def commission(self) -> Step:
+        if not power_type_of(self.item):
+            raise InfraError("cannot be commissioned without a `power_type`; `manual` is one")
+        change = self.change(COMMISSION, self.item.obj["status_name"])
+        return self._step(COMMISSION, change, self.commission_options())
+
+    def deployment(self) -> Obj:
+        """What a deployment is given, fit to show."""
+        spec = self.item.spec
+        given = {"distro_series": spec.distro_series, "hwe_kernel": spec.hwe_kernel}
+        return {
+            key: value for key, value in (given | {"user_data": spec.user_data and HIDDEN}).items() if value
+        }
+
+    def deploy(self) -> Step:
+        form, user_data = self.deployment(), self.item.spec.user_data
+        if user_data:
+            form["user_data"] = b64encode(user_data.encode()).decode()
+        return self._step(DEPLOY, self.change(DEPLOY, self.item.obj["status_name"], self.deployment()), form)
+
+    def release(self, erasure: Obj) -> Step:
+        return self._step(RELEASE, self.change(RELEASE, self.item.obj["status_name"], erasure), erasure)
+
+    def follow(
+        self, work: Work, then: Callable[[], Events] = nothing, forecast: Iterable[Change] = ()
+    ) -> Step:
+        """Wait for the work to end, and go on with `then`, of which `forecast` is the preview."""
+        change, self._last_change = self._last_change, None
+        return Step(self.item.path, list(forecast), then=lambda: self._wait(work, then, change))
+
+    def failed(self, work: Work, then: Callable[[], Events]) -> Events:
+        """Another attempt, if any is left. A machine that failed to deploy has to be released first."""
+        self._failures[work] += 1
+        tries, machine = self._failures[work], self.item.obj
+        attempts = self.item.spec.attempts or self._timeouts.attempts
+        ending = f"its {work.noun} ended in {condition(machine)}"
+        if machine["status"] != work.retried or tries >= attempts:
+            raise InfraError(f"{ending}, at attempt {tries}" if tries > 1 else ending)
+        yield Note("warnings", self.item.path, f"{ending}, at attempt {tries} of {attempts}")
+
+        def deploy() -> Events:
+            return in_order([self.deploy(), self.follow(work, then)])
+
+        if work is COMMISSION:
+            yield from in_order([self.commission(), self.follow(work, then)])
+        else:
+            yield from in_order([self.release({}), self.follow(RELEASE, deploy)])
+
+    def _wait(self, work: Work, then: Callable[[], Events], change: Change | None) -> Events:
+        item = self.item
+        wait = Wait(
+            f"the {work.noun} of {item.name}",
+            self.machines.poll,
+            item.obj["system_id"],
+            done=lambda machine: machine is None or machine["status"] not in work.busy,
+            status=lambda machine: f"{machine['status_name']}: {machine['status_message']}",
+            timeout=self._timeouts.deployed if work is DEPLOY else self._timeouts.ready,
+        )
+        try:
+            yield wait
+        finally:
+            if change and change.new and not (wait.seen and wait.seen["status"] in work.ends):
+                change.new["status"] = wait.seen["status_name"] if wait.seen else work.busy[0].label
+        if wait.seen is None:
+            raise InfraError(f"the machine was deleted during its {work.noun}")
+        item.live = wait.seen
+        if item.obj["status"] in work.ends:
+            yield from then()
+        else:
+            yield from self.failed(work, then)
+
+    def _step(self, work: Work, change: Change, form: Obj) -> Step:
+        item, planned_on = self.item, self.item.obj
+
+        def write() -> None:
+            # An image import or a slow neighbour may have come between the plan and this turn.
+            if not self._is_still_to_do(work, planned_on):
+                raise InfraError(f"it became {item.obj['status_name']} meanwhile", Failure.STALE)
+            url = self.machines.url_of(item.obj)
+            item.live = self.machines.client.post(url, form | {"comment": self.comment}, op=work.op)
+
+        def again() -> Events:
+            if self._is_still_to_do(work, planned_on):
+                yield Step(item.path, [change], write, again=again)
+
+        return Step(
+            item.path,
+            [change],
+            write,
+            again=again,
+            after=[] if work is RELEASE else [*self.machines.boots_after],
+        )
+
+    def _is_still_to_do(self, work: Work, planned_on: Obj) -> bool:
+        """Reads the machine again."""
+        self.machines.reread(self.item)
+        machine = self.item.obj
+        owner = machine["owner"] != planned_on["owner"] and self.machines.other_owner(machine)
+        if obstacle := hold_on(machine) or (owner and f"{owner} has taken it"):
+            raise InfraError(f"its {work.noun} was called off, because {obstacle}")
+        if work is DEPLOY:
+            return machine["status"] in (Status.READY, Status.ALLOCATED)
+        if work is RELEASE and planned_on["status"] == Status.DEPLOYING:
+            return machine["status"] in RELEASABLE
+        run = "current_commissioning_result_id"
+        has_run = machine[run] != planned_on[run] and machine["commissioning_status_name"] in (
+            "Passed",
+            "Failed",
+        )
+        return machine["status"] == planned_on["status"] and not has_run

@@ -1,0 +1,153 @@
+"""Commissioning, deploying, releasing and redeploying one machine, on request."""
+
+from collections.abc import Collection
+from typing import Any
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Events, Resource, Step, guarded, in_order
+from saltinfra.maas.machines.configuration import as_drift
+from saltinfra.maas.machines.kind import Machines
+from saltinfra.maas.machines.life import NO_PROVISION, Life
+from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
+from saltinfra.maas.machines.spec import Machine
+from saltinfra.maas.machines.stages import focused
+from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
+from saltinfra.maas.service import Maas
+
+
+def one(maas: Maas, name: str, **keys: Any) -> tuple[Machines, Item[Machine]]:
+    """The machine, with its pillar entry if it has one, and the arguments that were given."""
+    kind = focused(maas, [name], **{key: value for key, value in keys.items() if value is not None})
+    (item,) = kind.items
+    if item.error or item.live is None:
+        raise item.error or InfraError(f"there is no machine `{name}`", Failure.MISSING)
+    kind.check_macs(item)
+    if item.spec.user_data:
+        maas.secrets.add(item.spec.user_data)
+    return kind, item
+
+
+def reported(item: Item[Machine], plan: Events) -> Events:
+    yield Resource(item.path, "machine")
+    yield from guarded(item.path, in_order(plan))
+
+
+def require(item: Item[Machine], statuses: Collection[Status], verb: str) -> None:
+    if hold := hold_on(item.obj):
+        raise InfraError(f"cannot be {verb}, because {hold}")
+    if item.obj["status"] not in statuses:
+        raise InfraError(f"cannot be {verb}, because it is {condition(item.obj)}")
+
+
+def _require_ours(kind: Machines, item: Item[Machine], verb: str, cure: str = "") -> None:
+    if owner := kind.other_owner(item.obj):
+        raise InfraError(f"cannot be {verb}, because it belongs to {owner}{cure}")
+
+
+def _moves(kind: Machines, item: Item[Machine], wait: bool, comment: str | None) -> Moves:
+    moves = Moves(kind, item, wait)
+    moves.comment = comment or moves.comment
+    return moves
+
+
+def _run(moves: Moves, work: Work, step: Step | None) -> Events:
+    """Without `step`, the work is under way already."""
+    if step and not moves.machines.service.declared.provision:
+        yield from as_drift([step], NO_PROVISION)
+        return
+    if step:
+        yield step
+    if moves.waits:
+        yield moves.follow(work)
+
+
+def commission(maas: Maas, name: str, wait: bool = True, comment: str | None = None) -> Events:
+    kind, item = one(maas, name)
+
+    def plan() -> Events:
+        statuses = {Status.NEW, Status.READY, Status.FAILED_COMMISSIONING, *COMMISSION.busy}
+        require(item, statuses, "commissioned")
+        _require_ours(kind, item, "commissioned")
+        moves = _moves(kind, item, wait, comment)
+        yield from _run(
+            moves, COMMISSION, None if item.obj["status"] in COMMISSION.busy else moves.commission()
+        )
+
+    return reported(item, plan())
+
+
+def deploy(
+    maas: Maas,
+    name: str,
+    distro_series: str | None = None,
+    hwe_kernel: str | None = None,
+    user_data: str | None = None,
+    wait: bool = True,
+    comment: str | None = None,
+) -> Events:
+    kind, item = one(maas, name, distro_series=distro_series, hwe_kernel=hwe_kernel, user_data=user_data)
+
+    def plan() -> Events:
+        if item.obj["status"] != Status.DEPLOYED:
+            require(item, {Status.READY, Status.ALLOCATED, Status.DEPLOYING}, "deployed")
+            _require_ours(kind, item, "deployed")
+            moves = _moves(kind, item, wait, comment)
+            yield from _run(moves, DEPLOY, None if item.obj["status"] in DEPLOY.busy else moves.deploy())
+        yield from Life(kind, item).series_drift(f"it is {item.obj['status_name']}")
+
+    return reported(item, plan())
+
+
+def release(
+    maas: Maas,
+    name: str,
+    erase: bool | None = None,
+    secure_erase: bool | None = None,
+    quick_erase: bool | None = None,
+    force: bool = False,
+    wait: bool = True,
+    comment: str | None = None,
+) -> Events:
+    kind, item = one(maas, name, erase=erase, secure_erase=secure_erase, quick_erase=quick_erase)
+
+    def plan() -> Events:
+        if item.obj["status"] == Status.READY:
+            return
+        require(item, RELEASABLE | {*RELEASE.busy}, "released")
+        if not force:
+            _require_ours(kind, item, "released", "; `force=True` releases it all the same")
+        moves = _moves(kind, item, wait, comment)
+        is_under_way = item.obj["status"] in RELEASE.busy
+        yield from _run(moves, RELEASE, None if is_under_way else moves.release(item.spec.erasure))
+
+    return reported(item, plan())
+
+
+def redeploy(
+    maas: Maas,
+    name: str,
+    distro_series: str | None = None,
+    hwe_kernel: str | None = None,
+    user_data: str | None = None,
+) -> Events:
+    """Release it, give it the pillar's interfaces and storage, and deploy it: by default, the same series."""
+    keys = {"distro_series": distro_series, "hwe_kernel": hwe_kernel, "user_data": user_data}
+    kind, item = one(maas, name, **keys)
+
+    def plan() -> Events:
+        machine = item.obj
+        require(item, INSTALLED | {Status.FAILED_DEPLOYMENT, Status.ALLOCATED, Status.READY}, "redeployed")
+        _require_ours(kind, item, "redeployed")
+        if machine["distro_series"] and not item.spec.distro_series:
+            item.spec.distro_series = f"{machine['osystem']}/{machine['distro_series']}"
+            item.spec.hwe_kernel = item.spec.hwe_kernel or machine["hwe_kernel"]
+        life = Life(kind, item)
+        life.goal = "deployed"
+        if machine["status"] == Status.READY:
+            yield from life.plan()
+        else:
+            yield from life.start(RELEASE, life.moves.release(item.spec.erasure))
+
+    return reported(item, plan())

@@ -1,0 +1,135 @@
+"""What stands under `machines`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.reading import canonical
+from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry, Spec
+from saltinfra.core.values import Mac, Seconds, WordSet
+from saltinfra.maas.interfaces.spec import Interface, from_old_schema
+from saltinfra.maas.machines.lookup import HOLD_TAG
+from saltinfra.maas.storage.spec import DiskLayout
+
+IS_SECRET = re.compile("pas|pw|secret|token$|key$|k_g")
+OLD_POWER_NAMES = {"power_password": "power_pass", "power_nova_id": "nova_id"} | {
+    f"power_os_{name}": f"os_{name}" for name in ("tenantname", "username", "password", "authurl")
+}
+
+
+def _power_value(value: Any) -> str | list[str]:
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    if isinstance(value, dict | bool):
+        raise ValueError("should be text or a list; quote it if it is yes, no, on or off")
+    return str(value).strip()
+
+
+def _architecture(value: str) -> str:
+    name = value.strip().lower()
+    return name if "/" in name else f"{name}/generic"
+
+
+Attempts = Annotated[int, Field(ge=1, le=20)]
+Lowered = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
+
+
+class Machine(Entry):
+    """The key is the hostname. With a dot, it names the domain too."""
+
+    status: Annotated[Literal["ready", "deployed"] | None, LOCAL] = None
+    """Without it, a machine is commissioned when it is enlisted, and never deployed or released."""
+    force: Annotated[bool, LOCAL] = False
+    """Beside `absent: true` or `status: ready`: delete or release a machine that is in use."""
+    attempts: Annotated[Attempts | None, LOCAL] = None
+    """Tries for a commissioning or deployment that fails in this run. Default: `timeout:attempts`, or 1."""
+    pxe_interface_mac: Annotated[WordSet[Mac], KEY, LOCAL] = []
+    """One or several. Needed to enlist a machine, and finds one that enlisted itself."""
+    architecture: Annotated[str, AfterValidator(_architecture)] = "amd64/generic"
+    min_hwe_kernel: str = ""
+    description: Annotated[str, AfterValidator(str.strip)] = ""
+    zone: str = "default"
+    pool: str = "default"
+    domain: str | None = None
+    tags: Annotated[WordSet[str], LOCAL] = []
+    """All of its tags, apart from those that MAAS applies by itself."""
+    power_type: Lowered | None = None
+    """Such as ipmi, redfish or virsh; `manual` for a new machine. It may stand in `power_parameters`."""
+    power_parameters: Annotated[
+        dict[str, Annotated[str | list[str], BeforeValidator(_power_value)]], LOCAL
+    ] = {}
+    """The driver's settings, by MAAS's names. Passwords, keys and tokens among them are never shown."""
+    power_secrets: Annotated[dict[str, str], SECRET, LOCAL] = {}
+    """More of the driver's settings, never shown whatever their names."""
+    distro_series: Annotated[Lowered | None, LOCAL] = None
+    """Such as `noble` or `custom/NAME`. By default, the region's."""
+    hwe_kernel: Annotated[Lowered | None, LOCAL] = None
+    user_data: Annotated[str | None, SECRET, WRITE_ONLY, LOCAL] = None
+    """For cloud-init, as plain text."""
+    erase: Annotated[bool, LOCAL] = False
+    """Overwrite the disks when the machine is released."""
+    secure_erase: Annotated[bool, LOCAL] = False
+    """Erase with the disks' own secure erase."""
+    quick_erase: Annotated[bool, LOCAL] = False
+    """Erase only the start and end of each disk. Beside `secure_erase`, only where that is not supported."""
+    interfaces: dict[str, Interface] = {}
+    disk_layout: Annotated[DiskLayout | None, LOCAL] = None
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        entry = from_old_schema(raw)
+        if not isinstance(entry.get("power_parameters"), dict):
+            return entry
+        power = {
+            OLD_POWER_NAMES.get(canonical(key), canonical(key)): "" if value is None else value
+            for key, value in entry["power_parameters"].items()
+        }
+        if inner := power.pop("power_type", None):
+            if canonical(entry.get("power_type") or inner) != canonical(inner):
+                raise ValueError("`power_type` is given twice, with different values; keep one")
+            entry["power_type"] = inner
+        secrets = {key: power.pop(key) for key in list(power) if IS_SECRET.search(key)}
+        more = entry.get("power_secrets") or {}
+        return entry | {
+            "power_parameters": power,
+            "power_secrets": secrets | more if isinstance(more, dict) else more,
+        }
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if HOLD_TAG in self.tags:
+            yield ("tags",), f"put `{HOLD_TAG}` on in MAAS: a held machine gets no write, not even to lift it"
+
+    @property
+    def power(self) -> Obj:
+        return {**self.power_parameters, **self.power_secrets}
+
+    @property
+    def erasure(self) -> Obj:
+        """The options of a release."""
+        options = {key: True for key in ("erase", "secure_erase", "quick_erase") if getattr(self, key)}
+        return options and options | {"erase": True}
+
+
+class Timeouts(Spec):
+    ready: Seconds | None = None
+    """Seconds to wait for a commissioning or release. By default, `wait_timeout`."""
+    deployed: Seconds | None = None
+    """Seconds to wait for a deployment. By default, `wait_timeout`."""
+    attempts: Attempts = 1
+    """For the machines that do not set their own."""
+
+
+def hostname_in(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def machines_twice(machines: Mapping[str, Machine]) -> Iterator[tuple[Path, str]]:
+    """For the region's `problems`."""
+    first: dict[str, str] = {}
+    for key, machine in machines.items():
+        for mark in (hostname_in(key), *(() if machine.absent else machine.pxe_interface_mac)):
+            if first.setdefault(mark, key) != key:
+                yield ("machines", key), f"{mark} is declared twice, here and for `{first[mark]}`; keep one"

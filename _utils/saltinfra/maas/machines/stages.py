@@ -1,0 +1,126 @@
+"""Parts of a run for pipelines: one stage of the pillar's machines, and a wait for any machines."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Events, Failed, Obj, Resource, Step
+from saltinfra.core.values import Seconds
+from saltinfra.core.wait import Wait
+from saltinfra.core.words import did_you_mean
+from saltinfra.maas.machines.kind import Machines
+from saltinfra.maas.machines.life import Stage
+from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, Moves
+from saltinfra.maas.machines.spec import Attempts, Machine, hostname_in
+from saltinfra.maas.machines.status import FAILED, Status, condition
+from saltinfra.maas.service import Maas
+
+
+def _names(value: Any) -> list[str]:
+    parts = value if isinstance(value, list) else re.split("[,|]", str(value))
+    return [name for part in parts if (name := str(part).strip())]
+
+
+def _statuses(value: Any) -> list[Status]:
+    if not _names(value):
+        raise ValueError("should name at least one status")
+    return [Status.named(name) for name in _names(value)]
+
+
+Names = Annotated[list[str], BeforeValidator(_names)]
+Statuses = Annotated[list[Status], BeforeValidator(_statuses)]
+
+
+def focused(maas: Maas, names: Iterable[str], **keys: Any) -> Machines:
+    """Those machines alone, each with its pillar entry if it has one, and with `keys` laid over it."""
+    declared = maas.declared.region.machines
+    by_hostname = {hostname_in(key): key for key in declared}
+    unlisted = Machine.model_construct(existing=True)
+    chosen = (by_hostname.get(hostname_in(name), name) for name in names)
+    entries = {key: declared.get(key, unlisted).model_copy(update=keys) for key in chosen}
+    region = maas.declared.region.model_copy(update={"machines": declared | entries})
+    part = Maas(maas.root, maas.declared.model_copy(update={"region": region}), maas.context)
+    part.tree = type(maas.tree).model_construct(region=type(region).model_construct(machines=entries))
+    part.is_partial, part.secrets = True, maas.secrets
+    return part.kind(Machines)
+
+
+def _declared(maas: Maas) -> dict[str, Machine]:
+    return maas.declared.region.machines if maas.declared.region.enabled else {}
+
+
+def run_stage(maas: Maas, stage: Stage, machines: Names | None = None) -> Events:
+    declared = _declared(maas)
+    hostnames = set(map(hostname_in, declared))
+    for name in machines if machines and maas.declared.region.enabled else ():
+        if hostname_in(name) not in hostnames:
+            raise InfraError(f"the pillar declares no machine `{name}`{did_you_mean(name, declared)}")
+    if declared:
+        kind = focused(maas, declared if machines is None else machines)
+        kind.stage = stage
+        yield from kind.plan()
+
+
+def wait_for(
+    maas: Maas,
+    status: Statuses,
+    machines: Names | None = None,
+    ignore: Names | None = None,
+    timeout: Seconds | None = None,
+    attempts: Attempts = 1,
+) -> Events:
+    """By default for the pillar's machines. The result's `machines` has the status that each was left in."""
+    if machines is None:
+        machines = [key for key, entry in _declared(maas).items() if not entry.absent]
+    ignored = set(map(hostname_in, ignore or ()))
+    kind = focused(maas, (name for name in machines if hostname_in(name) not in ignored), attempts=attempts)
+    timeouts = maas.declared.region.timeout
+    timeout = timeout or (timeouts.deployed if Status.DEPLOYED in status else timeouts.ready)
+    seen = maas.outputs["machines"] = {}
+    for item in kind.items:
+        yield Resource(item.path, kind.noun)
+        if item.error or item.live is None:
+            missing = InfraError(f"there is no machine `{item.name}`", Failure.MISSING)
+            yield Failed(item.path, item.error or missing)
+            continue
+        seen[item.name] = item.obj["status_name"]
+        if item.obj["status"] not in status:
+            yield Step(item.path, then=_Watch(kind, item, status, timeout, seen).wait)
+
+
+class _Watch:
+    def __init__(
+        self, kind: Machines, item: Item[Machine], wanted: list[Status], timeout: float | None, seen: Obj
+    ) -> None:
+        self._kind, self._item, self._wanted, self._timeout, self._seen = kind, item, wanted, timeout, seen
+        self._moves = Moves(kind, item)
+
+    def wait(self) -> Events:
+        item, kind = self._item, self._kind
+        goal = " or ".join(status.label for status in self._wanted)
+        yield Wait(
+            f"{item.name} to be {goal}",
+            kind.poll,
+            item.obj["system_id"],
+            self._ends,
+            condition,
+            self._timeout,
+        )
+        if item.obj["status"] in self._wanted:
+            return
+        work = next((work for work in (COMMISSION, DEPLOY) if work.retried == item.obj["status"]), None)
+        # Only the pillar knows the user data and the BMC's account, which another attempt needs.
+        may_retry = item.spec.attempts != 1 and not item.spec.existing and kind.service.declared.provision
+        if not (work and may_retry) or kind.other_owner(item.obj):
+            raise InfraError(f"is {condition(item.obj)}, not {goal}")
+        yield from self._moves.failed(work, self.wait)
+
+    def _ends(self, machine: Obj | None) -> bool:
+        if machine is None:
+            raise InfraError("the machine was deleted during the wait")
+        self._item.live, self._seen[self._item.name] = machine, machine["status_name"]
+        return machine["status"] in {*self._wanted, *FAILED, Status.BROKEN}
