@@ -117,7 +117,7 @@ class Kind(Collection[S, E]):
             raise InfraError(f"the {self.words} exists already, with id {self.id_of(item.live)}")
         if self.must_replace(item):
             old, item.live = self.removal(item.obj), None
-            old.path = item.path
+            old.path, item.spec = item.path, item.spec.model_copy(update={"existing": False})
             yield from in_order([*self.steps(old), *self.steps(item)])
         else:
             yield from self.steps(item)
