@@ -7,6 +7,7 @@ from saltinfra.core.settings import Tree
 from saltinfra.core.spec import declared_twice
 from saltinfra.maas.machines.spec import Machine, Timeouts, machines_twice
 from saltinfra.maas.network.fabrics import Fabric
+from saltinfra.maas.network.older import one_entry_per_fabric
 from saltinfra.maas.network.spaces import Space
 from saltinfra.maas.network.subnets import Subnet
 from saltinfra.maas.region.spec import RegionBasics
@@ -28,6 +29,12 @@ class Region(RegionBasics):
     machines: dict[str, Machine] = {}
     timeout: Timeouts = Timeouts.model_construct()
     """For the machines."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        if isinstance(raw.get("fabrics"), dict):
+            raw = raw | {"fabrics": one_entry_per_fabric(raw["fabrics"], warn)}
+        return super().prepare(raw, warn)
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from super().problems()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item, released
-from saltinfra.core.plan import Change, Events, Obj, Step
+from saltinfra.core.plan import Change, Events, Note, Obj, Step
 from saltinfra.maas.racks import find_rack
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 RACK_KEYS = ("primary_rack", "secondary_rack")
 DHCP_KEYS = ("dhcp", *RACK_KEYS, "relay_vlan")
+NO_RANGE = "DHCP needs a dynamic range in a subnet on this VLAN"
 
 
 class Dhcp:
@@ -42,6 +43,12 @@ class Dhcp:
         if not (wanted := self.desired()):
             return
         held = self.observe(self.vlan.live or {})
+        rack = wanted.get("primary_rack")
+        is_idle = not (wanted.get("dhcp", held["dhcp"]) or wanted.get("secondary_rack"))
+        if rack and is_idle and rack != held["primary_rack"] and (absence := self._absence(rack)):
+            # The old formula asked for a rack on every VLAN, and MAAS refuses one that is not on it.
+            old, new = {"primary_rack": held["primary_rack"]}, {"primary_rack": wanted.pop("primary_rack")}
+            yield Note("drift", self.vlan.path, f"{absence}; without DHCP it needs none", old, new)
         if wanted.get("dhcp"):
             wanted["relay_vlan"] = None  # MAAS drops it
         new = {key: value for key, value in wanted.items() if held[key] != value}
@@ -79,19 +86,23 @@ class Dhcp:
         if after["dhcp"] and after["relay_vlan"]:
             raise InfraError("a VLAN serves DHCP or relays it, not both; set `dhcp: false`")
         for rack in filter(None, map(new.get, RACK_KEYS)):
-            on = [nic["vlan"] for nic in find_rack(self.maas, rack)["interface_set"] if nic["vlan"]]
-            if (self.vlan.live or {}).get("id") not in [vlan["id"] for vlan in on]:
-                others = ", ".join(sorted({f"{vlan['fabric']}:{vlan['vid']}" for vlan in on}))
-                raise InfraError(
-                    f"the rack {rack} has no interface on this VLAN, only on {others or 'none'};"
-                    " give it one, or set `relay_vlan` instead"
-                )
+            if absence := self._absence(rack):
+                lacks_range = new.get("dhcp") and not any(self.maas.subnets.dynamic_ranges_on(self.vlan))
+                also = f". Also, {NO_RANGE}" if lacks_range else ""
+                raise InfraError(f"{absence}; give it one, or set `relay_vlan` instead{also}")
+
+    def _absence(self, rack: str) -> str | None:
+        on = [nic["vlan"] for nic in find_rack(self.maas, rack)["interface_set"] if nic["vlan"]]
+        if (self.vlan.live or {}).get("id") in [vlan["id"] for vlan in on]:
+            return None
+        others = ", ".join(sorted({f"{vlan['fabric']}:{vlan['vid']}" for vlan in on}))
+        return f"the rack {rack} has no interface on this VLAN, only on {others or 'none'}"
 
     def _dynamic_ranges(self) -> list[Hashable]:
         """The paths of this VLAN's dynamic ranges, and of their subnets."""
         paths: list[Hashable] = [*self.maas.subnets.dynamic_ranges_on(self.vlan)]
         if not paths:
-            raise InfraError("DHCP needs a dynamic range in a subnet on this VLAN", Failure.MISSING)
+            raise InfraError(NO_RANGE, Failure.MISSING)
         return paths
 
     def _relay_target(self, reference: str) -> tuple[Vlans, Item[Vlan]]:

@@ -9,6 +9,7 @@ from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import KEY, WRITE_ONLY, Entry
 from saltinfra.core.words import some
 from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.network.older import Warn, current_fabric
 from saltinfra.maas.network.vlans import Vlan, Vlans
 
 DISCOVERED = re.compile(r"fabric-\d+")  # as MAAS names the fabrics that it finds
@@ -21,6 +22,10 @@ class Fabric(Entry):
     class_type: str | None = None
     vlans: dict[str, Vlan] = {}
     """By VID."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Warn) -> Obj:
+        return current_fabric(raw, warn)
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         for vid in self.vlans:

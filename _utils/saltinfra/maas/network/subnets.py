@@ -18,6 +18,7 @@ from saltinfra.core.values import Address, Network, Words, network
 from saltinfra.maas.kind import MaasKind
 from saltinfra.maas.network.fabrics import Fabric
 from saltinfra.maas.network.ipranges import IpRange, IpRanges, overlap
+from saltinfra.maas.network.older import Warn, current_subnet
 from saltinfra.maas.network.vlans import Vlan
 
 
@@ -39,6 +40,10 @@ class Subnet(Entry):
     """Reverse DNS: 0 off, 1 on, 2 on with RFC 2317 glue."""
     ipranges: dict[str, IpRange] = {}
     """The keys are labels."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Warn) -> Obj:
+        return current_subnet(raw, warn)
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         ranges = {name: iprange for name, iprange in self.ipranges.items() if not iprange.absent}
