@@ -78,8 +78,9 @@ class Devices(RegionKind[Device]):
             values["name"] = self.identity_of(item)
         if "zone" in values:
             values["zone"] = self.service.zones.find(values["zone"]).name
-        if domain := values.pop("domain", None) or item.name.partition(".")[2]:
-            found = domains.find(domain)
+        domain = values.pop("domain", None) or item.name.partition(".")[2]
+        if domain or item.spec.has("domain"):
+            found = domains.find(domain) if domain else domains.default
             is_there = item.live and found.live and item.live["domain"]["id"] == found.live["id"]
             values |= {} if is_there else {"domain": domains.name_after(found)}
         if (
@@ -105,8 +106,10 @@ class Devices(RegionKind[Device]):
             raise self._taken(item, holder)
 
     def uses(self, item: Item[Device], change: Difference) -> Iterable[Item[Any]]:
-        collections = {"zone": self.service.zones.find, "domain": self.service.domains.find}
-        return [find(change.values[key]) for key, find in collections.items() if key in change.values]
+        if "zone" in change.values:
+            yield self.service.zones.find(change.values["zone"])
+        if "domain" in change.values:
+            yield self.service.domains.find(change.values["domain"])
 
     def releases(self, item: Item[Device], change: Difference) -> Iterable[Hashable]:
         yield from (released(key, item.obj[key]["id"]) for key in ("zone", "domain"))

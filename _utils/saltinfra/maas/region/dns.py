@@ -15,6 +15,7 @@ from saltinfra.core.kind import Item
 from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step, in_order
 from saltinfra.core.spec import UNORDERED, VERBATIM, Entry
 from saltinfra.core.values import Address, SetOf, WordSet
+from saltinfra.core.words import some
 from saltinfra.maas.region.dns_writes import (
     ADDRESS_TYPES,
     RECORDS,
@@ -24,6 +25,7 @@ from saltinfra.maas.region.dns_writes import (
     addresses_of,
     data_of,
     spelt,
+    ttls_of,
 )
 from saltinfra.maas.region.kind import RegionKind
 from saltinfra.maas.region.users import own_name
@@ -95,7 +97,7 @@ class DnsNames(RegionKind[DnsName]):
         for domain in sorted((domain["name"].lower() for domain in domains), key=len, reverse=True):
             if f".{fqdn}".endswith(f".{domain}"):
                 return fqdn.removesuffix(domain)[:-1] or "@", arguments | {"domain": domain}
-        if not LABEL.fullmatch(fqdn):
+        if fqdn and not LABEL.fullmatch(fqdn):
             raise InfraError(f"there is no domain that holds {name}", Failure.MISSING)
         return fqdn, arguments | {"domain": next(d["name"] for d in domains if d["is_default"])}
 
@@ -118,14 +120,16 @@ class DnsNames(RegionKind[DnsName]):
         return obj["fqdn"].lower() in hosts or (self.above["is_default"] and self.identity(obj) in hosts)
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
-        ttls = {record["ttl"] for record in obj["resource_records"]}
-        ttls |= {obj["address_ttl"]} if addresses_of(obj) else set()
+        ttls = ttls_of(obj)
         shared = {"ttl": ttls.pop()} if len(ttls) == 1 and None not in ttls else {}
         return shared | data_of(obj)
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
         objects = self.live if objects is None else objects
-        return super().export([obj for obj in objects if data_of(obj) and not self.is_builtin(obj)])
+        objects = [obj for obj in objects if data_of(obj) and not self.is_builtin(obj)]
+        if mixed := [obj["fqdn"] for obj in objects if len(ttls_of(obj)) > 1]:
+            self.service.warn(f"`ttl` is left out of {some(mixed)}, whose values have different ones")
+        return super().export(objects)
 
     def plan_entries(self) -> Events:
         self._added: set[int] = set()

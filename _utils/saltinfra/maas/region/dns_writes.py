@@ -37,6 +37,11 @@ def data_of(obj: Obj | None) -> Data:
     return data
 
 
+def ttls_of(obj: Obj) -> set[int | None]:
+    ttls = {record["ttl"] for record in obj["resource_records"]}
+    return ttls | {obj["address_ttl"]} if addresses_of(obj) else ttls
+
+
 @dataclass
 class Write:
     key: Hashable  # the same when what is left is worked out again

@@ -77,6 +77,13 @@ class Domains(RegionKind[Domain]):
     def prunes(self) -> bool:
         return self._is_declared and super().prunes
 
+    @property
+    def default(self) -> Item[Domain]:
+        """Once this run is done."""
+        if self.service.tree.region.domain:
+            return self.find(self._default)
+        return self.with_id(next(obj["id"] for obj in self.live if obj["is_default"]))
+
     def plan_undeclared(self) -> Events:
         return super().plan_undeclared() if self._is_declared else iter(())
 

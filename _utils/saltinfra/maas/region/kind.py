@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Hashable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from saltinfra.core.collection import E
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import HIDDEN, Obj, Step
 from saltinfra.maas.kind import MaasKind
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
 
 # Given by every step that changes how machines are enlisted, commissioned or deployed.
 PROVISIONING = "provisioning defaults"
@@ -27,6 +30,12 @@ def trimmed(text: str) -> str:
 class RegionKind(MaasKind[E]):
     gives: ClassVar[tuple[Hashable, ...]] = ()  # further keys for each of its steps
 
+    @classmethod
+    def complete(cls, service: "Maas", name: str, arguments: Obj) -> tuple[str, Obj]:
+        """A failed call returns its arguments, so their secrets must be known before anything can fail."""
+        service.secrets.update(filter(None, map(url_password, arguments.values())))
+        return name, arguments
+
     @property
     def maas_version(self) -> str:
         return f"MAAS {'.'.join(map(str, self.client.version))}"
@@ -37,8 +46,12 @@ class RegionKind(MaasKind[E]):
             return trimmed(held) == trimmed(wanted)
         return super().same(key, held, wanted)
 
-    def shown(self, values: Obj) -> Obj:
+    def desired(self, item: Item[E]) -> Obj:
+        values = super().desired(item)
         self.service.secrets.update(filter(None, map(url_password, values.values())))
+        return values
+
+    def shown(self, values: Obj) -> Obj:
         return {key: HIDDEN if url_password(value) else value for key, value in super().shown(values).items()}
 
     def step(self, item: Item[E], change: Difference) -> Step:

@@ -24,3 +24,7 @@ class Pools(RegionKind[Pool]):
     def check(self, item: Item[Pool], change: Difference) -> None:
         if change.action == "delete" and self.is_builtin(item.obj):
             raise InfraError("is the default pool, which MAAS does not delete")
+
+    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
+        is_stock = self.is_builtin(obj) and (obj["name"], obj["description"]) == ("default", "Default pool")
+        return {} if is_stock else super().exported(obj, with_name)

@@ -1,7 +1,5 @@
 """`maas_config`. MAAS has no list of its settings: each takes a request to read and one to write."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +51,12 @@ class Settings(RegionKind[Setting]):
     id_field = "name"
     gives = (PROVISIONING,)
 
+    @classmethod
+    def complete(cls, service: "Maas", name: str, arguments: Obj) -> tuple[str, Obj]:
+        if canonical(name) in SECRETS and arguments.get("value"):
+            service.secrets.add(str(arguments["value"]))
+        return super().complete(service, name, arguments)
+
     def listing(self) -> list[Obj]:
         """Any declared name is tried, so that a newer MAAS's settings work too."""
         return [{"name": name} for name in dict.fromkeys([*DEFAULTS, *map(canonical, self._declared or ())])]
@@ -82,8 +86,8 @@ class Settings(RegionKind[Setting]):
             raise InfraError(str(error)) from None
         if self.same("value", held, wanted):
             return None
-        if name in SECRETS:
-            self.service.secrets.add(wanted)
+        if secret := wanted if name in SECRETS else url_password(wanted):
+            self.service.secrets.add(secret)
         old, new = (self.shown({"value": HIDDEN if v and name in SECRETS else v}) for v in (held, wanted))
         return Difference(item.path, self.noun, "update", old, new, {"value": wanted})
 
@@ -114,15 +118,3 @@ class Settings(RegionKind[Setting]):
     def export(self, objects: list[Obj] | None = None) -> Obj:
         held = self.held(self.live if objects is None else objects)
         return {name: value for name, value in held.items() if value != DEFAULTS[name]}
-
-
-def list_settings(maas: Maas) -> Obj:
-    settings = maas.kind(Settings)
-    return settings.held(settings.live)
-
-
-def get_setting(maas: Maas, name: str) -> Any:
-    settings = maas.kind(Settings)
-    if canonical(name) in SECRETS:
-        raise InfraError(f"`{name}` is a secret, which is never shown")
-    return settings.shown(settings.load({"name": canonical(name)}))["value"]

@@ -1,6 +1,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item, released
 from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.spec import Entry
@@ -45,6 +46,15 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
         if spec.subnet:
             return values | {"subnet": cidr_of(self.service, spec.subnet), "node": None}
         return values | {"subnet": None, "node": spec.node.partition(".")[0]} if spec.node else values
+
+    def check(self, item: Item[DhcpSnippet], change: Difference) -> None:
+        region, node = self.service.tree.region, change.values.get("node")
+        if node is None or node in region.machines or node in region.devices:
+            return
+        for nodes in ("machines/", "devices/", "rackcontrollers/"):
+            if any(obj["hostname"] == node for obj in self.service.read(nodes, hostname=node)):
+                return
+        raise InfraError(f"there is no machine, device or rack controller `{node}`", Failure.MISSING)
 
     def uses(self, item: Item[DhcpSnippet], change: Difference) -> Iterable[Item[Any]]:
         return [self.service.subnets.find(cidr) for cidr in [change.values.get("subnet")] if cidr]

@@ -1,3 +1,6 @@
+from collections.abc import Hashable
+
+from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
 from saltinfra.maas.region.kind import RegionKind
@@ -22,3 +25,11 @@ class Tags(RegionKind[Tag]):
 
     def is_builtin(self, obj: Obj) -> bool:
         return obj["name"] in NEVER_PRUNED
+
+    def _match(
+        self, item: Item[Tag], by_id: dict[str, Obj], by_identity: dict[Hashable, list[Obj]]
+    ) -> Obj | None:
+        """A tag's id is its name, so the old one is gone once the tag is renamed."""
+        if item.declared.id and item.declared.id not in by_id and item.name in by_id:
+            return by_id[item.name]
+        return super()._match(item, by_id, by_identity)
