@@ -5,6 +5,9 @@ from typing import Any
 from saltinfra.core.plan import Events, Obj
 from saltinfra.core.service import Service
 from saltinfra.maas.client import MaasClient
+from saltinfra.maas.images.selections import Selections
+from saltinfra.maas.images.sources import BootSources
+from saltinfra.maas.images.uploads import BootResources
 from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.spaces import Spaces
@@ -41,6 +44,9 @@ class Maas(Service[MaasTree]):
         SshKeys,
         PackageRepositories,
         CommissioningScripts,
+        BootSources,
+        Selections,
+        BootResources,
         Spaces,
         Fabrics,
         Subnets,
@@ -98,3 +104,5 @@ class Maas(Service[MaasTree]):
             yield from (
                 vlan.relay_vlan.rpartition(":")[0] for vlan in fabric.vlans.values() if vlan.relay_vlan
             )
+        for machine in self.declared.region.machines.values():
+            yield from (interface.fabric for interface in machine.interfaces.values() if interface.fabric)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.settings import Tree
 from saltinfra.core.spec import declared_twice
+from saltinfra.maas.images.spec import RegionImages
 from saltinfra.maas.machines.spec import Machine, Timeouts, machines_twice
 from saltinfra.maas.network.fabrics import Fabric
 from saltinfra.maas.network.older import one_entry_per_fabric
@@ -14,7 +15,7 @@ from saltinfra.maas.region.spec import RegionBasics
 from saltinfra.maas.settings import MaasSettings
 
 
-class Region(RegionBasics):
+class Region(RegionImages, RegionBasics):
     # These install or configure the MAAS host, which is another formula's job.
     foreign = frozenset(
         {"admin", "bind", "database", "enable_iframe", "ntp", "salt_master_ip", "services", "theme"}

@@ -1,0 +1,1 @@
+"""Boot sources, the selections that are imported from them, and custom images."""

@@ -1,0 +1,129 @@
+"""Importing the selected images, and waiting until they can be booted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from saltinfra.core import clock
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Change, Events, Obj, Path, Step
+from saltinfra.core.wait import Wait
+from saltinfra.core.words import some
+from saltinfra.maas.racks import copy_images_to_racks
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
+
+IMAGES = "images"  # the key that every step which changes them gives
+RESOURCES = "boot-resources/"
+
+# MAAS answers before an import starts, and a short one can end between two polls. So an import that was
+# never seen counts as over only after the first of these, and, while images are lacking, fails at the second.
+SECONDS_TO_END_UNSEEN, SECONDS_TO_START = 30, 300
+
+
+def is_importing(maas: Maas) -> bool:
+    return bool(maas.client.get(RESOURCES, op="is_importing"))
+
+
+def lacking_images(maas: Maas, selection: Obj) -> list[str]:
+    """What the selection asks for, and the region does not hold whole. MAAS lists a download at its start."""
+    name = f"{selection['os']}/{selection['release']}"
+    listed = [obj for obj in maas.read(RESOURCES) if (obj["type"], obj["name"]) == ("Synced", name)]
+
+    def is_held(arch: str) -> bool:
+        fitting = (obj for obj in listed if arch in ("*", obj["architecture"].partition("/")[0]))
+        versions = (
+            v for obj in fitting for v in maas.client.get(f"{RESOURCES}{obj['id']}/")["sets"].values()
+        )
+        return any(version["complete"] for version in versions)
+
+    return [f"{name} for {arch}".removesuffix(" for *") for arch in selection["arches"] if not is_held(arch)]
+
+
+def until_idle(maas: Maas) -> Wait:
+    return Wait(
+        "the running import of images to end",
+        lambda keys: {IMAGES: is_importing(maas)},
+        IMAGES,
+        lambda running: not running,
+        lambda running: "it running",
+    )
+
+
+@dataclass
+class Import:
+    """One import. `selections` are those whose images it should bring."""
+
+    maas: Maas
+    path: Path
+    changes: list[Change]
+    selections: list[Obj]
+    waits: bool = True  # otherwise only until it has started
+    was_seen: bool = False
+
+    def plan(self) -> Events:
+        """One that is running already read the selections when it began, and MAAS would start no other."""
+        if self.waits:
+            yield until_idle(self.maas)
+        yield self._start(bool(self.lacking()))
+
+    def lacking(self) -> list[str]:
+        self.maas.forget()
+        return [image for selection in self.selections for image in lacking_images(self.maas, selection)]
+
+    def _start(self, is_needed: bool) -> Step:
+        def again() -> Events:
+            self.was_seen = is_importing(self.maas)
+            if not self.was_seen:
+                yield self._start(is_needed)
+
+        return Step(
+            self.path,
+            self.changes,
+            write=lambda: self.maas.client.post(RESOURCES, op="import"),
+            then=lambda: self._follow(is_needed),
+            again=again,
+        )
+
+    def _follow(self, is_needed: bool) -> Events:
+        asked_at = clock.now()
+
+        def poll(keys: list[Any]) -> Obj:
+            if is_importing(self.maas):
+                self.was_seen = True
+                return {IMAGES: "it running" if self.waits else None}
+            waited = clock.now() - asked_at
+            if self.was_seen or not (self.lacking() if is_needed else waited < SECONDS_TO_END_UNSEEN):
+                return {}
+            if waited >= SECONDS_TO_START:
+                raise InfraError(f"MAAS has not started it in {SECONDS_TO_START} s; see the region's log")
+            return {IMAGES: "it not started yet"}
+
+        yield Wait("the import of images", poll, IMAGES, lambda unfinished: unfinished is None)
+        if self.waits:
+            yield from copy_images_to_racks(self.maas)
+            if lacking := self.lacking():
+                raise InfraError(f"the import ended without {some(lacking)}; the region's log says why")
+
+
+def import_images(maas: Maas, wait: bool = True) -> Events:
+    sources = maas.read("boot-sources/")
+    selections = [s for source in sources for s in maas.read(f"boot-sources/{source['id']}/selections/")]
+    path = (*maas.root, IMAGES)
+    changes = [Change(path, IMAGES, "import")]
+    expected = [selection for selection in selections if selection["os"] and selection["release"]]
+    yield Step(path, changes, then=Import(maas, path, changes, expected, wait).plan)
+
+
+def stop_import(maas: Maas, wait: bool = True) -> Events:
+    path = (*maas.root, IMAGES)
+    if is_importing(maas):
+        yield Step(
+            path,
+            [Change(path, "import", "stop")],
+            write=lambda: maas.client.post(RESOURCES, op="stop_import"),
+            then=lambda: iter([until_idle(maas)] if wait else []),
+            again=lambda: stop_import(maas, wait),
+        )

@@ -1,0 +1,127 @@
+"""Boot sources: the mirrors from which MAAS imports images."""
+
+import base64
+import binascii
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.spec import KEY, Entry, Wire
+from saltinfra.core.values import Url
+from saltinfra.maas.images.importing import IMAGES
+from saltinfra.maas.kind import MaasKind
+
+SELECTIONS = ("region", "boot_sources_selections")
+CHOICE = "choice of images"  # what an import follows: the writes to sources and selections
+
+
+def _base64(text: str) -> str:
+    try:
+        return base64.b64encode(base64.b64decode("".join(text.split()), validate=True)).decode()
+    except (binascii.Error, ValueError):
+        raise ValueError("should be a binary keyring in base64, as `base64 keyring.gpg` prints it") from None
+
+
+def as_url(reference: object) -> str | None:
+    """The URL that a reference to a source spells, if it spells one, without its last slash."""
+    text = str(reference).strip()
+    return text.rstrip("/") if re.match("https?://", text) else None
+
+
+class BootSource(Entry):
+    aliases = {"keyring_filename": "keyring_file"}
+
+    url: Annotated[Url | None, KEY] = None
+    """May be left out where the key is the URL. Its last slash makes no difference."""
+    keyring_file: Annotated[str, Wire("keyring_filename")] = ""
+    """A path on the region controller. A source has either this or `keyring_data`."""
+    keyring_data: Annotated[str, AfterValidator(_base64)] = ""
+    """The keyring itself, in base64."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.keyring_file and self.keyring_data:
+            yield ("keyring_data",), "cannot stand beside `keyring_file`; keep one"
+
+
+class BootSources(MaasKind[BootSource]):
+    noun = "boot_source"
+    spec = BootSource
+    place = ("region", "boot_sources")
+    endpoint = "boot-sources/"
+    key_is_name = False
+    required = ("url",)
+
+    @property
+    def prunes(self) -> bool:
+        """An empty collection never deletes every source by the older key."""
+        is_asked = self.service.tree.region.boot_sources_delete_all_others
+        return super().prunes or (is_asked and bool(self.entries))
+
+    def name_of(self, obj: Obj) -> str:
+        return str(obj["url"])
+
+    def identity(self, obj: Obj) -> str | None:
+        return as_url(obj["url"])
+
+    def identity_of(self, item: Item[BootSource]) -> str | None:
+        return as_url(item.declared.url or item.name)
+
+    def names_for(self, item: Item[BootSource]) -> Iterable[str]:
+        return filter(None, [self.identity_of(item)])
+
+    def find(self, reference: object) -> Item[BootSource]:
+        """By pillar key or URL."""
+        return super().find(as_url(reference) or reference)
+
+    def same(self, key: str, held: str, wanted: str) -> bool:
+        return as_url(held) == as_url(wanted) if key == "url" else held == wanted
+
+    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
+        return {key: value for key, value in super().exported(obj).items() if with_name or key != "url"}
+
+    def desired(self, item: Item[BootSource]) -> Obj:
+        values = {key: value for key, value in item.spec.values().items() if value}
+        if item.live and item.spec.keyring_data:
+            values["keyring_file"] = ""
+        return ({"url": item.name} if as_url(item.name) else {}) | values
+
+    def check(self, item: Item[BootSource], change: Difference) -> None:
+        if change.action == "create" and not (item.spec.keyring_file or item.spec.keyring_data):
+            raise InfraError(
+                "the boot source does not exist, and creating it takes `keyring_file` or `keyring_data`"
+            )
+        if change.values.get("keyring_file") and item.live and item.live["keyring_data"]:
+            raise InfraError(
+                "has `keyring_data`, which MAAS cannot exchange for a `keyring_file`;"
+                " delete the source with `absent: true`, then declare it again"
+            )
+
+    def step(self, item: Item[BootSource], change: Difference) -> Step:
+        step = super().step(item, change)
+        step.gives += [IMAGES, CHOICE]
+        if change.action == "delete":  # only once what replaces it works
+            selections = self.service.tree.region.boot_sources_selections
+            step.needs += [other.path for other in self.items if not other.spec.absent]
+            step.needs += [
+                (*self.service.root, *SELECTIONS, n) for n, s in selections.items() if not s.absent
+            ]
+        return step
+
+    def create(self, item: Item[BootSource], values: Obj) -> Obj:
+        return self._send("POST", self.endpoint, values)
+
+    def update(self, item: Item[BootSource], values: Obj) -> Obj:
+        return self._send("PUT", self.url_of(item.obj), values)
+
+    def _send(self, method: str, path: str, values: Obj) -> Obj:
+        """MAAS ignores `keyring_data` unless it comes as a file."""
+        form = self.wire(values)
+        keyring = base64.b64decode(form.pop("keyring_data", ""))
+        files = {"keyring_data": ("keyring.gpg", keyring)} if keyring else None
+        saved: Obj = self.client.request(method, path, {}, data=form, files=files)
+        return saved
