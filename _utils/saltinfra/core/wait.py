@@ -29,6 +29,7 @@ class Wait:
     status: Callable[[Any], object] = str  # words for what was seen
     timeout: float | None = None  # by default the service's `wait_timeout`
     seen: Any = None  # the last answer, for whoever waited
+    shortest_interval: float = SHORTEST_INTERVAL  # for work that is known to be slow
 
 
 @dataclass
@@ -120,7 +121,7 @@ class Waiter(Generic[Owner]):
                 ended.append((pending.owner, InfraError.of(error)))
         if batch.pending:
             now = clock.now()
-            batch.rested = now + max(SHORTEST_INTERVAL, now - started)
+            batch.rested = now + max(min(p.wait.shortest_interval for p in batch.pending), now - started)
             interval = min((now - batch.pending[-1].since) * SHARE_OF_AGE, LONGEST_INTERVAL)
             first_deadline = min(pending.since + pending.timeout for pending in batch.pending)
             batch.due = min(max(now + interval, batch.rested), first_deadline)
