@@ -68,6 +68,14 @@ def get_fabric(name: str, **kwargs: Any) -> dict[str, Any]:
     return _maas.get("fabric", name, kwargs)
 
 
+def apply_fabric(name: str, **kwargs: Any) -> Any:
+    """Converge one fabric. A `fabric-N` that holds the subnets which the pillar gives it is renamed.
+
+    CLI Example: salt-call maasng.apply_fabric datacentre
+    """
+    return _maas.delegate("maas.legacy.network.apply_fabric", kwargs, name)
+
+
 def update_fabric(name: str, **kwargs: Any) -> dict[str, Any]:
     """Change the given keys of a fabric.
 

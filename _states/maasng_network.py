@@ -38,13 +38,15 @@ def space_absent(name: str, **kwargs: Any) -> dict[str, Any]:
 def fabric_present(name: str, description: str | None = None, **kwargs: Any) -> dict[str, Any]:
     """The fabric exists, with the given pillar keys.
 
+    If it does not, a `fabric-N` that holds the subnets which the pillar declares for it is renamed.
+
     Example::
 
         datacentre:
           maasng.fabric_present:
             - class_type: 10g
     """
-    return _maas.present("fabric", name, kwargs | given(description=description))
+    return _maas.run("apply_fabric", name, kwargs | given(description=description), name=name)
 
 
 def fabric_absent(name: str, **kwargs: Any) -> dict[str, Any]:

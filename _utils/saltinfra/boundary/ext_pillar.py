@@ -113,7 +113,7 @@ def _digest(*parts: object) -> str:
 
 
 class Lookup:
-    """One render's reads. Salt's cache holds what MAAS said of the region, so it serves every minion's pool."""
+    """One render's reads. Salt's cache holds what MAAS said of the region, which serves any pool."""
 
     def __init__(self, call: Call, pool: Pool, options: Options) -> None:
         self._call, self._pool, self._options = call, pool, options
@@ -197,6 +197,7 @@ class Lookup:
         """In a thread, since neither a name look-up nor a trickling reply obeys a request's timeout."""
         if outage := self._entry("outage", self._ttl):
             raise InfraError(outage["value"])
+        time_left = max(0, self._deadline - clock.now())
         result: futures.Future[Any] = futures.Future()
 
         def attempt() -> None:
@@ -207,9 +208,11 @@ class Lookup:
 
         threading.Thread(target=attempt, daemon=True).start()
         try:
-            return result.result(max(0, self._deadline - clock.now()))
+            return result.result(time_left)
         except futures.TimeoutError:
             message = self._too_slow()
+            if time_left < self._options.timeout / 2:  # it was spent in the queue, which is no outage
+                raise InfraError(message) from None
         except Exception as error:
             message = self._call.operations.scrubbed(str(InfraError.of(error)))
         self._store("outage", message)

@@ -108,7 +108,7 @@ class Sync:
             yield step
 
     def _surplus(self, claim: Claim) -> list[str]:
-        """What the host gives up. Beside a fixed address, an older one is left from a move that was cut short."""
+        """What the host gives up. An address older than its fixed one is left from an interrupted move."""
         if self._only_adds or claim.host.wish == AUTO:
             return []
         if claim.host.fixed in claim.before:

@@ -132,7 +132,7 @@ class Writes:
 
     @cached_property
     def _kept_free(self) -> dict[str, set[str]]:
-        """By CIDR: DHCP reservations, and fixed addresses that are still wanted once those have had their turn."""
+        """By CIDR: DHCP reservations, and the fixed addresses that could not be reserved this time."""
         kept = defaultdict(set)
         for ip, reservation in dhcp_reservations(self._maas).items():
             kept[reservation["subnet"]["cidr"]].add(ip)
