@@ -70,10 +70,13 @@ class Draft:
                 storage.set_filesystem(key, None)
             elif key not in self._declared:
                 storage.remove(key)
+        twins = defaultdict(list)
+        for group in storage.of_kind(GROUP):
+            if group.obj and group.obj["name"] != group.name:
+                twins[group.obj["name"]].append(group.obj["id"])
         for name, device in self.resolved.devices.items():
-            twins = [piece for piece in storage.of_kind(GROUP) if piece.name.rpartition("#")[0] == name]
-            if twins and device.kind == "lvm":
-                ids = some((twin.obj or {})["id"] for twin in twins)
+            if name in twins and device.kind == "lvm":
+                ids = some(twins[name])
                 raise InfraError(f"the name `{name}` is not unique (ids {ids}); `type: custom` starts afresh")
             piece = storage.pieces.get((name,))
             kind = {"physical": DISK, "raid": RAID, "lvm": GROUP}.get(device.kind or "")
@@ -103,6 +106,10 @@ class Draft:
         return any(key in keys for keys in (*self.resolved.members.values(), *self.resolved.spares.values()))
 
     def _build(self, name: str, device: Device) -> None:
+        only_removes = bool(device.volume) and not device.volumes and not device.members
+        if only_removes and (name,) not in self.storage.pieces:
+            del self._declared[name,]
+            return
         if device.kind == "lvm":
             self._volumes(self._made_of_members(name, GROUP, device), device)
             return

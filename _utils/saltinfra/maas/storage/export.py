@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
+from saltinfra.core.reading import Reader
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
 from saltinfra.maas.storage.model import (
     DISK,
@@ -42,8 +43,10 @@ def export_storage(maas: "Maas", machine: Obj) -> Obj | None:
         "disk": {name: entry for name, entry in devices.items() if entry != {"type": "physical"}},
     }
     is_renamed = any(group.name != (group.obj or {})["name"] for group in live.of_kind(GROUP))
-    with suppress(InfraError, ValueError):
-        if not (is_renamed or live.of_kind(OTHER)) and matches(maas, DiskLayout.model_validate(layout), live):
+    is_odd = is_renamed or live.of_kind(OTHER) or live.boots_from_whole_disk
+    read_back = None if is_odd else Reader().read(DiskLayout, layout, ())
+    with suppress(InfraError):
+        if read_back and matches(maas, read_back, live):
             return layout
     maas.warn(
         f"the storage of {machine['hostname']} is not exported: no `disk_layout` describes it"

@@ -87,6 +87,12 @@ class Storage:
     def is_blank(self) -> bool:
         return all(piece.kind == DISK and not piece.filesystem for piece in self.pieces.values())
 
+    @property
+    def boots_from_whole_disk(self) -> bool:
+        """MAAS builds no such thing, but lets a disk that is used whole become the boot disk."""
+        boot = self.pieces.get(self.boot or ())
+        return bool(boot and (boot.filesystem or self.above(boot.key, RAID, GROUP)))
+
     def of_kind(self, *kinds: str) -> list[Piece]:
         return [piece for piece in self.pieces.values() if piece.kind in kinds]
 

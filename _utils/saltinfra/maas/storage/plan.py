@@ -81,6 +81,8 @@ def _check_raids(layout: DiskLayout) -> None:
 
 def _doubts(storage: Storage, path: Path) -> Iterator[Note]:
     mounts = {piece.mounted_at for piece in storage.pieces.values()}
+    if storage.boot and storage.boots_from_whole_disk:
+        yield Note("warnings", path, f"`{storage.boot[0]}` is used whole, but a boot disk needs partitions")
     if "/" not in mounts:
         yield Note("warnings", path, "nothing is mounted at /, which a deployment needs")
     elif storage.is_uefi and EFI not in mounts:
