@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 from saltinfra.core.collection import E
 from saltinfra.core.kind import Difference, Item, Kind
 from saltinfra.core.plan import Events, Obj, Path, Step
+from saltinfra.waf.changes import readable
 from saltinfra.waf.client import AwsClient
-from saltinfra.waf.v2.changes import readable
 from saltinfra.waf.v2.entry import WafEntry
 from saltinfra.waf.v2.from_aws import from_aws
 from saltinfra.waf.v2.model import default_metric, shape_named, with_visibility

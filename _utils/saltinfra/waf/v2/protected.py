@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
+from saltinfra.waf.cloudfront import distributions
 from saltinfra.waf.v2.model import shape_named
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def protect(service: WafV2, resource: str, acl: str | None) -> None:
 def protected_by(service: WafV2, acl: str) -> list[str]:
     """One call for each type of resource."""
     is_global = service.scope == "CLOUDFRONT"
-    found = _distributions(service, acl) if is_global else []
+    found = distributions(service.cloudfront, acl) if is_global else []
     for kind in shape_named("ResourceType").enum:
         if kind.startswith("AMPLIFY") == is_global:
             reply = service.client.call("ListResourcesForWebACL", WebACLArn=acl, ResourceType=kind)
@@ -70,16 +71,3 @@ def _distribution(service: WafV2, resource: str) -> Obj:
     """Its ETag makes a write fail if the distribution has changed since the plan read it."""
     id = resource.rpartition("/")[2]
     return service.cached(resource, lambda: service.cloudfront.call("GetDistributionConfig", Id=id))
-
-
-def _distributions(service: WafV2, acl: str) -> list[str]:
-    found: list[str] = []
-    marker: Obj = {}
-    while True:
-        page = service.cloudfront.call("ListDistributionsByWebACLId", WebACLId=acl, **marker)[
-            "DistributionList"
-        ]
-        found += [distribution["ARN"] for distribution in page.get("Items", ())]
-        if not page["IsTruncated"]:
-            return found
-        marker = {"Marker": page["NextMarker"]}

@@ -17,8 +17,8 @@ def readable(change: Difference) -> Difference:
         return replace(change, old={p: was for p, was, _ in pairs}, new={p: now for p, _, now in pairs})
     return replace(
         change,
-        old=old and {key: _brief(value, [], "removed") for key, value in old.items()},
-        new=new and {key: _brief(value, [], "added") for key, value in new.items()},
+        old=old and {key: brief(value, [], "removed") for key, value in old.items()},
+        new=new and {key: brief(value, [], "added") for key, value in new.items()},
     )
 
 
@@ -32,10 +32,10 @@ def _differing(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from _differing(f"{path}:{index}", *pair)
     else:
-        yield path, _brief(old, new, "removed"), _brief(new, old, "added")
+        yield path, brief(old, new, "removed"), brief(new, old, "added")
 
 
-def _brief(value: Any, other: Any, verb: str) -> Any:
+def brief(value: Any, other: Any, verb: str) -> Any:
     """A long list of texts as its count, and the first few that `other` lacks."""
     if not (_is_list_of(str, value) and _is_list_of(str, other)) or max(len(value), len(other)) <= MOST_SHOWN:
         return value
