@@ -64,11 +64,10 @@ def example():
 
 
 @pytest.fixture
-def connect(runs, strict_aws, simulated_clock, monkeypatch):
+def connect(runs, strict_aws, simulated_clock, quick_botocore, monkeypatch):
     """Gives runs against the simulator's global or regional API, in simulated time."""
     strict_aws.sim.clock = simulated_clock
-    delay = ExponentialBackoff.delay_amount
-    monkeypatch.setattr(ExponentialBackoff, "delay_amount", lambda *a: simulated_clock.sleep(delay(*a)) or 0)
+    monkeypatch.setattr(ExponentialBackoff, "delay_amount", lambda *_: simulated_clock.sleep(0.5) or 0)
 
     def connected(regional=False, region="us-east-1"):
         waf = runs("waf_classic", "waf_classic", strict_aws)

@@ -23,11 +23,11 @@ def named(action):
 
 def at_once(waf, trees):
     """Each as a process of its own would, sharing nothing but the account."""
-    settings, context = waf.salt.config["waf_classic"], {}
+    settings = waf.salt.config["waf_classic"]
     with ThreadPoolExecutor(len(trees)) as threads:
         return list(
             threads.map(
-                lambda tree: Operations(WafClassic, ("waf_classic",), settings, context, set()).converge(
+                lambda tree: Operations(WafClassic, ("waf_classic",), settings, {}, set()).converge(
                     tree, False
                 ),
                 trees,

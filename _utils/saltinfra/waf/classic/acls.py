@@ -12,6 +12,7 @@ from saltinfra.waf.classic.api import WEB_ACL
 from saltinfra.waf.classic.associations import RESOURCE_ARN, Association, Associations
 from saltinfra.waf.classic.groups import RuleGroups
 from saltinfra.waf.classic.rules import Rules
+from saltinfra.waf.cloudfront import distributions
 
 
 class AclRule(ActivatedRule):
@@ -42,8 +43,8 @@ class WebAcl(RuleHolder):
         """A list of ARNs stands for a mapping of them."""
         arns = raw.get("associations")
         arns = [arn.strip() for arn in arns.split(",")] if isinstance(arns, str) else arns
-        if isinstance(arns, list) and any(arns) and all(isinstance(arn, str | None) for arn in arns):
-            return raw | {"associations": dict.fromkeys(filter(None, arns))}
+        if isinstance(arns, list) and arns and all(isinstance(arn, str | None) for arn in arns):
+            return raw | {"associations": dict.fromkeys(filter(None, arns)) or None}
         return raw
 
     def problems(self) -> Iterator[tuple[Path, str]]:
@@ -106,43 +107,36 @@ class WebAcls(RuleHolders[WebAcl]):
             ) from None
 
     def deletion(self, item: Item[WebAcl]) -> Events:
-        """Emptying an ACL that still protects something would open or close that site."""
+        """The associations that the entry names go with the ACL, or move first; any other keeps it."""
         if item.live is None:
             return
         associations = self.below(item, Associations)
-        takers = {obj["id"]: associations.taker(obj["id"]) for obj in associations.live}
-        going = [arn for arn in takers if not takers[arn] and associations.goes(associations.with_id(arn))]
-        self._check_unused(
-            self.distributions(item.obj) + [a for a in takers if not (takers[a] or a in going)]
-        )
+        takers = {arn: associations.taker(arn) for arn in self.protected(item.obj)}
+        going = [arn for arn in takers if arn in item.spec.associations and not takers[arn]]
+        self._check_unused([arn for arn in takers if not (takers[arn] or arn in going)])
         for arn in going:
             yield from associations.steps(associations.removal({"id": arn, "name": arn}))
+        moves = [key for arn, acl in takers.items() if acl for key in (acl, (*acl, "associations", arn))]
         for step in super().deletion(item):
             assert isinstance(step, Step)
-            step.needs += [
-                key for arn, acl in takers.items() if acl for key in (acl, (*acl, "associations", arn))
-            ]
+            step.needs += moves
             yield step
 
     def delete(self, item: Item[WebAcl]) -> None:
+        """Looks again, since emptying an ACL that protects something would open or close that site."""
         self.service.forget()
-        protected = [obj["id"] for obj in self.below(item, Associations).listing()]
-        self._check_unused(self.distributions(item.obj) + protected)
+        self._check_unused(self.protected(item.obj))
         super().delete(item)
 
-    def distributions(self, obj: Obj) -> list[str]:
-        """The ARNs of the CloudFront distributions that a global ACL protects."""
-        found: list[str] = []
-        marker: Obj = {}
-        while not self.service.declared.regional:
-            reply = self.service.cloudfront.call("ListDistributionsByWebACLId", WebACLId=obj["id"], **marker)
-            found += [distribution["ARN"] for distribution in reply["DistributionList"].get("Items", ())]
-            if not reply["DistributionList"].get("IsTruncated"):
-                break
-            marker = {"Marker": reply["DistributionList"]["NextMarker"]}
-        return found
+    def protected(self, obj: Obj) -> list[str]:
+        """The ARNs of all that the ACL protects."""
+        if not self.service.declared.regional:
+            return distributions(self.service.cloudfront, obj["id"])
+        return [association["id"] for association in Associations(self.service, self.stand_in(obj)).listing()]
 
-    @staticmethod
-    def _check_unused(protected: list[str]) -> None:
+    def _check_unused(self, protected: list[str]) -> None:
         if protected:
-            raise InfraError(f"cannot be deleted, because it protects {some(protected, 20)}")
+            cure = (
+                "; to detach those too, name them under its `associations`" * self.service.declared.regional
+            )
+            raise InfraError(f"cannot be deleted while it protects {some(protected, 20)}{cure}")

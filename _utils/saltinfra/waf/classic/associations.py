@@ -66,6 +66,8 @@ class Associations(Kind["WafClassic", Association]):
     def check(self, item: Item[Association], change: Difference) -> None:
         assert self.parent
         if change.action == "create":
+            if (region := item.name.split(":")[3]) != self.service.client.region:
+                raise InfraError(f"is in {region}, and the web ACL is in {self.service.client.region}")
             change.new = {"web_acl": self.parent.name}
             reply = self.service.client.call("GetWebACLForResource", ResourceArn=item.name)
             if other := reply.get("WebACLSummary"):

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
@@ -67,6 +67,12 @@ class Conditions(Container[Condition]):
             kept = set(wanted)
             source.check_removals([m.shown()["ip_address"] for m in held if m not in kept], len(held))
         return wanted
+
+    def displayed(self, members: list[Member]) -> list[Any]:
+        """Networks and countries as plain texts, of which a long list is shortened."""
+        entries = self.declaration(members)
+        texts = [entry.get("ip_address") or entry.get("country") for entry in entries]
+        return sorted(texts) if all(texts) else list(entries)
 
     def _filter(self, spec: Filter) -> Match:
         if spec.country and spec.country not in self.service.countries:

@@ -18,6 +18,7 @@ from saltinfra.core.kind import Item, Kind, released
 from saltinfra.core.plan import Change, Events, Obj, Step, in_order
 from saltinfra.core.spec import FIXED
 from saltinfra.core.words import some
+from saltinfra.waf.changes import brief
 from saltinfra.waf.classic.api import Api
 from saltinfra.waf.classic.writer import LANE
 
@@ -63,7 +64,8 @@ class Edit:
 
     changes: list[Change]
     values: Obj  # the object's own fields that differ
-    held: int
+    held: list[Member]
+    wanted: list[Member]
     removed: list[tuple[Member, Any]]  # each also as AWS spells it, which a DELETE must repeat
     added: list[Member]
 
@@ -101,14 +103,18 @@ class Container(Kind["WafClassic", E]):
     def described(self, item: Item[E], old: Obj, new: Obj, edit: Edit) -> list[Change]:
         """`old` and `new` are the object's own fields."""
         if edit.removed or edit.added:
-            gone = [member.shown() for member, _ in edit.removed]
-            before, after = list_change(gone, [member.shown() for member in edit.added], edit.held)
-            old, new = old | {self.contents: before}, new | {self.contents: after}
+            before, after = self.displayed(edit.held), self.displayed(edit.wanted)
+            old = old | {self.contents: brief(before, after, "removed")}
+            new = new | {self.contents: brief(after, before, "added")}
         return [Change(item.path, self.noun, "update", old, new)] if new else []
 
     def declaration(self, members: list[Member]) -> Any:
         """The list, as the pillar would declare it."""
         return [member.shown() for member in members]
+
+    def displayed(self, members: list[Member]) -> Any:
+        """The list, as a change shows it."""
+        return self.declaration(members)
 
     # Reading.
 
@@ -245,13 +251,13 @@ class Container(Kind["WafClassic", E]):
 
     def edit(self, item: Item[E]) -> Edit:
         own = self.difference(item) if item.live else None
-        held = list(zip(self.members(item.live), self.raw(item.live), strict=True)) if item.live else []
-        wanted = dict.fromkeys(self.wanted(item, [member for member, _ in held]))
-        removed, present = [pair for pair in held if pair[0] not in wanted], {pair[0] for pair in held}
+        held, raws = (self.members(item.live), self.raw(item.live)) if item.live else ([], [])
+        wanted, present = dict.fromkeys(self.wanted(item, held)), set(held)
+        removed = [(member, raw) for member, raw in zip(held, raws, strict=True) if member not in wanted]
         added = [member for member in wanted if member not in present]
         if added and len(wanted) > (most := self.apis[self.type_of(item)].most):
             raise InfraError(f"would hold {len(wanted):,} {self.contents}, and AWS allows {most:,}")
-        edit = Edit([], own.values if own else {}, len(held), removed, added)
+        edit = Edit([], own.values if own else {}, held, list(wanted), removed, added)
         edit.changes = self.described(item, (own and own.old) or {}, edit.values, edit)
         return edit
 
@@ -277,8 +283,8 @@ class Container(Kind["WafClassic", E]):
         id, leaving = item.obj["id"], self.service.leaving[item.obj["id"]]
         if users := [words for user, words in self.users(item).items() if user not in leaving]:
             raise InfraError(f"cannot be deleted, because it is used by {some(users, 20)}")
-        count = len(self.raw(item.obj))
-        old = self.observe(item.obj) | {self.contents: f"{count:,} in all"}
+        held = brief(self.displayed(self.members(item.obj)), [], "removed")
+        old = self.observe(item.obj) | {self.contents: held}
         step = Step(
             item.path,
             [Change(item.path, self.noun, "delete", old)],
@@ -375,10 +381,3 @@ class Container(Kind["WafClassic", E]):
     @cached_property
     def _name_counts(self) -> Counter[str]:
         return Counter(obj["name"] for obj in self.live)
-
-
-def list_change(removed: list[Any], added: list[Any], held: int) -> tuple[Obj, Obj]:
-    return {"count": held, "removed": removed[:20]}, {
-        "count": held - len(removed) + len(added),
-        "added": added[:20],
-    }
