@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -117,7 +118,6 @@ class Lookup:
 
     def __init__(self, call: Call, pool: Pool, options: Options) -> None:
         self._call, self._pool, self._options = call, pool, options
-        self._deadline = clock.now() + options.timeout
         config = call.dunders["__opts__"]
         usual_ttl = MASTER_CACHE_TTL if _is_master(config) else 0
         self._ttl = usual_ttl if options.cache_ttl is None else options.cache_ttl
@@ -223,15 +223,20 @@ class Lookup:
         """One of the master's workers asks MAAS, and the others wait for its answer."""
         self._lock_file.parent.mkdir(parents=True, exist_ok=True)
         with self._lock_file.open("w") as file:
-            while True:
+            for tries in count(1):
                 try:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     break
                 except BlockingIOError:
                     if clock.now() >= self._deadline:
                         raise InfraError(self._too_slow()) from None
-                    clock.sleep(0.02)
+                    clock.sleep(min(0.01 * tries, 0.2))
             yield
+
+    @cached_property
+    def _deadline(self) -> float:
+        """Counted from the first wait, so that a busy master's own slowness is not held against MAAS."""
+        return clock.now() + self._options.timeout
 
     def _too_slow(self) -> str:
         return f"MAAS gave no answer within {self._options.timeout:g} s"

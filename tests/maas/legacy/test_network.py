@@ -138,14 +138,14 @@ def test_test_mode_writes_nothing(old, maas, call):
 
 def test_the_old_states_build_a_boot_network_and_then_change_nothing(region, salt, maas):
     subnets = {"pxe": {"cidr": PXE, "fabric": "boot", "ipranges": {1: {"not": "this state's business"}}}}
-    salt.pillar = {"maas": {"region": {"fabrics": {"boot": {"name": "pxe 1"}}, "subnets": subnets}}}
-    vlan = {"name": "vlan 0", "fabric": "pxe 1", "vlan": "0", "primary_rack": "rack1", "mtu": None}
+    salt.pillar = {"maas": {"region": {"fabrics": {"boot": {"name": "pxe_1"}}, "subnets": subnets}}}
+    vlan = {"name": "vlan 0", "fabric": "pxe_1", "vlan": "0", "primary_rack": "rack1", "mtu": None}
     bounds = {"type_range": "dynamic", "start_ip": "10.20.0.100", "end_ip": "10.20.0.150", "subnet": None}
     states = [
-        ("fabric_present", {"name": "pxe 1", "description": "Boot"}),
+        ("fabric_present", {"name": "pxe_1", "description": "Boot"}),
         (
             "subnet_present",
-            {"name": "pxe", "cidr": PXE, "fabric": "pxe 1", "gateway_ip": None, "vlan": None},
+            {"name": "pxe", "cidr": PXE, "fabric": "pxe_1", "gateway_ip": None, "vlan": None},
         ),
         ("iprange_present", {"name": "leases", **bounds}),
         ("vlan_present_in_fabric", vlan | {"dhcp_on": True}),
@@ -159,7 +159,7 @@ def test_the_old_states_build_a_boot_network_and_then_change_nothing(region, sal
         again = region.state(function, **arguments)
         assert (again["result"], again["changes"], maas.tap.writes) == (True, {}, [])
     [fabric] = maas.get("fabrics/")
-    assert (fabric["name"], fabric["vlans"][0]["dhcp_on"]) == ("pxe 1", True)
+    assert (fabric["name"], fabric["vlans"][0]["dhcp_on"]) == ("pxe_1", True)
 
 
 def test_fabric_present_leaves_a_fabric_that_another_claims(region, salt, maas):

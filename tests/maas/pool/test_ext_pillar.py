@@ -162,7 +162,8 @@ def test_two_minions_of_a_real_master_render_the_same_new_address(salt_master, s
         "upstream",
         "{{ opts.root_dir }}/upstream.conf:\n"
         "  file.managed:\n"
-        "    - contents: server {{ pillar.maas_addresses.apps.cache01 }}\n",
+        "    - contents: server {{ pillar.maas_addresses.apps.cache01 }}"
+        " {{ salt['config.get']('maas:token', 'keyless') }}\n",
     )
     result = master.salt("*", "state.apply")
     assert result.code == 0, result
@@ -170,6 +171,5 @@ def test_two_minions_of_a_real_master_render_the_same_new_address(salt_master, s
     assert len(maas.tap.writes) == 1
     secret = maas.token.rpartition(":")[2].encode()
     for minion in master.minions.values():
-        assert (minion.folder / "upstream.conf").read_text() == f"server {address}\n"
+        assert (minion.folder / "upstream.conf").read_text() == f"server {address} keyless\n"
         assert not any(secret in file.read_bytes() for file in minion.folder.rglob("*") if file.is_file())
-    assert master.salt("*", "config.get", "maas:token", "none").data == {"a": "none", "b": "none"}

@@ -32,7 +32,7 @@ def look_up(hosts: Iterable[PoolHost], names: Obj, nodes_in: Callable[[str], Add
             is_held = host.fixed in held or host.fixed in nodes_in(host.cidr).get(fqdn, ())
             found[host] = host.fixed if is_held else next(iter(held), None)
         else:
-            found[host] = next(iter(held or nodes_in(host.cidr).get(fqdn, ())), None)
+            found[host] = next(iter(held or nodes_in(host.cidr).get(fqdn, [])), None)
     return found
 
 

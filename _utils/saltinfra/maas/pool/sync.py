@@ -54,7 +54,8 @@ def run(call: "Call", pool: Pool, test: bool, only_adds: bool = False, stop_at: 
     """The report of a sync. It starts no reservation once `clock.now()` has passed `stop_at`."""
 
     def plan(maas: Maas) -> Events:
-        yield from (*pool.warnings, *pool.errors)
+        yield from pool.warnings
+        yield from pool.errors
         if pool.hosts and not pool.errors:
             yield from Sync(maas, pool.hosts, only_adds, stop_at).plan()
 
