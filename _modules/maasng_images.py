@@ -114,7 +114,7 @@ def import_images(wait: bool = True, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.import_images
     """
-    return _maas.act("maas.images.importing.import_images", kwargs, wait=wait)
+    return _maas.act("maas.images.actions.import_images", kwargs, wait=wait)
 
 
 def stop_image_import(wait: bool = True, **kwargs: Any) -> dict[str, Any]:
@@ -122,7 +122,7 @@ def stop_image_import(wait: bool = True, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.stop_image_import
     """
-    return _maas.act("maas.images.importing.stop_import", kwargs, wait=wait)
+    return _maas.act("maas.images.actions.stop_import", kwargs, wait=wait)
 
 
 def sync_racks(rack: str | None = None, wait: bool = True, **kwargs: Any) -> dict[str, Any]:
@@ -130,4 +130,4 @@ def sync_racks(rack: str | None = None, wait: bool = True, **kwargs: Any) -> dic
 
     CLI Example: salt-call maasng.sync_racks
     """
-    return _maas.act("maas.racks.sync_racks", kwargs, rack=rack, wait=wait)
+    return _maas.act("maas.images.actions.sync_racks", kwargs, rack=rack, wait=wait)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping
 
 DEFAULT_SECONDS = 0.05
+LONGER = {"import": 0.5}  # its only sign is `is_importing`, so it must outlast a poll
 
 
 class Jobs:
@@ -27,7 +28,7 @@ class Jobs:
         In manual mode it waits for `finish`, or if `prompt` for the next request.
         A job started by another counts from the moment when that one was due.
         """
-        seconds = self.durations.get(kind, self.durations.get("default", DEFAULT_SECONDS))
+        seconds = self.durations.get(kind, self.durations.get("default", LONGER.get(kind, DEFAULT_SECONDS)))
         if self.manual:
             seconds = 0 if prompt else math.inf
         now = self.clock() if self._finishing_at is None else self._finishing_at

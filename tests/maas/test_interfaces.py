@@ -155,6 +155,19 @@ def test_a_new_vid_rebuilds_only_what_it_must_and_keeps_undeclared_settings(regi
     assert writes(maas) == ["DELETE", "DELETE", "create_vlan", "create_bridge", "link_subnet"]
 
 
+def test_a_rebuilt_interface_keeps_its_links_but_yields_the_gateway(region, maas):
+    bridge = {"type": "bridge", "parent": "eth1", "fabric": "dc", "vlan": 30}
+    region.converge(tree({"br0": bridge | {"ip": "10.30.0.5", "default_gateway": True, "accept_ra": False}}))
+    region.converge(
+        tree({"br0": bridge | {"parent": "eth2"}, "eth0": {"subnet": PXE, "default_gateway": True}})
+    )
+    assert (links(maas, "br0"), nics(maas)["br0"]["params"]["accept-ra"]) == (
+        [("static", "10.30.0.5")],
+        False,
+    )
+    assert machine(maas)["default_gateways"]["ipv4"]["gateway_ip"] == "10.20.0.1"
+
+
 def test_names_and_addresses_can_be_traded(region, maas):
     def named(first, second):
         return tree(
@@ -325,3 +338,20 @@ def test_the_functions_list_get_create_update_and_delete(region):
     assert len(region.call("list_interfaces", "web01")) == 4
     with pytest.raises(CommandExecutionError, match="no interface `bond0`, only eth0"):
         region.call("get_interface", "bond0", "web01")
+
+
+@pytest.mark.parametrize("name", ["formula-readme", "mirantis-qa-lvm", "personal-nova-lab"])
+def test_the_interfaces_of_old_pillars_converge(region, maas, shared_data, name):
+    old = yaml.safe_load((shared_data / "legacy-pillars" / f"{name}.yaml").read_text())["maas"]["region"]
+    maas.delete(f"machines/{machine(maas)['system_id']}/")
+    machines, addresses = {}, {}
+    for hostname, entry in old["machines"].items():
+        blocks = [*entry.get("interfaces", {}).values(), *filter(None, [entry.get("interface")])]
+        maas.seed_machine(hostname, macs=[block["mac"] for block in blocks], disks=[("sda", 10**11)])
+        machines[hostname] = {key: entry[key] for key in entry.keys() & {"interface", "interfaces"}}
+        addresses[hostname] = [block["ip"] for block in blocks if "ip" in block]
+    label = "subnet1" if name == "formula-readme" else "deploy_network"
+    subnets = {"subnet2": {"cidr": "10.2.0.0/24"}, "deploy_network": {"cidr": "10.3.0.0/24"}}
+    subnets[label] = {"cidr": "192.0.2.0/24", "gateway_ip": "192.0.2.1"}
+    region.converge({"region": {"subnets": subnets, "machines": machines}})
+    assert {held["hostname"]: held["ip_addresses"] for held in maas.get("machines/")} == addresses

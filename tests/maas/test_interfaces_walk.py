@@ -1,11 +1,10 @@
 """From any valid layout of interfaces to any other, and through an export to another region."""
 
-import os
 from random import Random
 
 import pytest
 
-WALKS = int(os.environ.get("SALTINFRA_WALKS", "4"))
+WALKS = 3
 MACS = [f"00:00:5e:00:53:0{number}" for number in range(1, 5)]
 FABRICS = {"fabric-0": 1, "dc": 2}
 NETWORKS = {

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Change, Events, Obj, Step
+from saltinfra.core.plan import Events, Obj
 from saltinfra.core.wait import Wait
 
 if TYPE_CHECKING:
@@ -36,33 +36,10 @@ def copy_images_to_racks(maas: "Maas") -> Events:
     if racks_copy_images(maas):
         maas.client.post("rackcontrollers/", op="import_boot_images")
         for rack in maas.read("rackcontrollers/"):
-            yield _until_synced(maas, rack, ("synced", "unknown"))
+            yield until_synced(maas, rack, ("synced", "unknown"))
 
 
-def sync_racks(maas: "Maas", rack: str | None = None, wait: bool = True, start: bool = True) -> Events:
-    """Have one rack, or all, copy the region's images."""
-    racks = [find_rack(maas, rack)] if rack else maas.read("rackcontrollers/")
-    for one in racks if racks_copy_images(maas) else ():
-        yield _sync(maas, one, wait, start)
-
-
-def _sync(maas: "Maas", rack: Obj, wait: bool, start: bool) -> Step:
-    path = (*maas.root, "racks", rack["hostname"])
-    step = Step(path, then=lambda: iter([_until_synced(maas, rack, ("synced",))] if wait else []))
-    if start:
-        step.changes = [Change(path, "rack", "sync")]
-        step.write = lambda: maas.client.post(
-            f"rackcontrollers/{rack['system_id']}/", op="import_boot_images"
-        )
-        step.again = lambda: iter(
-            []
-            if rack_images(maas, rack)["status"] in ("syncing", "synced")
-            else [_sync(maas, rack, wait, start)]
-        )
-    return step
-
-
-def _until_synced(maas: "Maas", rack: Obj, statuses: tuple[str, ...]) -> Wait:
+def until_synced(maas: "Maas", rack: Obj, statuses: tuple[str, ...]) -> Wait:
     name = rack["hostname"]
     return Wait(
         f"the rack {name} to copy the images",

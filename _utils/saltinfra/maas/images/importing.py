@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Change, Events, Obj, Path, Step
+from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
 from saltinfra.maas.racks import copy_images_to_racks
@@ -102,28 +102,13 @@ class Import:
             return {IMAGES: "it not started yet"}
 
         yield Wait("the import of images", poll, IMAGES, lambda unfinished: unfinished is None)
+        if not (self.was_seen or is_needed):
+            yield Note(
+                "warnings",
+                self.path,
+                f"no image was lacking, and no import was seen in {SECONDS_TO_END_UNSEEN} s",
+            )
         if self.waits:
             yield from copy_images_to_racks(self.maas)
             if lacking := self.lacking():
                 raise InfraError(f"the import ended without {some(lacking)}; the region's log says why")
-
-
-def import_images(maas: Maas, wait: bool = True) -> Events:
-    sources = maas.read("boot-sources/")
-    selections = [s for source in sources for s in maas.read(f"boot-sources/{source['id']}/selections/")]
-    path = (*maas.root, IMAGES)
-    changes = [Change(path, IMAGES, "import")]
-    expected = [selection for selection in selections if selection["os"] and selection["release"]]
-    yield Step(path, changes, then=Import(maas, path, changes, expected, wait).plan)
-
-
-def stop_import(maas: Maas, wait: bool = True) -> Events:
-    path = (*maas.root, IMAGES)
-    if is_importing(maas):
-        yield Step(
-            path,
-            [Change(path, "import", "stop")],
-            write=lambda: maas.client.post(RESOURCES, op="stop_import"),
-            then=lambda: iter([until_idle(maas)] if wait else []),
-            again=lambda: stop_import(maas, wait),
-        )

@@ -138,10 +138,11 @@ class BootResources(MaasKind[BootResource]):
             self.delete(item)
             return
         digest, size = self._digest_and_size(item)
-        offset = _resumable_at(_newest_file(item.live or {}), digest, size)
+        held = item.live or {}
+        offset = _resumable_at(_newest_file(held), digest, size)
         if offset is None:
-            kept = {key: item.live[key] for key in ("title", "base_image") if (item.live or {}).get(key)}
-            form = kept | self.desired(item) | {"size": size, "filetype": item.spec.filetype}
+            kept = {key: held[key] for key in ("title", "base_image") if held.get(key)}
+            form: Obj = kept | self.desired(item) | {"size": size, "filetype": item.spec.filetype}
             form["name"] = form["name"] if "/" in form["name"] else f"custom/{form['name']}"
             item.live = self.client.post(self.endpoint, form)
         try:

@@ -35,10 +35,10 @@ def declared_links(
             obstacle = f"the link's mode is `{link.mode}`"
         elif not gateway:
             obstacle = f"the subnet {link.subnet.cidr} has no `gateway_ip`"
-        elif (":" in gateway) in routers:
-            obstacle = f"`{routers[':' in gateway]}` has the default gateway for this IP version"
+        elif link.is_ipv6 in routers:
+            obstacle = f"`{routers[link.is_ipv6]}` has the default gateway for this IP version"
         else:
-            link.is_gateway, routers[":" in gateway] = True, key
+            link.is_gateway, routers[link.is_ipv6] = True, key
             if entry.gateway in (None, gateway):
                 continue
             obstacle = ""

@@ -28,6 +28,10 @@ class Link:
         """Now, or once the machine is deployed."""
         return self.mode != "link_up"
 
+    @property
+    def is_ipv6(self) -> bool:
+        return bool(self.subnet and ":" in self.subnet.cidr)
+
     def is_met_by(self, held: Link) -> bool:
         return held.mode == self.mode and self.subnet in (None, held.subnet) and self.ip in (None, held.ip)
 

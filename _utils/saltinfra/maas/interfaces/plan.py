@@ -91,6 +91,7 @@ class Rewiring:
         self.networks, self.writes, self.layout, self.links = networks, writes, layout, links
         rebuilt = layout.rebuilt()
         self.now = {n: layout.before[n] for n in layout.wanted if n in layout.before and n not in rebuilt}
+        routed = {link.is_ipv6 for declared in links.values() for link in declared if link.is_gateway}
         for nic in layout.wanted:
             bond = nic.enclosure if nic.enclosure and nic.enclosure.type == "bond" else None
             if bond and any(link.has_address for link in links.get(nic, ())):
@@ -99,7 +100,11 @@ class Rewiring:
                 links.pop(nic, None)
             elif nic in rebuilt and nic not in links and not nic.enclosure:  # it keeps what still fits
                 fitting = (link for link in nic.links if not link.subnet or link.subnet.vlan == nic.vlan)
-                links[nic] = [replace(link, id=None) for link in fitting if link.has_address]
+                links[nic] = [
+                    replace(link, id=None, is_gateway=link.is_gateway and link.is_ipv6 not in routed)
+                    for link in fitting
+                    if link.has_address
+                ]
 
     def steps(self) -> Iterator[Step]:
         wanted, staying = self.layout.wanted, set(self.now.values())

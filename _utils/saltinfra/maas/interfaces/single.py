@@ -28,7 +28,8 @@ def converge(maas: Maas, name: str, machine: str, must_be_new: bool = False, **e
     reader = Reader(maas.declared.ignore_unknown_keys)
     spec = reader.read(Interface, entry, path)
     yield Resource(path, "interface")
-    yield from [*reader.warnings, *reader.errors]
+    yield from reader.warnings
+    yield from reader.errors
 
     def plan(spec: Interface) -> Events:
         try:

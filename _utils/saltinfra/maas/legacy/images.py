@@ -11,10 +11,11 @@ from saltinfra.core.plan import Events, Obj, Step
 from saltinfra.core.reading import flag
 from saltinfra.core.wait import Wait
 from saltinfra.maas.images import importing
+from saltinfra.maas.images.actions import import_images, stop_import, sync_racks
 from saltinfra.maas.images.selections import LISTS, Selections
 from saltinfra.maas.images.sources import BootSources, as_url
 from saltinfra.maas.legacy.adapter import complaints, keyed, outcome, refusal, region, succeeded
-from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images, sync_racks
+from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images
 from saltinfra.maas.service import Maas
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def apply_selection(call: "Call", bs_url: str, os: str, release: str, lists: lis
 
 def create_selection(call: "Call", bs_url: str, os: str, release: str, lists: list[Any], wait: Any) -> Obj:
     report, subject = apply_selection(call, bs_url, os, release, lists, wait), f"Selection {os}/{release}"
-    result = {"name": bs_url, "changes": None}
+    result: Obj = {"name": bs_url, "changes": None}
     if report["errors"]:
         return result | refusal(report, f"{subject} failed")
     action = report["changes"][0]["action"] if report["changes"] else ""
@@ -110,7 +111,7 @@ def create_selection(call: "Call", bs_url: str, os: str, release: str, lists: li
 
 
 def boot_resources_import(call: "Call", action: str, wait: Any) -> bool:
-    actions = {"import": importing.import_images, "stop_import": importing.stop_import}
+    actions = {"import": import_images, "stop_import": stop_import}
     if action not in actions:
         raise InfraError(f"`action` should be import or stop_import, not {action!r}")
     call.expect_no_more()

@@ -1,0 +1,300 @@
+import base64
+import hashlib
+import logging
+
+import pytest
+
+from saltinfra.maas.images import uploads
+from sandbox import tap
+from sandbox.server import Reply
+
+DEFAULT = "http://images.maas.io/ephemeral-v3/stable/"  # the simulator's own source, with noble selected
+MIRROR = "http://mirror.example.org/images/"
+KEYRING = "/usr/share/keyrings/ubuntu-cloudimage-keyring.gpg"
+KEYRING_DATA = base64.b64encode(b"\x99\x01\xff keyring").decode()
+SLOW = {"catalogue": 2, "import_start": 100, "import": 120, "rack_sync": 20}
+SELECTIONS = "maas:region:boot_sources_selections"
+CONTENT = bytes(range(250)) * 14
+
+
+@pytest.fixture
+def maas(make_maas, simulated_clock):
+    return make_maas(clock=simulated_clock, durations=SLOW)
+
+
+@pytest.fixture
+def image(tmp_path, monkeypatch):
+    """A file of three and a half chunks."""
+    monkeypatch.setattr(uploads, "CHUNK", 1000)
+    (tmp_path / "image.tgz").write_bytes(CONTENT)
+    return tmp_path / "image.tgz"
+
+
+def selecting(prune=(), **selections):
+    return {"region": {"boot_sources_selections": selections}, "prune": list(prune)}
+
+
+def mirrored(url=MIRROR, **selection):
+    region = {
+        "boot_sources_delete_all_others": True,
+        "boot_sources": {"mirror": {"url": url, "keyring_file": KEYRING}},
+        "boot_sources_selections": {"focal": {"url": url, "arches": "amd64", **selection}},
+    }
+    return {"region": region}
+
+
+def custom(file, **keys):
+    return {"region": {"boot_resources": {"custom/appliance": {"content": str(file), **keys}}}}
+
+
+def selected(maas):
+    return {
+        (source["url"], selection["release"]): selection["arches"]
+        for source in maas.get("boot-sources/")
+        for selection in maas.get(f"boot-sources/{source['id']}/selections/")
+    }
+
+
+def images(maas):
+    return {(image.name, image.architecture.partition("/")[0]) for image in maas.region.images.usable()}
+
+
+def uploaded(maas):
+    (listed,) = maas.get("boot-resources/", type="uploaded")
+    versions = maas.get(f"boot-resources/{listed['id']}/")["sets"].values()
+    return [file["sha256"] for version in versions for file in version["files"].values() if file["complete"]]
+
+
+def is_import(request):
+    return request.target.endswith("?op=import")
+
+
+def is_chunk(request):
+    return "/upload/" in request.target
+
+
+def test_the_default_selection_is_updated_and_another_is_added(region, maas):
+    noble = {"url": DEFAULT, "os": "ubuntu", "release": "noble", "arches": ["amd64", "arm64"]}
+    report = region.converge(selecting(lts=noble))
+    assert [change["action"] for change in report["changes"]] == ["update", "import"]
+    assert ("ubuntu/noble", "arm64") in images(maas)
+    region.converge(selecting(lts=noble, jammy={"arches": "AMD64", "subarches": '"*"'}))
+    assert selected(maas) == {(DEFAULT, "noble"): ["amd64", "arm64"], (DEFAULT, "jammy"): ["amd64"]}
+    assert maas.get("boot-sources/1/selections/2/")["subarches"] == ["*"]
+
+
+def test_a_mirror_replaces_the_default_source_in_one_run(region, maas):
+    region.converge(mirrored())
+    assert selected(maas) == {(MIRROR, "focal"): ["amd64"]}
+    assert ("ubuntu/focal", "amd64") in images(maas)
+    assert [request.method for request in maas.tap.writes[-2:]] == ["DELETE", "POST"]
+    region.unchanged(mirrored(MIRROR.rstrip("/")))
+
+
+def test_the_old_source_stays_when_the_mirror_does_not_work(region, maas, simulated_clock):
+    report = region.apply(mirrored("http://unreachable.example.org/"))
+    assert "can the region reach the boot source?" in region.errors(report)[f"{SELECTIONS}:focal"]
+    assert (selected(maas), simulated_clock() < 90) == ({(DEFAULT, "noble"): ["amd64"]}, True)
+    assert not any(map(is_import, maas.tap.requests))
+
+
+def test_the_older_key_never_deletes_every_source(region):
+    region.unchanged({"region": {"boot_sources_delete_all_others": True, "boot_sources": {}}})
+
+
+def test_one_mistyped_release_stops_no_other(region, maas):
+    report = region.apply(selecting(fokal={}, focal={}))
+    assert [*region.errors(report)] == [f"{SELECTIONS}:fokal"]
+    assert {("ubuntu/focal", "amd64"), ("ubuntu/focal", "arm64")} <= images(maas)
+
+
+def test_a_selection_whose_images_never_came_is_imported(region, maas):
+    region.converge(selecting(focal={"download": False}))
+    assert not any(map(is_import, maas.tap.requests))
+    assert [change["action"] for change in region.converge(selecting(focal={}))["changes"]] == ["import"]
+    assert ("ubuntu/focal", "amd64") in images(maas)
+
+
+def test_an_image_that_is_half_downloaded_does_not_count(region, maas):
+    (noble,) = maas.region.images.synced("ubuntu", "noble")
+    next(iter(noble.sets.values()))[0].received = 1
+    assert [change["action"] for change in region.plan(selecting(noble={}))["changes"]] == ["import"]
+
+
+def test_an_import_that_runs_already_is_not_taken_for_ours(region, maas, simulated_clock):
+    maas.durations["import_start"] = 0
+    maas.post("boot-resources/", op="import")
+    region.converge(selecting(focal={}))
+    assert simulated_clock() > 2 * SLOW["import"]
+
+
+def test_an_import_too_short_to_be_seen_ends_with_a_warning(region, maas):
+    maas.durations.update({"import_start": 0, "import": 0})
+    assert region.converge(selecting(focal={}))["warnings"] == []
+    assert "no import was seen in 30 s" in region.call("import_images")["warnings"][0]["comment"]
+
+
+@pytest.mark.parametrize(
+    ("durations", "reason"),
+    [({"import_start": 10**6}, "has not started it in 300 s"), ({"import": 10**6}, "last saw it running")],
+)
+def test_an_import_that_hangs_fails(region, maas, durations, reason):
+    maas.durations.update(durations)
+    assert (
+        reason
+        in region.errors(region.apply(selecting(focal={}) | {"wait_timeout": 400}))[
+            f"{SELECTIONS}:focal:images"
+        ]
+    )
+
+
+def test_an_import_that_brings_nothing_fails(region, maas):
+    maas.tap.inject(tap.before(lambda: maas.offer_images("focal", arches=["amd64"])), is_import)
+    report = region.apply(selecting(focal={"arches": ["amd64", "arm64"]}))
+    assert "ended without ubuntu/focal for arm64;" in report["errors"][0]["comment"]
+
+
+@pytest.mark.parametrize("skip", range(4))
+def test_a_lost_reply_at_any_write_converges(region, maas, skip):
+    maas.durations["catalogue"] = 0
+    preview = region.plan(mirrored())
+    maas.tap.inject(tap.lose_reply, lambda request: request.is_write, skip=skip)
+    report = region.apply(mirrored())
+    assert (report["errors"], report["changes"], maas.tap.unspent) == ([], preview["changes"], 0)
+    region.unchanged(mirrored())
+
+
+def test_settings_and_machines_wait_for_their_images(region, maas):
+    maas.seed_machine("web01")
+    tree = selecting(focal={}, noble={"absent": True})
+    tree["region"] |= {
+        "maas_config": {"commissioning_distro_series": "focal"},
+        "machines": {"web01": {"status": "deployed", "distro_series": "focal"}},
+    }
+    region.converge(tree)
+    assert (maas.machine("web01").distro_series, [*selected(maas)]) == ("focal", [(DEFAULT, "focal")])
+
+
+def test_the_commissioning_release_is_neither_pruned_nor_deleted(region, maas):
+    region.converge(selecting(focal={"download": False}))
+    region.converge(selecting(prune=["boot_sources_selections"]))
+    assert [*selected(maas)] == [(DEFAULT, "noble")]
+    assert "commissions with" in region.refused(selecting(noble={"absent": True}))[f"{SELECTIONS}:noble"]
+
+
+def test_with_two_sources_only_a_new_selection_needs_its_url(region, maas):
+    maas.post("boot-sources/", url=MIRROR, keyring_filename=KEYRING)
+    assert "needs the `url`" in region.refused(selecting(focal={}))[f"{SELECTIONS}:focal"]
+    region.converge(selecting(noble={"arches": "*", "download": False}))
+    assert selected(maas) == {(DEFAULT, "noble"): ["*"]}
+
+
+def test_keyring_data_is_sent_as_a_file(region, maas):
+    def source(**keyring):
+        return {"region": {"boot_sources": {DEFAULT: keyring}}}
+
+    region.converge(source(keyring_data=f"{KEYRING_DATA[:4]}\n{KEYRING_DATA[4:]}\n"))
+    (held,) = maas.get("boot-sources/")
+    assert (held["keyring_filename"], held["keyring_data"]) == ("", KEYRING_DATA)
+    assert "cannot exchange" in "".join(region.refused(source(keyring_file=KEYRING)).values())
+
+
+def test_bad_input_is_refused_with_no_server(region, maas):
+    for declared, reason in [
+        ({"boot_sources": {"a": {"keyring_file": KEYRING}}}, "is required, unless the key is the URL"),
+        ({"boot_sources": {MIRROR: {"keyring_data": "-----BEGIN PGP"}}}, "in base64"),
+        ({"boot_sources": {MIRROR: {"keyring_data": KEYRING_DATA, "keyring_file": "x"}}}, "keep one"),
+        ({"boot_sources": {MIRROR: {}, "b": {"url": MIRROR[:-1]}}}, "declared twice"),
+        ({"boot_sources_selections": {"noble": {}, "ubuntu/noble": {}}}, "declared twice"),
+        ({"boot_resources": {"x": {}, "custom/x": {"architecture": "amd64"}}}, "declared twice"),
+        ({"boot_resources": {"x": {"filetype": "qcow2"}}}, "should be one of tgz"),
+    ]:
+        assert reason in region.call("validate", {"region": declared})["errors"][0]["comment"]
+        assert maas.tap.requests == []
+
+
+def test_only_reads_no_more_than_it_needs(region, maas):
+    region.plan(mirrored(), only="maas:region:boot_sources:mirror")
+    assert [request.target for request in maas.tap.requests] == ["/MAAS/api/2.0/boot-sources/"]
+
+
+def test_an_export_builds_the_same_elsewhere(runs, region, maas, make_maas, simulated_clock, image, caplog):
+    tree = custom(image)
+    tree["region"] |= {
+        "boot_sources": {"mirror": {"url": MIRROR, "keyring_data": KEYRING_DATA}},
+        "boot_sources_selections": {
+            "a": {"url": "mirror", "release": "noble", "labels": "stable"},
+            "b": {"url": DEFAULT, "release": "noble", "arches": "*"},
+        },
+    }
+    region.converge(tree)
+    kinds = "boot_sources,boot_sources_selections,boot_resources"
+    exported = region.call("export", kind=kinds)["maas"]
+    assert "the custom images appliance are left out" in caplog.text
+    region.unchanged(exported)
+    other = make_maas(clock=simulated_clock)
+    elsewhere = runs("maasng", "maas", other)
+    elsewhere.converge(exported)
+    assert (selected(other), elsewhere.call("export", kind=kinds)["maas"]) == (selected(maas), exported)
+
+
+def test_up_to_3_4_an_import_waits_for_the_racks_that_are_up(runs, make_maas, simulated_clock):
+    maas = make_maas("3.4.2", clock=simulated_clock, durations=SLOW)
+    maas.second_rack()
+    runs("maasng", "maas", maas).converge(selecting(focal={}))
+    assert maas.get("rackcontrollers/rack01/", op="list_boot_images")["status"] == "synced"
+
+
+def test_a_custom_image_is_uploaded_in_chunks_and_only_when_it_differs(region, maas, image, caplog):
+    with caplog.at_level(logging.INFO):
+        region.converge(custom(image, title="Appliance", filetype="ddraw"))
+    assert [len(request.body) for request in maas.tap.writes if is_chunk(request)] == [1000, 1000, 1000, 500]
+    assert "uploading custom/appliance: 57%" in caplog.text
+    assert uploaded(maas) == [hashlib.sha256(CONTENT).hexdigest()]
+    assert region.unchanged(custom(image, title="Other"))["drift"][0]["old"] == {"title": "Appliance"}
+    region.unchanged(custom("/gone", sha256=uploaded(maas)[0].upper()))
+
+    image.write_bytes(b"newer")
+    region.converge(custom(image))
+    assert uploaded(maas) == [hashlib.sha256(b"newer").hexdigest()]
+    assert region.call("get_boot_resource", "custom/appliance")["title"] == "Appliance"
+
+
+def test_a_wrong_file_never_empties_the_previous_version(region, image, tmp_path):
+    region.converge(custom(image))
+    (tmp_path / "empty").touch()
+    for tree, reason in [
+        (custom(tmp_path / "gone"), "No such file"),
+        (custom(tmp_path / "empty"), "is empty"),
+        (custom(image, sha256="0" * 64), "not the declared `sha256`"),
+        ({"region": {"boot_resources": {"other": {}}}}, "takes `content`"),
+    ]:
+        assert reason in "".join(region.refused(tree).values())
+
+
+@pytest.mark.parametrize("skip", [0, 2, 4], ids=["announcement", "second chunk", "last chunk"])
+def test_an_upload_goes_on_after_a_lost_reply(region, maas, image, skip):
+    maas.tap.inject(tap.lose_reply, lambda request: request.is_write, skip=skip)
+    report = region.apply(custom(image))
+    assert (report["errors"], len(report["changes"]), len(maas.tap.writes)) == ([], 1, 5)
+    assert uploaded(maas) == [hashlib.sha256(CONTENT).hexdigest()]
+
+
+def test_the_next_run_resumes_an_upload(region, maas, image):
+    maas.tap.inject(tap.answer(Reply(400, b"disk full")), is_chunk, skip=2)
+    assert "cannot be deployed until" in region.apply(custom(image))["errors"][0]["comment"]
+    region.converge(custom(image))
+    assert (len(maas.tap.writes), uploaded(maas)) == (2, [hashlib.sha256(CONTENT).hexdigest()])
+
+
+def test_each_kind_has_its_states(region, maas, image):
+    for kind, name, keys in [
+        ("boot_source_selection", "focal", {"arches": ["arm64"]}),
+        ("boot_resource", "appliance", {"content": str(image), "architecture": "arm64"}),
+        ("boot_source", MIRROR, {"url": MIRROR, "keyring_file": KEYRING}),
+    ]:
+        count = len(region.call(f"list_{kind}s"))
+        for state, arguments, total in ("present", keys, count + 1), ("absent", {}, count):
+            results = [region.state(f"{kind}_{state}", name=name, **arguments) for _ in range(2)]
+            assert [(r["result"], bool(r["changes"])) for r in results] == [(True, True), (True, False)]
+            assert len(region.call(f"list_{kind}s")) == total
