@@ -31,7 +31,7 @@ def get_rule(name: str, **kwargs: Any) -> dict[str, Any]:
 def create_rule(name: str, **kwargs: Any) -> dict[str, Any]:
     """Create a rule of `web_acl` from the pillar's keys; it must not exist yet.
 
-    CLI Example: salt-call wafv2.create_rule polar web_acl=site priority=50 action=block \\
+    CLI Example: salt-call wafv2.create_rule polar web_acl=site priority=50 action=block \
         statement='{geo_match_statement: {country_codes: [AQ]}}'
     """
     return _waf.create("rule", name, kwargs)
@@ -72,7 +72,7 @@ def get_group_rule(name: str, **kwargs: Any) -> dict[str, Any]:
 def create_group_rule(name: str, **kwargs: Any) -> dict[str, Any]:
     """Create a rule of `rule_group` from the pillar's keys; it must not exist yet.
 
-    CLI Example: salt-call wafv2.create_group_rule polar rule_group=hygiene priority=50 action=block \\
+    CLI Example: salt-call wafv2.create_group_rule polar rule_group=hygiene priority=50 action=block \
         statement='{geo_match_statement: {country_codes: [AQ]}}'
     """
     return _waf.create("group_rule", name, kwargs)
@@ -145,7 +145,7 @@ def list_associations(**kwargs: Any) -> list[dict[str, Any]]:
 def get_association(name: str, **kwargs: Any) -> dict[str, Any]:
     """The association of the resource with this ARN; an error unless `web_acl` protects it.
 
-    CLI Example: salt-call wafv2.get_association arn:aws:appsync:us-east-1:123456789012:apis/shop \\
+    CLI Example: salt-call wafv2.get_association arn:aws:appsync:us-east-1:123456789012:apis/shop \
         web_acl=site
     """
     return _waf.get("association", name, kwargs)
@@ -154,7 +154,7 @@ def get_association(name: str, **kwargs: Any) -> dict[str, Any]:
 def create_association(name: str, **kwargs: Any) -> dict[str, Any]:
     """Protect the resource with this ARN, which has no ACL yet, with `web_acl`.
 
-    CLI Example: salt-call wafv2.create_association arn:aws:appsync:us-east-1:123456789012:apis/shop \\
+    CLI Example: salt-call wafv2.create_association arn:aws:appsync:us-east-1:123456789012:apis/shop \
         web_acl=site
     """
     return _waf.create("association", name, kwargs)
@@ -163,7 +163,7 @@ def create_association(name: str, **kwargs: Any) -> dict[str, Any]:
 def update_association(name: str, **kwargs: Any) -> dict[str, Any]:
     """Protect the resource with this ARN with `web_acl`, in place of any other ACL.
 
-    CLI Example: salt-call wafv2.update_association arn:aws:appsync:us-east-1:123456789012:apis/shop \\
+    CLI Example: salt-call wafv2.update_association arn:aws:appsync:us-east-1:123456789012:apis/shop \
         web_acl=site
     """
     return _waf.apply_one("association", name, {"replace": True} | kwargs)
@@ -172,7 +172,7 @@ def update_association(name: str, **kwargs: Any) -> dict[str, Any]:
 def delete_association(name: str, **kwargs: Any) -> dict[str, Any]:
     """Detach the resource with this ARN, if `web_acl` protects it.
 
-    CLI Example: salt-call wafv2.delete_association arn:aws:appsync:us-east-1:123456789012:apis/shop \\
+    CLI Example: salt-call wafv2.delete_association arn:aws:appsync:us-east-1:123456789012:apis/shop \
         web_acl=site
     """
     return _waf.delete("association", name, kwargs)

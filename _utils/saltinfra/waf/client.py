@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 GLOBAL_REGION = "us-east-1"
 THROTTLED_ATTEMPTS = 12
 READS = ("Get", "List", "Describe", "Check")
+OFTEN_NOT_EMULATED = ("CheckCapacity", "ListResourcesForWebACL")  # a bare 500 from these is final
 THROTTLED = ("ThrottlingException", "Throttling", "TooManyRequestsException", "RequestLimitExceeded")
 UNSENT = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ProxyConnectionError)
 WRONG_KEY = {
@@ -150,6 +151,12 @@ def _veto_retry(response: Any, operation: Any, attempts: int, caught_exception: 
     """None leaves it to botocore. A write is sent again only if it was throttled, or never left."""
     if response and response[1].get("Error", {}).get("Code") in THROTTLED:
         return None
+    if (
+        response
+        and operation.name in OFTEN_NOT_EMULATED
+        and response[1].get("Error", {}).get("Code") == "500"
+    ):
+        return False
     is_harmless = operation.name.startswith(READS) or isinstance(caught_exception, UNSENT)
     return None if is_harmless and attempts <= RETRIES else False
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, create_model
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import FIXED, LOCAL, Entry, Problems, Spec, Wire
 from saltinfra.waf.v2.model import Shape, members, shape_named, squashed
-from saltinfra.waf.v2.tags import tag_problems, tags_as_mapping
+from saltinfra.waf.v2.tags import own_tags, tag_problems
 from saltinfra.waf.v2.to_aws import to_aws
 
 S = TypeVar("S", bound=Spec)
@@ -82,7 +82,7 @@ class WafEntry(Entry):
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Warn) -> Obj:
-        return raw | {"tags": tags_as_mapping(raw["tags"])} if "tags" in raw else raw
+        return raw | {"tags": own_tags(raw["tags"], warn)} if "tags" in raw else raw
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from tag_problems(self.tags)

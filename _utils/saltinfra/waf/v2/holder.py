@@ -11,7 +11,7 @@ from saltinfra.core.plan import Events, Failed, Obj, Path, Step
 from saltinfra.core.spec import declared_twice
 from saltinfra.waf.v2.entry import WafEntry, Warn, by_name, name_problems
 from saltinfra.waf.v2.kind import LockedKind
-from saltinfra.waf.v2.model import REFERENCES, parts
+from saltinfra.waf.v2.model import MOST_CAPACITY, REFERENCES, is_linked, parts
 from saltinfra.waf.v2.rules import Rule, Rules
 
 MOST_REFERENCES = 50
@@ -44,6 +44,16 @@ class RuleHolders(LockedKind[H]):
     rules_kind: ClassVar[type[Rules]]
     most_rate_rules: ClassVar[int]
 
+    def most_capacity(self, item: Item[H]) -> int | None:
+        """Hook: the capacity units that the rules may take; None if that follows from them."""
+        return MOST_CAPACITY
+
+    def plan_item(self, item: Item[H]) -> Events:
+        """If a rule cannot be built, nothing is written; nor is the object deleted to be replaced."""
+        events = list(super().plan_item(item))
+        is_broken = any(isinstance(event, Failed) and item.path in event.gives for event in events)
+        yield from (event for event in events if not (is_broken and isinstance(event, Step)))
+
     def steps(self, item: Item[H]) -> Events:
         if item.spec.absent:
             yield from super().steps(item)
@@ -64,8 +74,11 @@ class RuleHolders(LockedKind[H]):
             change = own or Difference(item.path, self.noun, "update")
             change.values["rules"] = sorted(rules.draft.values(), key=lambda rule: rule["Priority"])
             self.check(item, change)
+            if edits:
+                self.check_capacity(item, change.values["rules"])
             step = self.step(item, change)
-            step.changes = [own] * bool(own) + [change for edit in edits for change in edit.changes]
+            step.changes = [own] if own else []
+            step.changes += [edited for edit in edits for edited in edit.changes]
             step.needs += {key for edit in edits for key in edit.needs} - {item.path}
             yield step
 
@@ -94,6 +107,20 @@ class RuleHolders(LockedKind[H]):
             count, before = (sum(counts[name] for name in statements) for counts in (wanted, held))
             if count > most >= before:
                 raise InfraError(f"would hold {count} {words}, and AWS allows {most}")
+
+    def check_capacity(self, item: Item[H], rules: list[Obj]) -> None:
+        """Of the rules that AWS can price already. Where it does not answer, the write will tell."""
+        most, priced = self.most_capacity(item), [rule for rule in rules if is_linked(rule)]
+        if most is None or not priced:
+            return
+        try:
+            needed = self.client.call("CheckCapacity", Scope=self.service.scope, Rules=priced)["Capacity"]
+        except InfraError as error:
+            if error.fatal:
+                raise
+            return
+        if needed > most:
+            raise InfraError(f"the rules need {needed} capacity units, and the {self.words} has {most}")
 
 
 def _check_bodies(where: str, value: Obj | None, bodies: Obj) -> None:

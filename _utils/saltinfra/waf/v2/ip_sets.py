@@ -82,7 +82,8 @@ class IpSets(LockedKind[IpSet]):
             return members
         addresses = self.declared_addresses(spec)
         held_version = item.live and item.live["IPAddressVersion"]
-        version = spec.ip_address_version or next(map(family, addresses), held_version or "IPV4")
+        implied = next(map(family, addresses), held_version or "IPV4")
+        version = spec.ip_address_version or implied
         if version == held_version and not spec.exclusive:
             addresses |= stored(item.obj)
         return members | {"IPAddressVersion": version, "Addresses": sorted(addresses)}

@@ -22,6 +22,7 @@ UNIONS = {
 REFERENCES = {"IPSetReferenceStatement", "RegexPatternSetReferenceStatement", "RuleGroupReferenceStatement"}
 GROUP_STATEMENTS = {"RuleGroupReferenceStatement", "ManagedRuleGroupStatement"}
 RESERVED_METRICS = ("All", "Default_Action")
+MOST_CAPACITY = 5000
 
 _IMMUNITY = {"ImmunityTimeProperty": {"ImmunityTime": 300}}
 # What an omitted member means. AWS fills some of these in, and not always.
@@ -93,6 +94,11 @@ def parts(value: Any) -> Iterator[tuple[str, Obj]]:
 
 def references(value: Any) -> list[tuple[str, Obj]]:
     return [(name, part) for name, part in parts(value) if name in REFERENCES]
+
+
+def is_linked(value: Any) -> bool:
+    """Whether every reference has its ARN, which takes an object that exists."""
+    return all("ARN" in reference for _, reference in references(value))
 
 
 def default_metric(name: str) -> str:

@@ -9,13 +9,13 @@ from saltinfra.core.spec import FIXED, Wire
 from saltinfra.core.words import UNKNOWN
 from saltinfra.waf.v2.entry import with_members
 from saltinfra.waf.v2.holder import RuleHolder, RuleHolders
-from saltinfra.waf.v2.model import GROUP_STATEMENTS, references
+from saltinfra.waf.v2.model import GROUP_STATEMENTS, MOST_CAPACITY, is_linked
 from saltinfra.waf.v2.rules import SHIELD_PREFIX, GroupRules
 
 
 @with_members("CreateRuleGroupRequest", read_as="RuleGroup")
 class RuleGroup(RuleHolder):
-    capacity: Annotated[int | None, Field(ge=1, le=5000), FIXED, Wire("Capacity")] = None
+    capacity: Annotated[int | None, Field(ge=1, le=MOST_CAPACITY), FIXED, Wire("Capacity")] = None
     """Capacity units. By default, just what AWS says the rules need when the group is created."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
@@ -37,13 +37,14 @@ class RuleGroups(RuleHolders[RuleGroup]):
     def is_builtin(self, obj: Obj) -> bool:
         return self.name_of(obj).startswith(SHIELD_PREFIX)
 
+    def most_capacity(self, item: Item[RuleGroup]) -> int | None:
+        return int(item.live["Capacity"]) if item.live else item.spec.capacity
+
     def check(self, item: Item[RuleGroup], change: Difference) -> None:
         super().check(item, change)
         if change.action == "create" and item.spec.capacity is None:
-            # AWS cannot price a rule whose set does not exist yet.
-            rules = change.values["rules"]
-            if all("ARN" in reference for _, reference in references(rules)):
-                change.values["capacity"] = self.capacity_for(rules)
+            if is_linked(change.values["rules"]):
+                change.values["capacity"] = self.capacity_for(change.values["rules"])
             change.new = {**(change.new or {}), "capacity": change.values.get("capacity", UNKNOWN)}
 
     def request(self, verb: str, item: Item[RuleGroup], values: Obj) -> Obj:

@@ -61,8 +61,8 @@ class Rules(ModelKind[Rule]):
 
     def members(self, item: Item[Rule]) -> Obj:
         kept = (item.live or {}) if item.spec.existing else {}
-        rule = {shape.wire: kept.get(shape.wire) for shape in self.shapes.values() if shape.is_field}
-        rule = self.service.linked(rule | super().members(item))
+        omitted = {shape.wire: kept.get(shape.wire) for shape in self.shapes.values() if shape.is_field}
+        rule: Obj = self.service.linked(omitted | super().members(item))
         _keep_machine_learning(rule, item.live)
         return rule
 

@@ -1,7 +1,7 @@
 """Tags, which have calls of their own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from saltinfra.core.plan import Change, Events, Obj, Path, Step
@@ -13,7 +13,17 @@ MOST_TAGS = 50
 TAG_TEXT = re.compile(r"[\w\s.:/=+@-]*")
 
 
-def tags_as_mapping(tags: Any) -> Any:
+def own_tags(typed: Any, warn: Callable[[str, str], None]) -> Any:
+    tags = _as_mapping(typed)
+    if not isinstance(tags, dict):
+        return tags
+    own = {key: value for key, value in tags.items() if not str(key).startswith(AWS_PREFIX)}
+    if len(own) < len(tags):
+        warn("tags", f"keys that start with `{AWS_PREFIX}` are AWS's own, and are left alone")
+    return own
+
+
+def _as_mapping(tags: Any) -> Any:
     """AWS writes them as a list of `Key` and `Value`."""
     if not (isinstance(tags, list) and all(isinstance(tag, dict) for tag in tags)):
         return tags
@@ -31,9 +41,7 @@ def tag_problems(tags: dict[str, str]) -> Iterator[tuple[Path, str]]:
     if len(tags) > MOST_TAGS:
         yield ("tags",), f"has {len(tags)} tags, and AWS allows {MOST_TAGS}"
     for key, value in tags.items():
-        if key.startswith(AWS_PREFIX):
-            yield ("tags", key), f"AWS keeps keys that start with `{AWS_PREFIX}` for itself"
-        elif len(key) > 128 or len(value) > 256:
+        if len(key) > 128 or len(value) > 256:
             yield ("tags", key), "is too long: a key has at most 128 characters, and a value 256"
         elif not TAG_TEXT.fullmatch(key + value):
             yield ("tags", key), "should have only letters, digits, spaces or any of _.:/=+-@"
