@@ -89,8 +89,8 @@ def test_everything_goes_in_one_run_and_stays_gone(region, maas):
         for name, entry in entries.items():
             entries[name] = ({} if key == "maas_config" else entry) | {"absent": True, "prune": True}
     region.converge(tree(**gone, sshprefs=[{"key": public_key(1), "absent": True}]))
-    left = region.call("export")["maas"]["region"]
-    assert sorted(left) == ["domain", "package_repositories", "subnets", "users"]
+    left = region.call("export", kind=[*gone])["maas"]["region"]
+    assert sorted(left) == ["package_repositories", "subnets", "users"]
     assert (sorted(left["users"]), maas.get("ipaddresses/")) == (["admin", "alice"], [])
 
 
@@ -186,6 +186,20 @@ def test_the_default_series_follows_the_default_os(region, maas):
     maas.tap.inject(tap.delay(0.1), lambda request: b"default_osystem" in request.body)
     region.converge(tree(maas_config={"default_distro_series": 9, "default_osystem": "centos"}))
     assert setting(maas, "default_distro_series") == "9"
+
+
+def test_a_series_is_set_after_the_run_has_imported_it(runs, make_maas, simulated_clock):
+    maas = make_maas(clock=simulated_clock)
+    maas.offer_images("focal")
+    focal = {
+        "url": maas.get("boot-sources/")[0]["url"],
+        "os": "ubuntu",
+        "release": "focal",
+        "arches": "amd64",
+    }
+    site = tree(maas_config={"default_distro_series": "focal"}, boot_sources_selections={"focal": focal})
+    runs("maasng", "maas", maas).converge(site)
+    assert setting(maas, "default_distro_series") == "focal"
 
 
 def test_passwords_in_settings_and_urls_are_never_shown(region, maas):

@@ -139,3 +139,21 @@ def test_a_snippet_waits_for_its_node_and_fails_without_one(region):
         "no machine, device or rack" in region.refused(tree(dhcp_snippets=snippets))[f"{AT}dhcp_snippets:s"]
     )
     region.converge(tree(dhcp_snippets=snippets, devices={"sw": {"mac": MAC}}))
+
+
+def test_maas_picks_an_address_only_after_the_declared_ones_are_held(region, maas):
+    first_free = maas.post("ipaddresses/", op="reserve", subnet=PXE)["ip"]
+    maas.post("ipaddresses/", op="release", ip=first_free)
+    devices = {
+        "any": {"mac": MAC, "interface": {"subnet": PXE}},
+        "fixed": {"mac": OTHER_MAC, "interface": {"ip_address": first_free}},
+    }
+    region.converge(tree(devices=devices) | {"concurrency": 1})
+    assert maas.get("devices/", hostname="fixed")[0]["ip_addresses"] == [first_free]
+
+
+def test_a_lost_reply_to_one_of_a_devices_two_updates_repeats_neither(region, maas, simulated_clock):
+    region.converge(device())
+    maas.tap.inject(tap.lose_reply, lambda request: request.is_write)
+    region.converge(device(mac=OTHER_MAC, description="d"))
+    assert [list(write.form) for write in maas.tap.writes] == [["mac_address"], ["description"]]

@@ -66,6 +66,15 @@ def test_an_address_that_another_name_or_a_device_has_is_not_released(region, ma
     assert maas.get("devices/")[0]["ip_addresses"] == ["10.20.0.60"]
 
 
+def test_another_users_address_stays_reserved_with_a_warning(region, maas):
+    maas.post("users/", username="bob", email="bob@example.org", password="example", is_superuser=1)
+    maas.post("dnsresources/", fqdn="www.maas", ip_addresses="10.20.0.50")
+    region.salt.config["maas"] = maas.settings | {"token": maas.token_of("bob")}
+    report = region.converge(zone({"www": {"A": "10.20.0.51"}}))
+    assert "10.20.0.50 is not this user's" in report["warnings"][0]["comment"]
+    assert (held(maas), reserved(maas)) == ({"www.maas": ["10.20.0.51"]}, ["10.20.0.50"])
+
+
 def test_an_omitted_type_stays_unless_pruned(region, maas):
     region.converge(zone({"www": {"A": "192.0.2.1", "TXT": "a"}}))
     assert region.unchanged(zone({"www": {"TXT": "a"}}))["undeclared"][0]["path"] == f"{AT}maas:records:www:A"

@@ -46,9 +46,24 @@ def test_each_stage_does_its_own_part(old, region, maas):
 
 def test_devices_by_name_and_a_part_that_is_not_declared(old, maas):
     assert old.call("process_devices", "a, c") == {"success": ["a", "c"], "updated": [], "errors": {}}
-    assert [device["hostname"] for device in maas.get("devices/")] == ["a", "c"]
+    assert sorted(device["hostname"] for device in maas.get("devices/")) == ["a", "c"]
     assert old.call("process_boot_resources") == {"success": [], "updated": [], "errors": {}}
     assert maas.tap.requests == []
+
+
+def test_boot_sources_and_custom_images(runs, make_maas, salt, simulated_clock, tmp_path):
+    maas = make_maas(clock=simulated_clock)
+    (image := tmp_path / "image.tgz").write_bytes(b"image")
+    source = {"url": "http://images.example.org/daily/", "keyring_file": "/usr/share/keyrings/images.gpg"}
+    custom = {"title": "Own", "architecture": "amd64/generic", "filetype": "tgz", "content": str(image)}
+    salt.pillar = {
+        "maas": {"region": {"boot_sources": {"mirror": source}, "boot_resources": {"own": custom}}}
+    }
+    old = runs("maas", "maas", maas)
+    assert old.call("process_boot_sources")["success"] == ["mirror"]
+    assert "own" not in [resource["name"] for resource in maas.get("boot-resources/")]
+    assert old.call("process_boot_resources")["success"] == ["own"]
+    assert old.call("process_boot_resources") == {"success": [], "updated": ["own"], "errors": {}}
 
 
 def test_something_that_exists_already_does_not_hide_an_error(old, maas, salt):

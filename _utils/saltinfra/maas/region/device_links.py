@@ -12,7 +12,7 @@ from saltinfra.core.spec import LOCAL, WRITE_ONLY, Entry
 from saltinfra.core.values import Address
 from saltinfra.core.words import some
 from saltinfra.maas.network.subnets import Subnet
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.kind import FIXED_ADDRESSES, RegionKind
 from saltinfra.maas.region.on_subnets import check_static, cidr_if_known, subnet_holding, with_ranges
 
 if TYPE_CHECKING:
@@ -92,7 +92,11 @@ class DeviceLinks(RegionKind[DeviceLink]):
 
     def step(self, item: Item[DeviceLink], change: Difference) -> Step:
         step = super().step(item, change)
-        step.after.append(released("address", item.spec.ip_address))
+        if item.spec.ip_address:
+            step.after.append(released("address", item.spec.ip_address))
+            step.gives.append(FIXED_ADDRESSES)
+        elif change.action == "create":
+            step.after.append(FIXED_ADDRESSES)
         return step
 
     def create(self, item: Item[DeviceLink], values: Obj) -> Obj:

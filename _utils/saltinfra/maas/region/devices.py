@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj, Step
+from saltinfra.core.plan import Event, Events, Obj, Step
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Mac
 from saltinfra.core.words import some
@@ -119,22 +120,40 @@ class Devices(RegionKind[Device]):
                 yield released("subnet", link["subnet"]["id"])
                 yield released("address", link.get("ip_address", ""))
 
+    def steps(self, item: Item[Device]) -> Events:
+        """A MAC is changed by a request of its own."""
+        if not (change := self.difference(item)):
+            return
+        self.check(item, change)
+        if change.action == "update" and "mac" in change.values and len(change.values) > 1:
+            for keys in (["mac"], [key for key in change.values if key != "mac"]):
+                old, new = ({key: side[key] for key in keys} for side in (change.old or {}, change.values))
+                yield self.step(item, replace(change, old=old, new=new, values=new))
+        else:
+            yield self.step(item, change)
+
     def step(self, item: Item[Device], change: Difference) -> Step:
+        def is_left(event: Event) -> bool:
+            return isinstance(event, Step) and not change.values.keys().isdisjoint(event.changes[0].new or ())
+
         step = super().step(item, change)
+        step.lane = item.path
+        if change.action == "update":
+            step.again = lambda: filter(is_left, self.replan(item))
         if "mac" in change.values:
             step.needs.append(released("mac", change.values["mac"]))
         if change.action == "create":
-            step.after.append((*self.path[:-1], "domain"))  # it joins the default domain
+            step.needs.append((*self.path[:-1], "domain"))  # it joins the default domain
         return step
 
     def form(self, item: Item[Device], values: Obj) -> Obj:
         return {{"name": "hostname", "mac": "mac_addresses"}.get(k, k): v for k, v in values.items()}
 
     def update(self, item: Item[Device], values: Obj) -> Obj | None:
-        if "mac" in values:
-            self.client.put(nic_url(item), {"mac_address": values["mac"]})
-        own = {key: value for key, value in values.items() if key != "mac"}
-        return super().update(item, own) if own else None
+        if "mac" not in values:
+            return super().update(item, values)
+        self.client.put(nic_url(item), {"mac_address": values["mac"]})
+        return None
 
     def _taken(self, item: Item[Device], holder: Obj) -> InfraError:
         return InfraError(

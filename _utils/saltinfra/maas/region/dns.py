@@ -27,7 +27,7 @@ from saltinfra.maas.region.dns_writes import (
     spelt,
     ttls_of,
 )
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.kind import FIXED_ADDRESSES, RegionKind
 from saltinfra.maas.region.users import own_name
 
 if TYPE_CHECKING:
@@ -198,7 +198,7 @@ class DnsNames(RegionKind[DnsName]):
             write=send,
             then=lambda: self._free(item, write.unlinks),
             again=again,
-            gives=[item.path],
+            gives=[item.path, *([FIXED_ADDRESSES] if write.key == "addresses" else [])],
             needs=[] if self.parent.spec.absent else [self.parent.path],
             lane="shared addresses" if write.unlinks else None,
         )

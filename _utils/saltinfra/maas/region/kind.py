@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Given by every step that changes how machines are enlisted, commissioned or deployed.
 PROVISIONING = "provisioning defaults"
+# Given by every step that takes a declared address, so that MAAS picks none of those for another.
+FIXED_ADDRESSES = "fixed addresses of the region"
 
 _URL_PASSWORD = re.compile(r"\w+://[^/@:\s]*:([^/\s]+)@")
 

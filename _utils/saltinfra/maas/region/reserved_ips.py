@@ -13,7 +13,7 @@ from saltinfra.core.kind import Difference, Item, released
 from saltinfra.core.plan import Obj, Step
 from saltinfra.core.spec import FIXED, KEY, Entry, Wire
 from saltinfra.core.values import Address, Mac, address
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.kind import FIXED_ADDRESSES, RegionKind
 from saltinfra.maas.region.on_subnets import check_static, subnet_holding, with_ranges
 
 
@@ -38,6 +38,7 @@ class ReservedIps(RegionKind[ReservedIp]):
     endpoint = "reservedips/"
     required = ("ip", "mac")
     key_is_name = False
+    gives = (FIXED_ADDRESSES,)
     _lack = ""
 
     def listing(self) -> list[Obj]:

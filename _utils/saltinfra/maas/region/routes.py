@@ -11,7 +11,7 @@ from saltinfra.core.kind import Difference, Item, released
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Address
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.kind import FIXED_ADDRESSES, RegionKind
 from saltinfra.maas.region.on_subnets import cidr_if_known, cidr_of
 
 ENDS = ("source", "destination")
@@ -38,6 +38,7 @@ class StaticRoutes(RegionKind[StaticRoute]):
     endpoint = "static-routes/"
     required = (*ENDS, "gateway_ip")
     key_is_name = False
+    gives = (FIXED_ADDRESSES,)  # the gateway
 
     def name_of(self, obj: Obj) -> str:
         return "{} to {} via {}".format(*self.identity(obj))
