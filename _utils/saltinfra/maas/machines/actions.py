@@ -93,7 +93,7 @@ class _Acting:
         item, action = self._item, self._action
         if not self._is_done():
             self._check()
-            yield from self._steps()
+            yield self._step(self._change())
             if wait and self._op == "abort":
                 yield Step(item.path, then=self._aborted)
         if wait and action and action.work:
@@ -120,26 +120,29 @@ class _Acting:
                 f"MAAS lets only its owner mark it broken, and it belongs to {machine['owner'] or 'nobody'}"
             )
 
-    def _steps(self) -> Events:
+    def _change(self) -> Change:
         machine, action = self._item.obj, self._action
         change = Change(self._item.path, "machine", self._op)
         if action:
             old = machine["status_name" if action.field == "status" else action.field]
             after = ABORTS[machine["status"]].label if self._op == "abort" else action.value
             change.old, change.new = {action.field: old}, None if after is None else {action.field: after}
-        yield Step(self._item.path, [change], self._write, again=self._again if action else None)
+        return change
+
+    def _step(self, change: Change) -> Step:
+        def again() -> Events:
+            self._kind.reread(self._item)
+            if not self._is_done():
+                self._check()
+                yield self._step(change)
+
+        return Step(self._item.path, [change], self._write, again=again if self._action else None)
 
     def _write(self) -> None:
         client, machine = self._kind.client, self._item.obj
         if self._op == "mark_broken" and not machine["owner"]:  # even an admin has to own it first
             client.post("machines/", {"system_id": machine["system_id"]}, op="allocate")
         client.post(self._kind.url_of(machine), self._form, op=self._op)
-
-    def _again(self) -> Events:
-        self._kind.reread(self._item)
-        if not self._is_done():
-            self._check()
-            yield from self._steps()
 
     def _aborted(self) -> Events:
         """MAAS answers with the old status."""

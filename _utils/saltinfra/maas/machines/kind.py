@@ -51,7 +51,7 @@ class Machines(Roster):
         may_go = item.spec.replace and may_enlist and not _why_kept(machine)
         if may_go and self.lacking_macs(item):
             old, item.live = self.removal(machine), None
-            old.path = item.path
+            old.path, self.power.replaced[item.path] = item.path, self.id_of(machine)
             yield from self.steps(old)
         else:
             self.check_macs(item)

@@ -4,16 +4,21 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import HIDDEN, Change, Events, Note, Obj, Step, in_order
 from saltinfra.core.wait import Wait
+from saltinfra.core.words import did_you_mean
 from saltinfra.maas.machines.lookup import hold_on
 from saltinfra.maas.machines.power import keeps_bmc_account, power_type_of
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
 
 COMMENT = "Requested by Salt"  # for MAAS's event log; MAAS 3.6 refuses a release with an empty form
 
@@ -43,6 +48,17 @@ def nothing() -> Events:
     return iter(())
 
 
+def _check_series(maas: "Maas", series: str) -> None:
+    """So that a slip shows before the machine is commissioned or released. Unless this run adds images."""
+    region = maas.tree.region
+    if region.has("boot_sources_selections") or region.has("boot_resources") or not maas.declared.provision:
+        return
+    names = {image["name"].rpartition("/")[2].lower() for image in maas.read("boot-resources/")}
+    if series.rpartition("/")[2].lower() not in names:
+        hint = did_you_mean(series, names) or "; `boot_sources_selections` adds one"
+        raise InfraError(f"MAAS has no image for the series `{series}`{hint}", Failure.MISSING)
+
+
 class Moves:
     def __init__(self, machines: Roster, item: Item[Machine], waits: bool = True) -> None:
         self.machines, self.item, self.waits = machines, item, waits
@@ -70,6 +86,8 @@ class Moves:
     def deployment(self) -> Obj:
         """What a deployment is given, fit to show."""
         spec = self.item.spec
+        if spec.distro_series:
+            _check_series(self.machines.service, spec.distro_series)
         given = {"distro_series": spec.distro_series, "hwe_kernel": spec.hwe_kernel}
         return {
             key: value for key, value in (given | {"user_data": spec.user_data and HIDDEN}).items() if value

@@ -34,6 +34,7 @@ def keeps_bmc_account(spec: Machine) -> bool:
 class Power:
     def __init__(self, machines: Roster) -> None:
         self._machines = machines
+        self.replaced: dict[Path, str] = {}  # the system id that an entry had, and deletes first
 
     def read(self, machines: Iterable[Obj]) -> dict[str, Obj]:
         """By system_id."""
@@ -63,7 +64,7 @@ class Power:
         if not self._takes_bmc(item, values):
             return
         address = item.spec.power["power_address"]
-        own_id = item.live and item.live["system_id"]
+        own_id = item.live["system_id"] if item.live else self.replaced.get(item.path)
         rivals = [
             f"`{self._items[id].name}`" if id in self._items else f"the machine {id}"
             for id in self._holders.get(address, ())
@@ -79,7 +80,7 @@ class Power:
         if item.live or not self._takes_bmc(item, values):
             return []
         holders = self._holders.get(item.spec.power["power_address"], ())
-        return [self._items[id].path for id in holders if id in self._items]
+        return [self._items[id].path for id in holders if self._items.get(id, item) is not item]
 
     def _takes_bmc(self, item: Item[Machine], values: Obj) -> bool:
         address = values.get("power_parameters_power_address")

@@ -11,7 +11,7 @@ from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.machines.life import NO_PROVISION, Life
 from saltinfra.maas.machines.lookup import hold_on
 from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
-from saltinfra.maas.machines.spec import Machine
+from saltinfra.maas.machines.spec import Machine, Series
 from saltinfra.maas.machines.stages import focused
 from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
 from saltinfra.maas.service import Maas
@@ -81,7 +81,7 @@ def commission(maas: Maas, name: str, wait: bool = True, comment: str | None = N
 def deploy(
     maas: Maas,
     name: str,
-    distro_series: str | None = None,
+    distro_series: Series | None = None,
     hwe_kernel: str | None = None,
     user_data: str | None = None,
     wait: bool = True,
@@ -128,7 +128,7 @@ def release(
 def redeploy(
     maas: Maas,
     name: str,
-    distro_series: str | None = None,
+    distro_series: Series | None = None,
     hwe_kernel: str | None = None,
     user_data: str | None = None,
 ) -> Events:

@@ -33,6 +33,12 @@ def _architecture(value: str) -> str:
     return name if "/" in name else f"{name}/generic"
 
 
+def _series(value: str) -> str:
+    name = value.strip()
+    return name if name.startswith("custom/") else name.lower()
+
+
+Series = Annotated[str, AfterValidator(_series)]
 Attempts = Annotated[int, Field(ge=1, le=20)]
 Lowered = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
 
@@ -64,7 +70,7 @@ class Machine(Entry):
     """The driver's settings, by MAAS's names. Passwords, keys and tokens among them are never shown."""
     power_secrets: Annotated[dict[str, str], SECRET, LOCAL] = {}
     """More of the driver's settings, never shown whatever their names."""
-    distro_series: Annotated[Lowered | None, LOCAL] = None
+    distro_series: Annotated[Series | None, LOCAL] = None
     """Such as `noble` or `custom/NAME`. By default, the region's."""
     hwe_kernel: Annotated[Lowered | None, LOCAL] = None
     user_data: Annotated[str | None, SECRET, WRITE_ONLY, LOCAL] = None
