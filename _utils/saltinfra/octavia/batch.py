@@ -1,0 +1,104 @@
+"""Several changes to one pool's members, as one request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Event, Events, Failed, Obj, Step
+
+if TYPE_CHECKING:
+    from saltinfra.octavia.members import Members
+
+Write = tuple[Item[Any], Difference]
+
+# A batch finds a member by the first two, as the server spells them, and resets the others if left out.
+RESENT = ("address", "protocol_port", "weight", "backup", "admin_state_up", "monitor_address", "monitor_port")
+ADDITIVE_SINCE = 11
+
+
+def batched(members: Members, events: list[Event], writes: dict[Step, Write]) -> Events:
+    """`events`, with the steps that can share a request merged into one."""
+    steps = [event for event in events if isinstance(event, Step) and event in writes]
+    # A member that is replaced at the same address must be gone before it comes back.
+    replaced = {step.path for step in steps if any(isinstance(need, Step) for need in step.needs)}
+    failed = {event.path for event in events if isinstance(event, Failed)}
+    steps = [step for step in steps if step.path not in replaced and not failed & set(step.needs)]
+    removals = [step for step in steps if step.changes[0].action == "delete"]
+    if not members.prunes:
+        steps = [step for step in steps if step.changes[0].action != "delete"]
+    elif len(removals) == len(steps) == len(members.live):
+        steps = steps[:-1]  # some clouds fail on an empty batch
+    is_additive = not (members.prunes and removals)
+    if len(steps) < 2 or (is_additive and not members.client.has_version(ADDITIVE_SINCE)):
+        yield from events
+        return
+    batch = _Batch(members, [writes[step] for step in steps]).step()
+    batch.gives = [key for step in steps for key in step.gives]
+    batch.needs = list({key for step in steps for key in step.needs} - set(batch.gives))
+    yield batch
+    merged = set(steps)
+    yield from (event for event in events if not (isinstance(event, Step) and event in merged))
+
+
+class _Batch:
+    def __init__(self, members: Members, writes: list[Write]) -> None:
+        self._members = members
+        self._writes = writes
+
+    def step(self) -> Step:
+        members = self._members
+        changes: list[Any] = [change for _, change in self._writes]
+        return Step(members.path, changes, self._write, self._settle, self._again, lane=members.balancer.path)
+
+    def _write(self) -> None:
+        """Built on a fresh list: since the plan, others may have added, drained or disabled members."""
+        members = self._members
+        held = members.fresh()
+        self._pair(held)
+        going = {item.live["id"] for item, change in self._writes if item.live and change.action == "delete"}
+        changed = [self._entry(item) for item, change in self._writes if change.action != "delete"]
+        if not going and members.client.has_version(ADDITIVE_SINCE):
+            members.client.put(members.url, {"members": changed}, additive_only="true")
+            return
+        listed = {item.live["id"] for item, _ in self._writes if item.live}
+        kept = [_resent(obj) for obj in held if obj["id"] not in listed]
+        members.client.put(members.url, {"members": kept + changed})
+
+    def _entry(self, item: Item[Any]) -> Obj:
+        change = self._members.difference(item)
+        body = self._members.body(item, change.values if change else {})
+        return (_resent(item.live) if item.live else {}) | body
+
+    def _settle(self) -> Events:
+        members = self._members
+        yield from members.service.statuses.active(members.balancer.obj)
+        held = members.fresh()
+        self._pair(held)
+        by_id = {obj["id"]: obj for obj in held}
+        for item, change in self._writes:
+            try:
+                members.confirm(item, change, by_id)
+            except InfraError as error:
+                yield Failed(item.path, error)
+
+    def _again(self) -> Events:
+        members = self._members
+        yield from members.service.statuses.active(members.balancer.obj)
+        self._pair(members.fresh())
+        left = [(item, change) for item, _ in self._writes if (change := members.difference(item))]
+        if left:
+            yield _Batch(members, left).step()
+
+    def _pair(self, held: Iterable[Obj]) -> None:
+        members = self._members
+        by_id = {obj["id"]: obj for obj in held}
+        by_endpoint: dict[Any, Obj] = {members.identity(obj): obj for obj in by_id.values()}
+        for item, _ in self._writes:
+            item.live = by_id.get((item.live or {}).get("id")) or by_endpoint.get(members.identity_of(item))
+
+
+def _resent(member: Obj) -> Obj:
+    return {key: member[key] for key in RESENT if member.get(key) is not None}

@@ -1,0 +1,143 @@
+"""Octavia's API v2, and the Networking API, which also serves Neutron-LBaaS: tokens, pages and errors."""
+
+import re
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+import requests
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.http import HttpClient, gist
+from saltinfra.core.plan import Obj
+from saltinfra.octavia.keystone import Keystone
+from saltinfra.octavia.settings import OctaviaSettings
+
+BUSY = re.compile("is immutable|Invalid state")  # any other 409 is about what exists, and waiting cures none
+
+
+class OctaviaClient(HttpClient):
+    """Paths are below `/v2.0/lbaas/`; one that starts with a slash is the Networking API's, below `/v2.0`."""
+
+    def __init__(self, settings: OctaviaSettings, context: Obj, secrets: set[str]) -> None:
+        super().__init__(settings)
+        self.keystone = Keystone(settings, self.session, context, secrets)
+        self.settings = settings.model_copy(update={"verify": self.keystone.verify})
+        self.is_octavia = settings.service_type == "load-balancer"
+        self._service_type = settings.service_type
+        self._roots: dict[str, str] = {}
+        if settings.endpoint_override:
+            self._roots[settings.service_type] = settings.endpoint_override
+
+    def get(self, path: str) -> Obj:
+        """The object, without its envelope."""
+        return self._opened(path, self.request("GET", path))
+
+    def find(self, path: str) -> Obj | None:
+        """Like `get`; None if there is no such object."""
+        try:
+            found = self.get(path)
+        except InfraError as error:
+            if error.status != 404:
+                raise
+            return None
+        return None if found.get("provisioning_status") == "DELETED" else found
+
+    def listing(self, path: str, /, **query: Any) -> list[Obj]:
+        """All pages. The server's `next` link drops the filters, so it only shows that there is more."""
+        key = path.rpartition("/")[2].replace("availabilityzones", "availability_zones")
+        if "project_id" in query and not self.is_octavia:
+            query["tenant_id"] = query.pop("project_id")
+        found: dict[str, Obj] = {}
+        marker: Obj = {}
+        while True:
+            page = self.request("GET", path, query=query | marker)
+            if not isinstance(page, dict) or not isinstance(page.get(key), list):
+                raise _not_the_api(path)
+            known = len(found)
+            found |= {obj.get("id") or obj["name"]: _with_project(obj) for obj in page[key]}
+            if len(found) == known or all(link["rel"] != "next" for link in page.get(f"{key}_links") or ()):
+                return [obj for obj in found.values() if obj.get("provisioning_status") != "DELETED"]
+            marker = {"marker": next(reversed(found))}
+
+    def post(self, path: str, body: Obj) -> Obj:
+        return self._opened(path, self.request("POST", path, body))
+
+    def put(self, path: str, body: Obj | None = None, /, **query: Any) -> None:
+        self.request("PUT", path, body, query)
+
+    def delete(self, path: str, /, **query: Any) -> None:
+        self.request("DELETE", path, query=query)
+
+    def request(self, method: str, path: str, body: Obj | None = None, query: Obj | None = None) -> Any:
+        base = self._root("network") + "/v2.0" if path[0] == "/" else self._root() + "/v2.0/lbaas/"
+        url = base + path + (f"?{urlencode(query)}" if query else "")
+        token = self.keystone.token
+        try:
+            return self._send_with(token, method, url, body)
+        except InfraError as error:
+            if error.status != 401:
+                raise
+        # The token has expired or been revoked. The request was not carried out, so it is safe to repeat.
+        self.keystone.discard(token)
+        return self._send_with(self.keystone.token, method, url, body)
+
+    @cached_property
+    def minor_version(self) -> int | None:
+        """The N of API 2.N; None where a proxy hides the list of versions."""
+        if not self.is_octavia:
+            return 0
+        try:
+            page = self.send("GET", self._root() + "/")
+        except InfraError as error:
+            if error.status is None and error.fatal and "redirect" not in str(error):
+                raise
+            return None
+        return max(map(int, re.findall(r"'v2\.(\d+)'", str(page))), default=None)
+
+    def has_version(self, minor: int) -> bool:
+        return self.minor_version is None or self.minor_version >= minor
+
+    def reason(self, reply: requests.Response) -> str:
+        try:
+            body = reply.json()
+        except requests.JSONDecodeError:
+            body = None
+        said = body.get("error") or body.get("NeutronError") or body if isinstance(body, dict) else reply.text
+        if isinstance(said, dict):
+            said = said.get("faultstring") or said.get("message") or said.get("description") or reply.text
+        request_id = reply.headers.get("x-openstack-request-id")
+        return gist(str(said)) + (f" ({request_id})" if request_id and reply.status_code >= 500 else "")
+
+    def failure(self, reply: requests.Response) -> Failure:
+        if reply.status_code == 409:
+            return Failure.BUSY if BUSY.search(reply.text) else Failure.STALE
+        # 501 is an option that the provider lacks.
+        return Failure.REFUSED if reply.status_code == 501 else super().failure(reply)
+
+    def _send_with(self, token: str, method: str, url: str, body: Obj | None) -> Any:
+        return self.send(
+            method, url, json=body, headers={"X-Auth-Token": token, "Accept": "application/json"}
+        )
+
+    def _root(self, service_type: str | None = None) -> str:
+        service_type = service_type or self._service_type
+        if service_type not in self._roots:
+            self._roots[service_type] = self.keystone.endpoint(service_type)
+        return re.sub(r"(/v2(\.0)?)?/*$", "", self._roots[service_type], count=1)
+
+    @staticmethod
+    def _opened(path: str, reply: Any) -> Obj:
+        inner = next(iter(reply.values()), None) if isinstance(reply, dict) else None
+        if not isinstance(inner, dict):
+            raise _not_the_api(path)
+        return _with_project(inner)
+
+
+def _with_project(obj: Obj) -> Obj:
+    """Older Neutron has only the old name."""
+    return {"project_id": obj["tenant_id"]} | obj if "tenant_id" in obj else obj
+
+
+def _not_the_api(path: str) -> InfraError:
+    return InfraError(f"the reply for {path} is not the API's; is the endpoint right?", Failure.LOST)

@@ -1,0 +1,97 @@
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.spec import FIXED
+from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.pool_user import after_run
+
+if TYPE_CHECKING:
+    from saltinfra.octavia.service import Octavia
+
+HTTP_KEYS = ("http_method", "url_path", "expected_codes")
+
+
+def _status_codes(value: Any) -> str:
+    text = (",".join(map(str, value)) if isinstance(value, list) else str(value)).replace(" ", "")
+    if not re.fullmatch(r"\d{3}((,\d{3})*|-\d{3})", text):
+        raise ValueError("should be one status, a list such as '200,204', or one range such as 200-204")
+    return text
+
+
+Retries = Annotated[int, Field(ge=1, le=10)]
+
+
+class HealthMonitor(OctaviaEntry):
+    name: Text = ""
+    type: Annotated[
+        Literal["HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"] | None, FIXED
+    ] = None
+    delay: Annotated[int, Field(ge=0)] | None = None
+    """Seconds between probes."""
+    timeout: Annotated[int, Field(ge=0)] | None = None
+    """Seconds to wait for a member's answer."""
+    max_retries: Retries | None = None
+    """Successes that make a member healthy."""
+    max_retries_down: Retries = 3
+    """Failures that make it unhealthy."""
+    http_method: Literal["GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH"] = (
+        "GET"
+    )
+    url_path: Annotated[str, Field(pattern="^/")] = "/"
+    expected_codes: Annotated[str, BeforeValidator(_status_codes)] = "200"
+    """One status, a list, or one range such as `200-204`."""
+    http_version: float | None = None
+    """1.0 or 1.1."""
+    domain_name: Text | None = None
+    """The Host header; it takes `http_version: 1.1`."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.http_version not in (None, 1.0, 1.1):
+            yield ("http_version",), f"{self.http_version} should be 1.0 or 1.1"
+
+
+class HealthMonitors(OctaviaKind[HealthMonitor]):
+    noun = "healthmonitor"
+    spec = HealthMonitor
+    place = ("healthmonitor",)
+    is_single = True
+    endpoint = "healthmonitors"
+    parent_key = "pool_id"
+    required = ("type", "delay", "timeout", "max_retries")
+    key_is_name = False
+    blocks_parent = True
+    since = {"http_version": 10, "domain_name": 10}
+
+    @classmethod
+    def complete(cls, service: "Octavia", name: str, arguments: Obj) -> tuple[str, Obj]:
+        """A pool has one monitor, so the call's name can be the pool's."""
+        if name and not (arguments.get("pool") or arguments.get("pool_id")):
+            arguments = arguments | {"pool": name}
+        return super().complete(service, "", arguments)
+
+    def observe(self, obj: Obj) -> Obj:
+        values = super().observe(obj)
+        return values | {"expected_codes": values["expected_codes"].replace(" ", "")}
+
+    def desired(self, item: Item[HealthMonitor]) -> Obj:
+        values = super().desired(item)
+        if self._is_http(item):
+            return values
+        return {k: v for k, v in values.items() if k not in HTTP_KEYS or v != self.shapes[k].default}
+
+    def check(self, item: Item[HealthMonitor], change: Difference) -> None:
+        super().check(item, change)
+        if not self._is_http(item) and (keys := [key for key in HTTP_KEYS if key in change.values]):
+            raise InfraError(f"`{keys[0]}` is only for HTTP and HTTPS monitors")
+        if change.values.get("domain_name") and after_run(item, "http_version") != 1.1:
+            raise InfraError("`domain_name` takes `http_version: 1.1`")
+
+    @staticmethod
+    def _is_http(item: Item[HealthMonitor]) -> bool:
+        return after_run(item, "type") in ("HTTP", "HTTPS")

@@ -1,0 +1,159 @@
+"""Tokens and endpoints from Keystone, with credentials from the settings, `clouds.yaml` or `OS_*`."""
+
+import os
+import threading
+from itertools import count
+from typing import Any
+
+import requests
+from keystoneauth1 import exceptions, loading
+from keystoneauth1.identity.base import BaseIdentityPlugin
+from keystoneauth1.session import Session
+
+from saltinfra.core import clock
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.http import RETRIES, gist, quieten
+from saltinfra.core.plan import Obj
+from saltinfra.octavia.settings import OctaviaSettings
+
+SCOPE = ("project_", "domain_", "trust_", "system_")
+
+
+class Keystone:
+    """Logs in when first asked. The token is kept in `context`, for the other states of the run."""
+
+    def __init__(self, settings: OctaviaSettings, http: requests.Session, context: Obj, secrets: set[str]):
+        quieten("keystoneauth", "keystoneauth1", "openstack", "stevedore")
+        self._secrets = secrets
+        self._cloud = cloud = _cloud(settings)
+        self.verify: bool | str = cloud["verify"]
+        http.cert = cloud.get("cert")
+        self._plugin = _plugin(cloud.get("auth_type"), cloud["auth"], secrets)
+        self._session = Session(session=http, verify=self.verify, timeout=settings.request_timeout)
+        self._tokens: Obj = context.setdefault("tokens", {})
+        self._key = str(self._plugin.get_cache_id())
+        self._lock = threading.Lock()
+        if self._plugin.get_cache_id() and self._key in self._tokens:
+            self._plugin.set_auth_state(self._tokens[self._key])
+
+    @property
+    def token(self) -> str:
+        return str(self._access().auth_token)
+
+    @property
+    def project_id(self) -> str:
+        if project := self._access().project_id:
+            return str(project)
+        raise InfraError("the credentials name no project; add `project_name` or `project_id`", fatal=True)
+
+    def endpoint(self, service_type: str) -> str:
+        where = {"interface": self._cloud.get("interface") or "public"}
+        where["region_name"] = self._cloud.get("region_name") or None
+        project = self.project_id  # without one there is no catalog
+        try:
+            return str(self._access().service_catalog.url_for(service_type=service_type, **where))
+        except exceptions.CatalogException as error:
+            raise InfraError(f"in the catalog of project {project}: {error}", code="no endpoint") from None
+
+    def discard(self, token: str) -> None:
+        """The server has refused `token`, so the next request logs in again."""
+        with self._lock:
+            if self._plugin.auth_ref and self._plugin.auth_ref.auth_token == token:
+                self._plugin.invalidate()
+
+    def _access(self) -> Any:
+        with self._lock:
+            known = self._plugin.auth_ref
+            for tries in count():
+                try:
+                    access = self._plugin.get_access(self._session)
+                    break
+                except (exceptions.ClientException, ValueError, KeyError) as cause:
+                    error = _explained(cause, str(self._plugin.auth_url))
+                    if tries == RETRIES or not error.failure.is_passing:
+                        raise InfraError(str(error), fatal=True) from None
+                    clock.sleep(clock.backoff(tries))
+            assert access
+            self._secrets.add(str(access.auth_token))
+            if access is not known:
+                self._tokens[self._key] = self._plugin.get_auth_state()
+            return access
+
+
+def _explained(error: Exception, url: str) -> InfraError:
+    if isinstance(error, exceptions.Unauthorized):
+        return InfraError(f"Keystone at {url} does not accept the credentials (401); check `auth` or `cloud`")
+    if isinstance(error, exceptions.SSLError):
+        return InfraError(f"TLS with Keystone failed: {error}; `verify` can name a CA file")
+    if isinstance(error, exceptions.HttpError) and error.response is not None:
+        status = error.response.status_code
+        failure = Failure.LOST if status >= 500 or status == 429 else Failure.REFUSED
+        return InfraError(f"Keystone at {url} answered {status}: {gist(error.response.text)}", failure)
+    if isinstance(error, exceptions.ConnectionError | exceptions.DiscoveryFailure):
+        why = gist(str(error).rpartition("] ")[2].rstrip("'\")"))
+        return InfraError(f"cannot reach Keystone at {url}: {why}", Failure.LOST)
+    if isinstance(error, exceptions.InvalidResponse | ValueError | KeyError):
+        return InfraError(f"the reply from {url} is not a token; is that Keystone?", Failure.LOST)
+    return InfraError(f"cannot log in to Keystone at {url}: {error}")
+
+
+def _cloud(settings: OctaviaSettings) -> Obj:
+    auth = settings.auth.model_dump(exclude_none=True) if settings.auth else {}
+    own = {key: getattr(settings, key) for key in ("auth_type", "region_name", "interface")}
+    cloud: Obj = _configured(settings) if settings.cloud or not auth else {"auth": {}, "verify": True}
+    cloud |= {key: value for key, value in own.items() if value} | {"auth": cloud["auth"] | auth}
+    return cloud | ({"verify": settings.verify} if settings.has("verify") else {})
+
+
+def _configured(settings: OctaviaSettings) -> Obj:
+    if not (settings.cloud or {"OS_CLOUD", "OS_AUTH_URL"} & os.environ.keys()):
+        raise InfraError("no credentials: set `cloud` or `auth`, or the `OS_*` variables", fatal=True)
+    # Importing the SDK takes longer than all the rest of an unchanged run.
+    import yaml
+    from openstack.config import OpenStackConfig
+    from openstack.exceptions import ConfigException
+
+    region: Obj = {"region_name": settings.region_name} if settings.region_name else {}
+    try:
+        found = OpenStackConfig().get_one(settings.cloud, validate=False, **region)
+    except yaml.YAMLError as error:
+        # Its message quotes the line, which may hold a password.
+        mark = getattr(error, "problem_mark", None)
+        where = f"line {mark.line + 1} of {mark.name}" if mark else "clouds.yaml"
+        raise InfraError(f"{where} is not valid YAML", fatal=True) from None
+    except (ConfigException, exceptions.ClientException) as error:
+        raise InfraError(f"clouds.yaml: {error}", fatal=True) from None
+    verify, cert = found.get_requests_verify_args()
+    return dict(found.config) | {"auth": dict(found.config.get("auth") or {}), "verify": verify, "cert": cert}
+
+
+def _plugin(auth_type: str | None, auth: Obj, secrets: set[str]) -> BaseIdentityPlugin:
+    if not auth.get("auth_url"):
+        raise InfraError("the credentials lack `auth_url`", fatal=True)
+    auth_type = (auth_type or "password").lower()
+    if auth_type == "password" and not auth.get("password"):
+        if auth.get("application_credential_secret"):
+            auth_type = "v3applicationcredential"
+        elif auth.get("token"):
+            auth_type = "token"
+        else:
+            raise InfraError("the credentials lack `password` or `application_credential_secret`", fatal=True)
+    is_v3 = auth["auth_url"].rstrip("/").endswith("/v3")
+    if auth_type in ("password", "token") and is_v3 and not any("default_domain" in key for key in auth):
+        auth_type = f"v3{auth_type}"  # which saves asking Keystone for its versions
+    elif auth_type == "v3applicationcredential":
+        # The credential carries its own scope, and Keystone refuses a second one.
+        auth = {key: value for key, value in auth.items() if not key.startswith(SCOPE)}
+        auth["auth_url"] = auth["auth_url"].rstrip("/").removesuffix("/v3") + "/v3"
+    try:
+        loader: Any = loading.get_plugin_loader(auth_type)
+        options = [option for option in loader.get_options() if auth.get(option.dest) is not None]
+        secrets.update(str(auth[option.dest]) for option in options if option.secret)
+        plugin = loader.load_from_options(**{option.dest: auth[option.dest] for option in options})
+    except (exceptions.ClientException, TypeError) as error:
+        raise InfraError(
+            f"the credentials do not suit `auth_type` {auth_type}: {error}", fatal=True
+        ) from None
+    if not isinstance(plugin, BaseIdentityPlugin):
+        raise InfraError(f"`auth_type` {auth_type} does not log in to Keystone", fatal=True)
+    return plugin

@@ -1,0 +1,183 @@
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.spec import Wire, declared_twice
+from saltinfra.core.values import Url
+from saltinfra.octavia.kind import OctaviaEntry, Text
+from saltinfra.octavia.l7order import arranged, moves
+from saltinfra.octavia.l7rules import L7Rule, L7Rules
+from saltinfra.octavia.pool_user import PoolUser, after_run
+
+TARGETS = {
+    "REDIRECT_TO_POOL": "redirect_pool",
+    "REDIRECT_TO_URL": "redirect_url",
+    "REDIRECT_PREFIX": "redirect_prefix",
+}
+REDIRECTS = ("REDIRECT_TO_URL", "REDIRECT_PREFIX")
+MOST_RULES = 50  # Octavia's limit
+
+
+class L7Policy(OctaviaEntry):
+    aliases = OctaviaEntry.aliases | {"redirect_pool_id": "redirect_pool"}
+
+    description: Text = ""
+    position: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    """1 is the first. Gaps are closed, so 10, 20 and 30 give that order, after any policies without one."""
+    action: Literal["REJECT", "REDIRECT_TO_POOL", "REDIRECT_TO_URL", "REDIRECT_PREFIX"] | None = None
+    """By default it follows from the `redirect_` key."""
+    redirect_pool: Annotated[str | None, Wire("redirect_pool_id")] = None
+    """A pool of this load balancer, by name or id."""
+    redirect_url: Url | None = None
+    redirect_prefix: Url | None = None
+    redirect_http_code: Literal[301, 302, 303, 307, 308] | None = None
+    """For a URL or a prefix; by default 302."""
+    rules: dict[str, L7Rule] = {}
+    """A list, which is replaced whole. A mapping of labels to rules only adds, unless it is pruned."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        actions = [action for action, key in TARGETS.items() if raw.get(key)]
+        implied: Obj = {"action": actions[0]} if actions else {}
+        rules = raw.get("rules")
+        if not isinstance(rules, list):
+            return implied | raw
+        labelled = {str(index): rule for index, rule in enumerate(rules) if rule}
+        if rules and not labelled:
+            raise ValueError("`rules` has only empty items; to empty it write `[]`, or leave the key out")
+        return {"prune": True} | implied | raw | {"rules": labelled}
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        for action, key in TARGETS.items():
+            if getattr(self, key) and self.action != action:
+                yield (key,), f"goes with the action {action}, and the action is {self.action}"
+        if self.redirect_http_code and self.action not in (None, *REDIRECTS):
+            yield ("redirect_http_code",), f"means nothing with the action {self.action}"
+        if len(self.rules) > MOST_RULES:
+            yield ("rules",), f"a policy can have at most {MOST_RULES} rules"
+        yield from declared_twice("rules", self.rules, lambda rule: rule.content if rule.value else None)
+
+
+class L7Policies(PoolUser[L7Policy]):
+    noun = "l7policy"
+    spec = L7Policy
+    place = ("l7policies",)
+    endpoint = "l7policies"
+    parent_key = "listener_id"
+    children = (L7Rules,)
+    required = ("action",)
+    pool_key = "redirect_pool"
+    refers_to = {"redirect_pool": "pool"}
+    since = {"redirect_prefix": 3, "redirect_http_code": 9}
+
+    def listener_of(self, item: Item[L7Policy]) -> Item[Any]:
+        assert self.parent
+        return self.parent
+
+    def desired(self, item: Item[L7Policy]) -> Obj:
+        values = super().desired(item)
+        if "redirect_http_code" in values and after_run(item, "action") in REDIRECTS:
+            values["redirect_http_code"] = values["redirect_http_code"] or 302
+        if item not in self._moves:
+            values.pop("position", None)
+        return values
+
+    def same(self, key: str, held: Any, wanted: Any) -> bool:
+        return key != "position" and super().same(key, held, wanted)
+
+    def must_replace(self, item: Item[L7Policy]) -> bool:
+        """Octavia does not delete a pool that a policy uses, so a policy is replaced with its pool."""
+        pool = self.held_pool(item.live) if item.live and item.spec.replace and not item.spec.absent else None
+        return pool is not None and (pool.live is None or self.pools.must_replace(pool))
+
+    def check(self, item: Item[L7Policy], change: Difference) -> None:
+        super().check(item, change)
+        if change.action != "delete":
+            action = after_run(item, "action")
+            target = TARGETS.get(action)
+            held = self.observe(item.live) if item.live else {}
+            if target and not (held | change.values).get(target):
+                raise InfraError(f"the action {action} takes `{target}`")
+            if item.spec.redirect_http_code and action not in REDIRECTS:
+                raise InfraError(f"`redirect_http_code` means nothing with the action {action}")
+
+    def releases(self, item: Item[L7Policy], change: Difference) -> Iterable[Hashable]:
+        is_leaving = change.action == "delete" or {"action", "redirect_pool"} & change.values.keys()
+        return super().releases(item, change) if is_leaving else []
+
+    def body(self, item: Item[L7Policy], values: Obj) -> Obj:
+        # The server clears the other targets itself, and resets the code when a URL comes without it.
+        body = super().body(item, values)
+        code = (item.live or {}).get("redirect_http_code")
+        if code and (body.get("redirect_url") or body.get("redirect_prefix")):
+            body.setdefault("redirect_http_code", code)
+        if body.pop("position", None) and self.parent and self.parent.live:
+            body["position"] = self._place(item, self.fresh())
+        return body
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        entries = super().export(self._in_order(self.live))
+        for entry in entries.values():
+            if "rules" in entry:
+                entry["rules"] = list(entry["rules"].values())
+            if entry.get("redirect_http_code") == 302:
+                del entry["redirect_http_code"]
+        return entries
+
+    # Order. Each write renumbers the neighbours, so a policy's place is "just after that one".
+
+    @cached_property
+    def items(self) -> list[Item[L7Policy]]:
+        going = [item for item in self.paired if item.selected and (item.spec.absent or item.error)]
+        return list(dict.fromkeys(going + [item for item in self._wanted_order if item.selected]))
+
+    @cached_property
+    def _held_order(self) -> list[Item[L7Policy]]:
+        """What a run that moved nothing would leave."""
+        staying = [item for item in self.remaining if not item.error]
+        old = [item for item in staying if item.live and not self.must_replace(item)]
+        return list(dict.fromkeys([*sorted(old, key=lambda item: item.obj["position"]), *staying]))
+
+    @cached_property
+    def _positions(self) -> dict[Item[L7Policy], int]:
+        positions = {item: item.declared.position for item in self._held_order if item.declared.position}
+        if self.parent and self.parent.declared.existing:
+            # Seen alone, 10 and 20 would both mean "last", and two states would take turns at it.
+            last = len(self._held_order)
+            return {item: at for item, at in positions.items() if at <= last or not item.live}
+        return positions
+
+    @cached_property
+    def _wanted_order(self) -> list[Item[L7Policy]]:
+        return arranged(self._held_order, self._positions)
+
+    @cached_property
+    def _moves(self) -> dict[Item[L7Policy], Item[L7Policy] | None]:
+        movable = {item for item in self._positions if item.spec.has("position")}
+        new = {item for item in movable if item.live is None or self.must_replace(item)}
+        return moves(self._held_order, self._wanted_order, movable, new)
+
+    def uses(self, item: Item[L7Policy], change: Difference) -> Iterable[Item[Any]]:
+        previous = self._moves.get(item)
+        return [*super().uses(item, change), *([previous] if previous else [])]
+
+    def reread(self, item: Item[L7Policy]) -> None:
+        super().reread(item)
+        if item.live and item in self._moves and item.live["position"] == self._place(item, self.listing()):
+            del self._moves[item]
+
+    def _place(self, item: Item[L7Policy], objects: list[Obj]) -> int:
+        previous = self._moves[item]
+        others = [obj["id"] for obj in self._in_order(objects) if obj["id"] != (item.live or {}).get("id")]
+        if previous and previous.obj["id"] not in others:
+            raise InfraError(f"it belongs after the policy `{previous.name}`, which was deleted meanwhile")
+        return others.index(previous.obj["id"]) + 2 if previous else 1
+
+    @staticmethod
+    def _in_order(objects: list[Obj]) -> list[Obj]:
+        return sorted(objects, key=lambda obj: obj["position"])

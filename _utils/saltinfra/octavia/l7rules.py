@@ -1,0 +1,64 @@
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import Literal
+
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Obj, Path
+from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
+
+KEYED = ("HEADER", "COOKIE", "SSL_DN_FIELD")
+
+
+def _content(rule: Obj) -> str:
+    subject = f"{rule['type']} {rule['key']!r}" if rule.get("key") else rule["type"]
+    return f"{subject} {'not ' if rule['invert'] else ''}{rule['compare_type']} {rule['value']!r}"
+
+
+class L7Rule(OctaviaEntry):
+    type: (
+        Literal[
+            "HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE",
+            "SSL_CONN_HAS_CERT", "SSL_VERIFY_RESULT", "SSL_DN_FIELD",
+        ]
+        | None
+    ) = None  # fmt: skip
+    compare_type: Literal["EQUAL_TO", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "REGEX"] | None = None
+    key: Text | None = None
+    """The name of the header, cookie or certificate field."""
+    value: Text | None = None
+    invert: bool = False
+
+    @property
+    def content(self) -> str:
+        return _content(vars(self))
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.type in KEYED and not (self.key or self.id or self.existing):
+            yield ("key",), f"is required for a {self.type} rule"
+
+
+class L7Rules(OctaviaKind[L7Rule]):
+    """A rule has no name: it is found by its content, and its key is a label."""
+
+    noun = "l7rule"
+    envelope = "rule"
+    spec = L7Rule
+    place = ("rules",)
+    endpoint = "l7policies/{parent}/rules"
+    required = ("type", "compare_type", "value")
+    key_is_name = False
+
+    def listing(self) -> list[Obj]:
+        """Identical rules can coexist. The first is the declared one, and the rest are numbered."""
+        seen: Counter[str] = Counter()
+        rules = []
+        for rule in super().listing():
+            rules.append(rule | ({"copy": seen[_content(rule)]} if seen[_content(rule)] else {}))
+            seen[_content(rule)] += 1
+        return rules
+
+    def name_of(self, obj: Obj) -> str:
+        return _content(obj) + (f" (copy {obj['copy']})" if "copy" in obj else "")
+
+    def identity_of(self, item: Item[L7Rule]) -> Hashable:
+        return item.declared.content

@@ -1,0 +1,168 @@
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.spec import FIXED, Wire, declared_twice
+from saltinfra.core.values import Network, Port, SetOf, WordSet
+from saltinfra.core.words import did_you_mean
+from saltinfra.octavia.kind import OctaviaEntry, Text
+from saltinfra.octavia.l7policies import L7Policies, L7Policy
+from saltinfra.octavia.pool_user import PoolUser, after_run
+from saltinfra.octavia.tls import Tls, with_stock, without_stock
+
+HEADERS = [
+    *(f"X-Forwarded-{what}" for what in ("For", "Port", "Proto", "IP")),
+    *("X-Client-IP", "X-Real-IP", "X-SSL-Issuer"),
+    *(
+        f"X-SSL-Client-{what}"
+        for what in ("Verify", "Has-Cert", "DN", "CN", "SHA1", "Not-Before", "Not-After")
+    ),
+]
+
+
+def _true_or_false(value: Any) -> str:
+    text = {"yes": "true", "no": "false"}.get(str(value).lower(), str(value).lower())
+    if text not in ("true", "false"):
+        raise ValueError("should be true or false")
+    return text
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    spelling = {name.lower(): name for name in HEADERS}
+    for name in headers:
+        if name.lower() not in spelling:
+            raise ValueError(f"Octavia cannot insert `{name}`{did_you_mean(name, HEADERS)}")
+    return {spelling[name.lower()]: value for name, value in headers.items()}
+
+
+Milliseconds = Annotated[int, Field(ge=0, le=24 * 24 * 3600 * 1000)]
+Headers = Annotated[dict[str, Annotated[str, BeforeValidator(_true_or_false)]], AfterValidator(_headers)]
+
+
+class Listener(Tls, OctaviaEntry):
+    aliases = OctaviaEntry.aliases | {"default_pool_id": "default_pool"}
+
+    description: Text = ""
+    protocol: Annotated[
+        Literal["HTTP", "HTTPS", "TERMINATED_HTTPS", "TCP", "UDP", "SCTP", "PROMETHEUS"] | None, FIXED
+    ] = None
+    protocol_port: Annotated[Port | None, FIXED] = None
+    default_pool: Annotated[str | None, Wire("default_pool_id")] = None
+    """A pool of this load balancer, by name or id."""
+    connection_limit: Annotated[int, Field(ge=-1)] = -1
+    allowed_cidrs: Annotated[WordSet[Network], AfterValidator(lambda cidrs: list(dict.fromkeys(cidrs)))] = []
+    """`[]` admits everyone."""
+    insert_headers: Headers = {}
+    """Such as `X-Forwarded-For: true`. Replaced whole; `{}` clears."""
+    timeout_client_data: Milliseconds = 50000
+    """In milliseconds, as are the other timeouts."""
+    timeout_member_connect: Milliseconds = 5000
+    timeout_member_data: Milliseconds = 50000
+    timeout_tcp_inspect: Milliseconds = 0
+    default_tls_container_ref: Text | None = None
+    """The key manager's reference to the certificate and key."""
+    sni_container_refs: SetOf[Text] = []
+    client_authentication: Literal["NONE", "OPTIONAL", "MANDATORY"] = "NONE"
+    client_ca_tls_container_ref: Text | None = None
+    client_crl_container_ref: Text | None = None
+    hsts_max_age: Annotated[int, Field(ge=0)] | None = None
+    """In seconds. `null` turns HSTS off."""
+    hsts_include_subdomains: bool = False
+    hsts_preload: bool = False
+    l7policies: dict[str, L7Policy] = {}
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from declared_twice(
+            "l7policies",
+            self.l7policies,
+            lambda policy: f"position {policy.position}" if policy.position and not policy.absent else None,
+        )
+
+
+def socket(protocol: str | None, port: int | None) -> str:
+    """What no two listeners of a load balancer can share."""
+    return f"{protocol if protocol in ('UDP', 'SCTP') else 'TCP'} port {port}"
+
+
+class Listeners(PoolUser[Listener]):
+    noun = "listener"
+    spec = Listener
+    place = ("listeners",)
+    endpoint = "listeners"
+    parent_key = "loadbalancer_id"
+    children = (L7Policies,)
+    required = ("protocol", "protocol_port")
+    pool_key = "default_pool"
+    refers_to = {"default_pool": "pool"}
+    blocks_parent = True
+    since = {
+        **{f"timeout_{what}": 1 for what in ("client_data", "member_connect", "member_data", "tcp_inspect")},
+        **dict.fromkeys(
+            ["client_authentication", "client_ca_tls_container_ref", "client_crl_container_ref"], 8
+        ),
+        "allowed_cidrs": 12,
+        "tls_ciphers": 15,
+        "tls_versions": 17,
+        "alpn_protocols": 20,
+        "protocol: SCTP": 23,
+        "protocol: PROMETHEUS": 25,
+        **dict.fromkeys(["hsts_max_age", "hsts_include_subdomains", "hsts_preload"], 27),
+    }
+
+    def observe(self, obj: Obj) -> Obj:
+        values = super().observe(obj)
+        headers = {name: str(value).lower() for name, value in values["insert_headers"].items()}
+        return values | {"insert_headers": headers}
+
+    def desired(self, item: Item[Listener]) -> Obj:
+        return with_stock(super().desired(item), bool(after_run(item, "default_tls_container_ref")))
+
+    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
+        return without_stock(super().exported(obj, with_name))
+
+    def check(self, item: Item[Listener], change: Difference) -> None:
+        super().check(item, change)
+        if change.action != "create":
+            return
+        wanted = socket(item.spec.protocol, item.spec.protocol_port)
+        if holder := self._staying.get(wanted):
+            raise InfraError(f"{wanted} is taken by the listener `{holder.name}` (id {holder.obj['id']})")
+        if item.spec.protocol == "TERMINATED_HTTPS" and not (
+            item.spec.default_tls_container_ref or item.spec.sni_container_refs
+        ):
+            raise InfraError("a TERMINATED_HTTPS listener takes `default_tls_container_ref`")
+
+    @cached_property
+    def _staying(self) -> dict[str, Item[Listener]]:
+        held = [item for item in self.remaining if item.live and not self.must_replace(item)]
+        return {socket(item.obj["protocol"], item.obj["protocol_port"]): item for item in held}
+
+    def step(self, item: Item[Listener], change: Difference) -> Step:
+        step = super().step(item, change)
+        if change.action == "create":
+            step.needs.append((self.path, socket(item.spec.protocol, item.spec.protocol_port)))
+        return step
+
+    def releases(self, item: Item[Listener], change: Difference) -> Iterable[Hashable]:
+        if change.action != "delete":
+            # Deleting a pool detaches it, so one that is replaced need not wait for its listeners.
+            pool = self.held_pool(item.obj) if "default_pool" in change.values else None
+            return super().releases(item, change) if pool and pool.live else []
+        policies = self.below(item, L7Policies)
+        return [
+            (self.path, socket(item.obj["protocol"], item.obj["protocol_port"])),
+            *super().releases(item, change),
+            *(key for obj in policies.live for key in policies.releases(policies.removal(obj), change)),
+        ]
+
+    def nested(self, item: Item[Listener]) -> Obj:
+        body = super().nested(item)
+        for pool in self.pools.items:
+            if pool.spec.listener and not pool.spec.absent and self.find(pool.spec.listener) is item:
+                body["default_pool"] = {"name": pool.name}
+        return body

@@ -1,0 +1,54 @@
+"""Subnets, networks, flavors and zones: what a tree refers to by name or id, and does not manage."""
+
+import re
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.http import segment
+from saltinfra.core.words import some
+from saltinfra.octavia.client import OctaviaClient
+
+PATHS = {"subnet": "/subnets", "network": "/networks", "flavor": "flavors", "zone": "availabilityzones"}
+
+
+def is_id(reference: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", reference, re.IGNORECASE))
+
+
+class Names:
+    """Each is looked up once in a call. An id is taken as it is."""
+
+    def __init__(self, client: OctaviaClient) -> None:
+        self._client = client
+        self._paths = PATHS | ({} if client.is_octavia else {"flavor": "/flavors"})
+        self._ids: dict[tuple[str, str], list[str]] = {}
+        self._names: dict[str, str] = {}
+
+    def id_of(self, sort: str, reference: str) -> str:
+        if is_id(reference):
+            return reference.lower()
+        ids = self._called(sort, reference)
+        if not ids:
+            raise InfraError(f"there is no {sort} `{reference}`", Failure.MISSING)
+        if len(ids) > 1:
+            raise InfraError(f"`{reference}` fits several {sort}s, with ids {some(ids, 20)}; give an id")
+        return ids[0]
+
+    def name_of(self, sort: str, id: str) -> str:
+        """The id itself, unless the object has a name that finds it alone."""
+        if is_id(id) and id not in self._names:
+            try:
+                name = (self._client.find(f"{self._paths[sort]}/{segment(id)}") or {}).get("name")
+            except InfraError as error:
+                if error.status != 403 and error.code != "no endpoint":
+                    raise
+                name = None
+            self._names[id] = name if name and self._called(sort, name) == [id] else id
+        return self._names.get(id, id)
+
+    def _called(self, sort: str, name: str) -> list[str]:
+        """Of several with one name, the project's own count: an admin sees every project's."""
+        if (sort, name) not in self._ids:
+            found = [obj for obj in self._client.listing(self._paths[sort], name=name) if obj["name"] == name]
+            own = [obj for obj in found if obj.get("project_id") == self._client.keystone.project_id]
+            self._ids[sort, name] = [obj.get("id", name) for obj in own or found]
+        return self._ids[sort, name]

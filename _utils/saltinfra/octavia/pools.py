@@ -1,0 +1,200 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Events, Failed, Obj, Path, Step
+from saltinfra.core.spec import FIXED, LOCAL, Spec, declared_twice
+from saltinfra.core.values import Address
+from saltinfra.octavia.healthmonitors import HealthMonitor, HealthMonitors
+from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.l7policies import L7Policies
+from saltinfra.octavia.listeners import Listener, Listeners
+from saltinfra.octavia.members import Member, Members, MembersFrom, endpoint
+from saltinfra.octavia.parents import search
+from saltinfra.octavia.pool_user import after_run, check_protocols
+from saltinfra.octavia.tls import Tls, with_stock, without_stock
+
+if TYPE_CHECKING:
+    from saltinfra.octavia.service import Octavia
+
+
+class SessionPersistence(Spec):
+    type: Literal["SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"]
+    cookie_name: Text | None = None
+    persistence_timeout: int | None = None
+    """For UDP and SCTP, in seconds."""
+    persistence_granularity: Address | None = None
+    """For UDP and SCTP: a netmask."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if bool(self.cookie_name) != (self.type == "APP_COOKIE"):
+            yield ("cookie_name",), "is required for APP_COOKIE, and refused for any other type"
+
+
+class Pool(Tls, OctaviaEntry):
+    aliases = OctaviaEntry.aliases | {
+        "lb_method": "lb_algorithm",
+        "persistence": "session_persistence",
+        "listener_id": "listener",
+    }
+
+    description: Text = ""
+    protocol: Annotated[Literal["HTTP", "HTTPS", "TCP", "UDP", "SCTP", "PROXY", "PROXYV2"] | None, FIXED] = (
+        None
+    )
+    lb_algorithm: Literal["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"] | None = None
+    session_persistence: SessionPersistence | None = None
+    listener: Annotated[str | None, LOCAL] = None
+    """A listener whose default pool this is, by name or id. It must have no other."""
+    tls_enabled: bool = False
+    """Speak TLS to the members."""
+    tls_container_ref: Text | None = None
+    """The key manager's reference to a client certificate."""
+    ca_tls_container_ref: Text | None = None
+    crl_container_ref: Text | None = None
+    healthmonitor: HealthMonitor | None = None
+    """`null` deletes it."""
+    members: dict[str, Member] = {}
+    members_from: Annotated[MembersFrom | None, LOCAL] = None
+    """One more member for each host of a source, named after it. With `prune`, it leaves with its host."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from declared_twice("members", self.members, lambda m: endpoint(m.address, m.protocol_port))
+
+
+class Pools(OctaviaKind[Pool]):
+    noun = "pool"
+    spec = Pool
+    place = ("pools",)
+    endpoint = "pools"
+    parent_key = "loadbalancer_id"
+    children = (Members, HealthMonitors)
+    required = ("protocol", "lb_algorithm")
+    blocks_parent = True
+    since = {
+        **dict.fromkeys(["tls_enabled", "tls_container_ref", "ca_tls_container_ref", "crl_container_ref"], 8),
+        "lb_algorithm: SOURCE_IP_PORT": 13,
+        "tls_ciphers": 15,
+        "tls_versions": 18,
+        "protocol: PROXYV2": 22,
+        "protocol: SCTP": 23,
+        "alpn_protocols": 24,
+    }
+
+    @classmethod
+    def complete(cls, service: Octavia, name: str, arguments: Obj) -> tuple[str, Obj]:
+        listener = arguments.get("listener") or arguments.get("listener_id")
+        if listener and not (arguments.get("loadbalancer") or arguments.get("loadbalancer_id")):
+            project = arguments.get("project_id") or arguments.get("tenant_id")
+            found = search(service, Listeners, str(listener), project)
+            arguments = arguments | {"loadbalancer": Listeners.parent_id(found)}
+        return super().complete(service, name, arguments)
+
+    @property
+    def listeners(self) -> Listeners:
+        return self.service.listeners(self.balancer)
+
+    def observe(self, obj: Obj) -> Obj:
+        return super().observe(obj) | {"session_persistence": _set_keys(obj.get("session_persistence"))}
+
+    def desired(self, item: Item[Pool]) -> Obj:
+        values = with_stock(super().desired(item), bool(after_run(item, "tls_enabled")))
+        if "session_persistence" in values:
+            values["session_persistence"] = _set_keys(values["session_persistence"])
+        return values
+
+    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
+        return without_stock(super().exported(obj, with_name))
+
+    def body(self, item: Item[Pool], values: Obj) -> Obj:
+        body = super().body(item, values)
+        if item.live and body.get("session_persistence"):  # the server would keep the keys left out
+            held = self.observe(item.live)["session_persistence"] or {}
+            body["session_persistence"] = dict.fromkeys(held) | body["session_persistence"]
+        return body
+
+    def plan_item(self, item: Item[Pool]) -> Events:
+        events = list(super().plan_item(item))
+        if item.spec.members_from:
+            # Nothing in the pool changes unless its source can be used.
+            path = self.below(item, Members).path
+            for event in events:
+                if isinstance(event, Failed) and event.path == path:
+                    raise event.error
+            short = [e for e in events if isinstance(e, Step) and e.path == path and not e.write]
+            for event in events:
+                if isinstance(event, Step) and event.write:
+                    event.needs += short
+        yield from events
+
+    def check(self, item: Item[Pool], change: Difference) -> None:
+        super().check(item, change)
+        if change.action == "delete" and not self.balancer.spec.absent:
+            for listener in self.listeners.remaining:
+                if listener.live and not self.listeners.must_replace(listener):
+                    self._check_unused(item, self.listeners.below(listener, L7Policies))
+
+    def _check_unused(self, item: Item[Pool], policies: L7Policies) -> None:
+        pool = self.with_id(item.obj["id"])
+        for policy in policies.remaining:
+            if policy.live and policy.live["redirect_pool_id"] == item.obj["id"]:
+                elsewhere = policy.spec.redirect_pool not in (None, pool.name, item.obj["id"])
+                leaves = elsewhere or after_run(policy, "action") != "REDIRECT_TO_POOL"
+                if not leaves and not policies.must_replace(policy):
+                    raise InfraError(
+                        f"the L7 policy `{policy.name}` redirects to it: point the policy elsewhere,"
+                        " or delete it; to replace both, give the policy `replace: true` too"
+                    )
+
+    # A pool that names its listener.
+
+    def steps(self, item: Item[Pool]) -> Events:
+        listener = self._listener_to_join(item)
+        for event in super().steps(item):
+            if listener and not item.live and isinstance(event, Step):
+                event.changes[0].new = (event.changes[0].new or {}) | {"listener": listener.name}
+                event.needs.append(listener.path)
+            yield event
+        if listener and item.live:
+            yield from self._attach(item, listener)
+
+    def create(self, item: Item[Pool], values: Obj) -> Obj:
+        listener = self._listener_to_join(item)
+        return super().create(item, values | ({"listener_id": listener.obj["id"]} if listener else {}))
+
+    def _listener_to_join(self, item: Item[Pool]) -> Item[Listener] | None:
+        if item.spec.absent or not item.spec.listener:
+            return None
+        listener = self.listeners.find(item.spec.listener)
+        check_protocols(listener, item)
+        if listener.declared.has("default_pool"):
+            if not listener.declared.default_pool or self.find(listener.declared.default_pool) is not item:
+                raise InfraError(f"the listener `{listener.name}` declares another `default_pool`")
+            return None
+        held = self.listeners.held_pool(listener.live) if listener.live else None
+        if held and held is not item:
+            raise InfraError(
+                f"the listener `{listener.name}` has the default pool `{held.name}`;"
+                " to switch, set the listener's `default_pool`"
+            )
+        return None if held and item.live else listener
+
+    def _attach(self, item: Item[Pool], listener: Item[Listener]) -> Events:
+        def again() -> Events:
+            yield from self.service.statuses.active(self.balancer.obj)
+            self.listeners.reread(listener)
+            if listener.obj["default_pool_id"] != item.obj["id"]:
+                yield from self._attach(item, listener)
+
+        values = {"default_pool": item.name}
+        change = Difference(listener.path, "listener", "update", {"default_pool": None}, values, values)
+        step = self.listeners.step(listener, change)
+        step.again, step.gives, step.needs = again, [], [item.path, listener.path]
+        yield step
+
+
+def _set_keys(persistence: Obj | None) -> Obj | None:
+    return {key: value for key, value in (persistence or {}).items() if value is not None} or None

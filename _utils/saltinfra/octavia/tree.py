@@ -1,0 +1,12 @@
+"""What stands under the `octavia` key."""
+
+from saltinfra.core.settings import Tree
+from saltinfra.octavia.loadbalancers import LoadBalancer
+from saltinfra.octavia.settings import OctaviaSettings
+
+
+class OctaviaTree(OctaviaSettings, Tree):
+    # These install Octavia itself, which is another formula's job.
+    foreign = frozenset({"api", "client", "manager", "server", "upgrade", "worker"})
+
+    loadbalancers: dict[str, LoadBalancer] = {}

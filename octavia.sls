@@ -1,0 +1,2 @@
+octavia:
+  octavia.managed
