@@ -38,7 +38,7 @@ class Drawing:
                 volumes = {f"{name}{n}": entry for n, entry in enumerate(self.children(name, "type"))}
                 disk[name] = {"type": "lvm", **self.take(name, self.pick(name, [1, 2])), "volume": volumes}
         if boot in self.free:
-            disk[boot] = parts("10G")
+            disk[boot] = parts({"size": "10G", "bootable": True})
         disk = {name: disk[name] for name in self.shuffled("order", list(disk)) if disk[name]}
         self.layout = {"type": "custom", "bootable_device": boot, "disk": disk}
 
