@@ -62,5 +62,5 @@ def wait_for_change(tokens: Any, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call waf_classic.wait_for_change 9d1b3f0e-5c1a-4f6e-8a57-2f6c0b7d4e11 wait_timeout=300
     """
-    report = _waf.act("waf.classic.tokens.wait_for_change", kwargs | {"test": False}, tokens=tokens)
+    report = _waf.act("waf.classic.service.wait_for_change", kwargs | {"test": False}, tokens=tokens)
     return {key: report[key] for key in ("result", "errors", "change_tokens") if key in report}

@@ -5,6 +5,7 @@ import yaml
 from botocore import xform_name
 from botocore.retries.standard import ExponentialBackoff
 
+from saltinfra.waf.client import AwsClient
 from sandbox.process import ROOT
 
 EXAMPLE = yaml.safe_load((ROOT / "examples" / "waf_classic.yaml").read_text())["waf_classic"]
@@ -68,6 +69,12 @@ def connect(runs, strict_aws, simulated_clock, quick_botocore, monkeypatch):
     """Gives runs against the simulator's global or regional API, in simulated time."""
     strict_aws.sim.clock = simulated_clock
     monkeypatch.setattr(ExponentialBackoff, "delay_amount", lambda *_: simulated_clock.sleep(0.5) or 0)
+    # A test's calls share their sessions, as the states of one Salt run do.
+    sessions = {}
+    monkeypatch.setattr(
+        "saltinfra.waf.classic.service.AwsClient",
+        lambda api, settings, context, *rest: AwsClient(api, settings, sessions, *rest),
+    )
 
     def connected(regional=False, region="us-east-1"):
         waf = runs("waf_classic", "waf_classic", strict_aws)

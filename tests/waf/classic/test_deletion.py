@@ -126,3 +126,29 @@ def test_a_regional_acl_goes_only_with_its_associations(regional):
     assert regional.written() == ["CreateWebACL", "AssociateWebACL", "DeleteWebACL"]
     regional.converge({"web_acls": {"new": GONE | {"associations": {ALB: GONE}}}})
     assert (regional.aws.names("WebACL"), regional.sim.associations) == ([], {})
+
+
+def test_a_user_whose_replacement_cannot_be_planned_keeps_what_it_uses(waf, example):
+    waf.apply(example)
+    site = {
+        "replace": True,
+        "metric_name": "New",
+        "default_action": "allow",
+        "rules": {"typo": {"priority": 1}},
+    }
+    errors = waf.refused({"web_acls": {"site": site}, "rules": {"block-admin": GONE}})
+    assert "not attempted" in errors["waf_classic:rules:block-admin"]
+
+
+def test_a_resource_is_neither_left_bare_by_a_refused_move_nor_taken_back_from_v2(regional, strict_aws):
+    allow = {"default_action": "allow"}
+    old = {"web_acls": {"old": allow | {"associations": [ALB]}}}
+    regional.apply({"web_acls": old["web_acls"] | {"new": allow}})
+    regional.refused({"web_acls": {"old": {"associations": {ALB: GONE}}, "new": {"associations": [ALB]}}})
+    visibility = {"SampledRequestsEnabled": True, "CloudWatchMetricsEnabled": True, "MetricName": "next"}
+    v2 = strict_aws.client()
+    acl = v2.create_web_acl(
+        Name="next", Scope="REGIONAL", DefaultAction={"Allow": {}}, VisibilityConfig=visibility
+    )
+    v2.associate_web_acl(WebACLArn=acl["Summary"]["ARN"], ResourceArn=ALB)
+    assert "protected by the web ACL `next (WAFv2)`" in str(regional.refused(old))

@@ -164,6 +164,14 @@ def test_a_rule_is_put_back_when_its_new_form_is_refused(waf, example):
     assert waf.aws.priorities("site") == {"block-admin": 1, "slow-scanners": 2}
 
 
+def test_a_reply_lost_between_delete_and_insert_still_ends_as_one_update(waf, example):
+    waf.apply(example)
+    example["web_acls"]["site"]["rules"]["block-admin"]["priority"] = 7
+    waf.tap.inject(tap.lose_reply, lambda request: request.is_write, skip=1)
+    assert [change["action"] for change in waf.apply(example)["changes"]] == ["update"]
+    assert (waf.aws.priorities("site"), waf.tap.unspent) == ({"block-admin": 7, "slow-scanners": 2}, 0)
+
+
 def test_an_acls_undeclared_rules_stay_until_pruned_or_absent(waf, example):
     waf.apply(example)
     site = {"rules": {"block-admin": {"priority": 1, "action": "block"}}}

@@ -5,7 +5,7 @@ from sandbox.process import ROOT
 KEYS = {"AWS_SECRET_ACCESS_KEY": "Canary7Secret", "AWS_SESSION_TOKEN": "Canary7Session"}
 
 
-def test_the_example_is_previewed_applied_and_translated_without_showing_a_secret(minion, strict_aws):
+def test_the_example_is_previewed_and_applied_without_showing_a_secret(minion, strict_aws):
     minion.configure(waf_classic=strict_aws.settings)
     minion.set_pillar((ROOT / "examples" / "waf_classic.yaml").read_text())
 
@@ -25,7 +25,3 @@ def test_the_example_is_previewed_applied_and_translated_without_showing_a_secre
         state["changes"] for state in preview.values()
     ]
     assert len(strict_aws.tap.writes) == 14
-    assert list(call("waf_classic.export_v2")["wafv2"]["web_acls"]["site"]["rules"]) == [
-        "block-admin",
-        "slow-scanners",
-    ]

@@ -9,7 +9,8 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import Change, Events, Note, Obj, Path
 from saltinfra.core.spec import Entry, declared_twice
-from saltinfra.waf.classic.container import Container, Edit, Member, MetricName
+from saltinfra.waf.classic.catalog import Member, MetricName
+from saltinfra.waf.classic.container import Container, Edit
 from saltinfra.waf.classic.rules import Rules
 
 

@@ -44,7 +44,7 @@ class Associations(Kind["WafClassic", Association]):
         """The other web ACL to which this run moves the resource."""
         for name, acl in self.service.tree.web_acls.items():
             path, entry = (*self.service.root, "web_acls", name), acl.associations.get(arn)
-            if entry and entry.replace and not (entry.absent or acl.absent) and path != self.path[:-1]:
+            if entry and not (entry.absent or acl.absent) and path != self.path[:-1]:
                 return path
         return None
 
@@ -69,15 +69,24 @@ class Associations(Kind["WafClassic", Association]):
             if (region := item.name.split(":")[3]) != self.service.client.region:
                 raise InfraError(f"is in {region}, and the web ACL is in {self.service.client.region}")
             change.new = {"web_acl": self.parent.name}
-            reply = self.service.client.call("GetWebACLForResource", ResourceArn=item.name)
-            if other := reply.get("WebACLSummary"):
+            if other := self._protector(item):
                 if not item.spec.replace:
                     raise InfraError(
-                        f"is protected by the web ACL `{other['Name']}`; `replace: true` takes it over"
+                        f"is protected by the web ACL `{other}`; `replace: true` takes it from that one"
                     )
-                change.old = {"web_acl": other["Name"]}
+                change.old = {"web_acl": other}
         else:
             change.old = {"web_acl": self.parent.name}
+
+    def _protector(self, item: Item[Association]) -> str | None:
+        """Classic does not see v2's ACLs, and would undo a migration. `replace` needs no right to ask v2."""
+        reply = self.service.client.call("GetWebACLForResource", ResourceArn=item.name)
+        if acl := reply.get("WebACLSummary"):
+            return str(acl["Name"])
+        if item.spec.replace:
+            return None
+        acl = self.service.connect("wafv2").call("GetWebACLForResource", ResourceArn=item.name).get("WebACL")
+        return f"{acl['Name']} (WAFv2)" if acl else None
 
     def create(self, item: Item[Association], values: Obj) -> Obj:
         self.service.client.call("AssociateWebACL", WebACLId=self.above["id"], ResourceArn=item.name)

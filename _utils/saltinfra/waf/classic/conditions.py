@@ -8,7 +8,8 @@ from saltinfra.core.sources import Source
 from saltinfra.core.spec import FIXED, LOCAL, Entry
 from saltinfra.core.values import network
 from saltinfra.waf.classic.api import CONDITIONS
-from saltinfra.waf.classic.container import Container, Member
+from saltinfra.waf.classic.catalog import Member
+from saltinfra.waf.classic.container import Container
 from saltinfra.waf.classic.filters import Filter, Match
 from saltinfra.waf.classic.patterns import PatternSets
 

@@ -1,61 +1,22 @@
-"""What every Classic kind does: create an empty object, edit its list, and empty it before it is deleted."""
+"""How every Classic kind is written: created empty, edited item by item, and emptied before deletion."""
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol
-
-from pydantic import AfterValidator
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
 
 from saltinfra.core.collection import E
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item, Kind, released
+from saltinfra.core.kind import Item, released
 from saltinfra.core.plan import Change, Events, Obj, Step, in_order
-from saltinfra.core.spec import FIXED
 from saltinfra.core.words import some
 from saltinfra.waf.changes import brief
-from saltinfra.waf.classic.api import Api
+from saltinfra.waf.classic.catalog import Catalog, Member, default_metric_name
 from saltinfra.waf.classic.writer import LANE
 
-if TYPE_CHECKING:
-    from saltinfra.waf.classic.service import WafClassic  # noqa: F401 (named in a string below)
-
 PLACE_TAKEN = ("WAFInvalidOperationException", "WAFInvalidParameterException")
-
-
-def _metric_name(value: str) -> str:
-    if not re.fullmatch("[A-Za-z0-9]{1,128}", value):
-        raise ValueError("should be 1 to 128 Latin letters and digits")
-    return value
-
-
-MetricName = Annotated[Annotated[str, AfterValidator(_metric_name)] | None, FIXED]
-
-
-def default_metric_name(name: str) -> str:
-    return re.sub("[^A-Za-z0-9]", "", name) or "unnamed"
-
-
-class Member(Protocol):
-    """An item of an object's list. Two that mean the same are equal."""
-
-    @property
-    def target(self) -> Item[Any] | None:
-        """What it refers to."""
-
-    @property
-    def places(self) -> set[Hashable]:
-        """What it cannot share with another member of the list."""
-
-    def wire(self) -> Any: ...
-
-    def shown(self) -> Any:
-        """As the pillar would declare it."""
 
 
 @dataclass
@@ -74,19 +35,8 @@ class Edit:
         return [member.target.path for member in self.added if member.target]
 
 
-class Container(Kind["WafClassic", E]):
-    """An object here is AWS's, with `id`, `name` and `type` added."""
-
-    apis: ClassVar[dict[str, Api]]  # by type
-    contents: ClassVar[str]  # the pillar key of the list
-    used_by: ClassVar[tuple[str, ...]] = ()  # the nouns of the kinds that can refer to this one
-    is_renamable = False
-
+class Container(Catalog[E]):
     # Hooks.
-
-    @abstractmethod
-    def member(self, obj: Obj, raw: Any) -> Member:
-        """An item of the object's list."""
 
     @abstractmethod
     def wanted(self, item: Item[E], held: list[Member]) -> list[Member]:
@@ -108,113 +58,9 @@ class Container(Kind["WafClassic", E]):
             new = new | {self.contents: brief(after, before, "added")}
         return [Change(item.path, self.noun, "update", old, new)] if new else []
 
-    def declaration(self, members: list[Member]) -> Any:
-        """The list, as the pillar would declare it."""
-        return [member.shown() for member in members]
-
     def displayed(self, members: list[Member]) -> Any:
         """The list, as a change shows it."""
         return self.declaration(members)
-
-    # Reading.
-
-    def listing(self) -> list[Obj]:
-        pages = self.service.each(self.listed, self.apis)
-        return [obj for page in pages for obj in page]
-
-    def listed(self, type_: str) -> list[Obj]:
-        return self.service.cached(self.apis[type_], lambda: self._list(type_))
-
-    def _list(self, type_: str) -> list[Obj]:
-        api = self.apis[type_]
-        summaries = self.service.client.pages(f"List{api.name}s", f"{api.member}s")
-        return [self._known(summary, type_) for summary in summaries]
-
-    def _known(self, body: Obj, type_: str) -> Obj:
-        return {"id": body[self.apis[type_].id_member], "name": body.get("Name", ""), "type": type_} | body
-
-    def load(self, obj: Obj) -> Obj:
-        return self.service.cached(obj["id"], lambda: self._known(self.get(obj), obj["type"]))
-
-    def get(self, obj: Obj) -> Obj:
-        api = self.apis[obj["type"]]
-        return dict(self.service.client.call(f"Get{api.name}", **self.address(obj))[api.member])
-
-    def address(self, obj: Obj) -> Obj:
-        return {self.apis[obj["type"]].id_member: obj["id"]}
-
-    def raw(self, obj: Obj) -> list[Any]:
-        return list(obj.get(self.apis[obj["type"]].contents, ()))
-
-    def members(self, obj: Obj) -> list[Member]:
-        return [self.member(obj, raw) for raw in self.raw(obj)]
-
-    def observe(self, obj: Obj) -> Obj:
-        metric = {"metric_name": obj["MetricName"]} if "MetricName" in obj else {}
-        return {"name": obj["name"], **metric}
-
-    def desired(self, item: Item[E]) -> Obj:
-        return {key: value for key, value in super().desired(item).items() if key != self.contents}
-
-    # References. AWS holds ids; a member holds the item, which gets its id when it is created.
-
-    def item_for(self, id: str) -> Item[E]:
-        """Even for an object that no list shows, such as a Marketplace rule group."""
-        if id not in self._items:
-            unlisted = self.stand_in({"id": id, "name": id, "type": next(iter(self.apis))})
-            self._items.setdefault(id, unlisted)
-        return self._items[id]
-
-    def lookup(self, reference: str) -> list[Item[E]]:
-        """Like `find`, but whatever this run does to them."""
-        return [self._items[reference]] if reference in self._items else self._references.get(reference, [])
-
-    def find(self, reference: object) -> Item[E]:
-        if str(reference) not in self._references and str(reference) in self._items:
-            return self._items[str(reference)]
-        item = super().find(reference)
-        return self._items.get(item.obj["id"], item) if item.live else item
-
-    @cached_property
-    def _items(self) -> dict[str, Item[E]]:
-        """By id. An undeclared object goes by its id where its name is not enough."""
-        return {
-            id: item if self._references[item.name] == [item] else replace(item, name=id)
-            for id, item in self._everything.items()
-        }
-
-    def reread(self, item: Item[E]) -> None:
-        super().reread(item)
-        if item.live and item.selected:
-            self._items[self.id_of(item.live)] = item
-
-    def users(self, item: Item[E]) -> dict[str, str]:
-        """Words for what refers to the object, by the user's id."""
-        return self.service.cached((self.noun, "users"), self._index_users)[self.id_of(item.obj)]
-
-    def _index_users(self) -> dict[str, dict[str, str]]:
-        users: dict[str, dict[str, str]] = defaultdict(dict)
-        for kind in map(self.service.named, self.used_by):
-            for obj in filter(None, self.service.each(kind.load_unless_gone, kind.referring())):
-                for id in kind.ids_in(kind.raw(obj)):
-                    users[id][obj["id"]] = f"the {kind.words} `{obj['name']}`"
-        return users
-
-    def referring(self) -> list[Obj]:
-        """The objects that can refer to others."""
-        return self.listing()
-
-    def ids_in(self, raws: Iterable[Any]) -> set[str]:
-        keys = ("RuleId", "DataId", "RegexPatternSetId")
-        return {raw[key] for raw in raws if isinstance(raw, dict) for key in keys if key in raw}
-
-    def load_unless_gone(self, obj: Obj) -> Obj | None:
-        try:
-            return self.load(obj)
-        except InfraError as error:
-            if error.failure is not Failure.STALE:
-                raise
-            return None
 
     # Planning.
 
@@ -262,6 +108,16 @@ class Container(Kind["WafClassic", E]):
         return edit
 
     def updating(self, item: Item[E]) -> Events:
+        def again() -> Events:
+            # A member that was taken out to be put in anew is still being updated, not created.
+            updates = {change.path: change for change in edit.changes if change.action == "update"}
+            for step in self.replan(item):
+                if isinstance(step, Step) and item.live:
+                    step.changes[:] = [
+                        updates.get(c.path, c) if c.action == "create" else c for c in step.changes
+                    ]
+                yield step
+
         edit = self.edit(item)
         if edit.changes:
             kept = {m.target.live["id"] for m in edit.added if m.target and m.target.live}
@@ -270,7 +126,7 @@ class Container(Kind["WafClassic", E]):
                 item.path,
                 edit.changes,
                 write=lambda: self.rewrite(item.obj, edit),
-                again=lambda: self.replan(item),
+                again=again,
                 gives=[item.path, *self._let_go(item, dropped)],
                 needs=edit.uses,
                 lane=LANE,
@@ -291,7 +147,7 @@ class Container(Kind["WafClassic", E]):
             write=lambda: self.delete(item),
             again=lambda: self.replan(item),
             gives=[item.path, *self._let_go(item, self.ids_in(self.raw(item.obj)))],
-            needs=[released("object", id)],
+            needs=[released("object", id), *(user.path for user in leaving.values())],
             lane=LANE,
         )
         if all(user.spec.absent for user in leaving.values()):
@@ -360,24 +216,13 @@ class Container(Kind["WafClassic", E]):
 
     def _put_back(self, obj: Obj, removed: list[Any], error: InfraError) -> None:
         """After a final refusal of the second of two writes. Any other failure is followed by a read."""
-        if removed and error.failure is Failure.REFUSED:
-            try:
-                self.send(obj, [], removed, {})
-            except InfraError as second:
-                lost = f"{len(removed):,} of its {self.contents} were removed and could not be put back"
-                raise InfraError(f"{error}. {lost}: {second}") from None
-
-    # Exporting.
-
-    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
-        entry = super().exported(obj, with_name)
-        if entry.get("metric_name") == default_metric_name(obj["name"]):
-            del entry["metric_name"]
-        if self._name_counts[obj["name"]] > 1:
-            entry["id"] = obj["id"]
-        members = self.members(obj)
-        return entry | {self.contents: self.declaration(members)} if members else entry
-
-    @cached_property
-    def _name_counts(self) -> Counter[str]:
-        return Counter(obj["name"] for obj in self.live)
+        if not removed:
+            return
+        said = f"{error} (after {len(removed):,} of its {self.contents} were removed)"
+        if error.failure is not Failure.REFUSED:
+            error.args = (said,)
+            return
+        try:
+            self.send(obj, [], removed, {})
+        except InfraError as second:
+            raise InfraError(f"{said}. They could not be put back: {second}") from None

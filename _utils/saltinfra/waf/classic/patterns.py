@@ -11,7 +11,8 @@ from saltinfra.core.kind import Item
 from saltinfra.core.plan import Events, Obj, Path, Resource, guarded
 from saltinfra.core.spec import UNORDERED, VERBATIM, Entry
 from saltinfra.waf.classic.api import PATTERN_SET
-from saltinfra.waf.classic.container import Container, Member
+from saltinfra.waf.classic.catalog import Member
+from saltinfra.waf.classic.container import Container
 
 if TYPE_CHECKING:
     from saltinfra.waf.classic.service import WafClassic

@@ -11,8 +11,9 @@ from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import Entry, Spec
 from saltinfra.waf.classic.api import CONDITIONS, RULES
+from saltinfra.waf.classic.catalog import Member, MetricName
 from saltinfra.waf.classic.conditions import Conditions
-from saltinfra.waf.classic.container import Container, Member, MetricName
+from saltinfra.waf.classic.container import Container
 
 
 class ConditionReference(Spec):

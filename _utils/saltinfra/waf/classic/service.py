@@ -64,3 +64,10 @@ class WafClassic(Service[ClassicTree]):
         events = [event for plan in reversed(plans) for event in plan]
         yield from events
         yield Step(self.root, then=self.tokens.at_the_end, after=[e for e in events if isinstance(e, Step)])
+
+
+def wait_for_change(service: WafClassic, tokens: list[str] | str) -> Events:
+    typed = tokens.split(",") if isinstance(tokens, str) else tokens
+    service.tokens.used += dict.fromkeys(token.strip() for token in typed if token.strip())
+    service.outputs["change_tokens"] = service.tokens.used
+    yield Step(service.root, then=service.tokens.wait)

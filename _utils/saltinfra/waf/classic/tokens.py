@@ -1,9 +1,9 @@
 """The change tokens of one run, and the wait until they are INSYNC."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Events, Note, Step
+from saltinfra.core.plan import Events, Note
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
 
@@ -57,10 +57,3 @@ class Tokens:
             return "INSYNC"
 
         return {batch: first_pending(batch) for batch in batches}
-
-
-def wait_for_change(service: Any, tokens: list[str] | str) -> Events:
-    typed = tokens.split(",") if isinstance(tokens, str) else tokens
-    service.tokens.used += dict.fromkeys(token.strip() for token in typed if token.strip())
-    service.outputs["change_tokens"] = service.tokens.used
-    yield Step(service.root, then=service.tokens.wait)
