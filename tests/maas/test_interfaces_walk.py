@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-WALKS = 3
+SEEDS = (0, 12, 17)  # in the last two, a bond gains a member with another MTU
 MACS = [f"00:00:5e:00:53:0{number}" for number in range(1, 5)]
 FABRICS = {"fabric-0": 1, "dc": 2}
 NETWORKS = {
@@ -78,7 +78,7 @@ def tree(interfaces):
     return {"region": NETWORKS | {"machines": {"web01": {"interfaces": interfaces, "prune": True}}}}
 
 
-@pytest.mark.parametrize("seed", range(WALKS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_any_layout_leads_to_any_other_and_survives_an_export(runs, make_maas, seed):
     random, (first, second) = Random(seed), (make_maas(), make_maas())
     for maas in first, second:

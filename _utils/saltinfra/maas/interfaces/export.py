@@ -18,7 +18,7 @@ def export_interfaces(maas: Maas, machine: Obj) -> Obj:
 
 
 def _entry(nic: Nic, boots: bool) -> Obj:
-    """Without what follows from the rest: a member's VLAN, a linked subnet's, an inherited MAC."""
+    """Without what follows from the rest: a member's VLAN, a linked subnet's, an inherited MAC or MTU."""
     entry = without_defaults(nic.fields())
     links = [link for link in nic.links if link.has_address or (link.subnet and not nic.enclosure)]
     implied = {"type" if nic.type == "physical" else "name"}
@@ -26,8 +26,16 @@ def _entry(nic: Nic, boots: bool) -> Obj:
         implied.add("mac")
     if nic.enclosure or nic.type == "vlan" or any(link.subnet for link in links):
         implied |= {"fabric"} if nic.type == "vlan" else {"fabric", "vlan"}
+    if (nic.params["mtu"] or 0) <= _highest_mtu_above(nic):
+        implied.add("mtu")
     if entry.get("vlan") == 0:
         implied.add("vlan")
     if links or (boots and not nic.enclosure):  # commissioning links the boot interface
         entry["links"] = [link.fields() for link in links]
     return {key: value for key, value in entry.items() if key not in implied}
+
+
+def _highest_mtu_above(nic: Nic) -> int:
+    return max(
+        (max(child.params["mtu"] or 0, _highest_mtu_above(child)) for child in nic.children), default=0
+    )
