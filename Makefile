@@ -31,7 +31,7 @@ matrix: $(ENVS) $(SALTS:%=.venv-salt%/installed)
 sweep: $(ENVS)
 	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP
 
-bench: $(ENVS)
+bench: $(ENVS) $(if $(findstring --ansible,$(ARGS)),.venv-ansible/installed)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 reference: .venv/installed
@@ -66,4 +66,9 @@ $(BIN)/uv:
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(INSTALL) --python $(@D) --extra openstack --extra aws -r setup.cfg "salt==$*.*"
 	@rm -rf *.egg-info
+	touch $@
+
+.venv-ansible/installed: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) ansible boto3 openstacksdk
 	touch $@
