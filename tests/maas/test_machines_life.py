@@ -271,3 +271,12 @@ def test_a_wait_ends_for_each_machine_on_its_own(fleet, yard, slow_maas, salt):
 
     salt.pillar = {"maas": yard.tree(b={})}
     assert fleet.call("wait_for_machines", status="Deployed", attempts=2)["machines"] == {"b": "Deployed"}
+
+
+def test_a_deployment_waits_for_the_image_that_this_run_imports(fleet, yard, slow_maas):
+    slow_maas.durations["import"] = 900
+    slow_maas.seed_machine("web")
+    jammy = {"url": slow_maas.get("boot-sources/")[0]["url"], "os": "ubuntu", "release": "jammy"}
+    region = {"boot_sources_selections": {"jammy": jammy}}
+    fleet.converge(yard.tree(region=region, web={"status": "deployed", "distro_series": "jammy"}))
+    assert (yard.statuses(), yard["web"]["distro_series"]) == ({"web": "Deployed"}, "jammy")

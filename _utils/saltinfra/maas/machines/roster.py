@@ -7,6 +7,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import some
+from saltinfra.maas.images.importing import IMAGES
 from saltinfra.maas.kind import MaasKind
 from saltinfra.maas.machines.lookup import machines_by, macs_of
 from saltinfra.maas.machines.spec import Machine, hostname_in
@@ -90,7 +91,7 @@ class Roster(MaasKind[Machine]):
         vlans = (
             (*fabrics.path_of(name), "vlans", vid) for name, f in region.fabrics.items() for vid in f.vlans
         )
-        return ["images", PROVISIONING, *(("dhcp", path) for path in vlans)]
+        return [IMAGES, PROVISIONING, *(("dhcp", path) for path in vlans)]
 
     @cached_property
     def _user(self) -> str:
