@@ -34,7 +34,8 @@ def test_the_example_converges_and_is_taken_down_in_order(waf, example, scope):
     assert scanners["RegexPatternSetReferenceStatement"]["ARN"] == patterns["ARN"]
     assert waf.tags("WebACL", "site") == {"team": "web"}
 
-    waf.converge({key: {name: {"absent": True} for name in entries} for key, entries in example.items()})
+    gone = {key: {name: {"absent": True} for name in entries} for key, entries in example.items()}
+    assert waf.converge(gone)["changes"][-1]["old"]["rules"] == ", ".join(rules)
     assert [waf.names(kind) for kind in KINDS] == [[], [], [], []]
     order = waf.written.index
     assert order("DeleteWebACL") == 0

@@ -109,7 +109,7 @@ def test_an_incident_edit_is_safe_beside_another_writer(waf):
     assert waf.call("add_addresses", "s", "192.0.2.1,192.0.2.3")["warnings"] == []
     (warning,) = waf.call("remove_addresses", "s", [C, "198.51.100.7"])["warnings"]
     assert addresses(waf) == [A, B, "198.51.100.0/24"]
-    assert "still overlap 198.51.100.7/32" in warning["comment"]
+    assert "still cover 198.51.100.7/32" in warning["comment"]
 
 
 @pytest.mark.parametrize(

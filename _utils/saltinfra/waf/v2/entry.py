@@ -1,7 +1,6 @@
 """Pillar entries whose keys are the members of a structure in botocore's model."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, create_model
@@ -30,7 +29,7 @@ def with_members(
         fields: Obj = {}
         for name, key, shape in members(structure).values():
             if key not in own and name not in ("Name", *but):
-                marks = [BeforeValidator(partial(_member, shape)), Wire(name), *[FIXED] * (name in fixed)]
+                marks = [BeforeValidator(_reader(shape)), Wire(name), *([FIXED] if name in fixed else [])]
                 fields[key] = Annotated[(Any, *marks)], Field(None, description=f"AWS's `{name}`.")
         model: type[S] = create_model(spec.__name__, __base__=spec, __module__=spec.__module__, **fields)
         keys = {key: key for key in model.model_fields} | spec.aliases
@@ -42,9 +41,12 @@ def with_members(
     return extended
 
 
-def _member(shape: Shape, value: Any) -> Any:
-    is_cleared = value in (None, "") and shape.type_name not in ("list", "map")
-    return None if is_cleared else to_aws(shape, value)
+def _reader(shape: Shape) -> Callable[[Any], Any]:
+    def as_in_aws(value: Any) -> Any:
+        is_cleared = value in (None, "") and shape.type_name not in ("list", "map")
+        return None if is_cleared else to_aws(shape, value)
+
+    return as_in_aws
 
 
 def by_name(collection: str, entries: Any) -> Any:

@@ -9,6 +9,8 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Failed, Obj, Path, Step
 from saltinfra.core.spec import declared_twice
+from saltinfra.core.words import some
+from saltinfra.waf.changes import MOST_SHOWN
 from saltinfra.waf.v2.entry import WafEntry, Warn, by_name, name_problems
 from saltinfra.waf.v2.kind import LockedKind
 from saltinfra.waf.v2.model import MOST_CAPACITY, REFERENCES, is_linked, parts
@@ -53,6 +55,12 @@ class RuleHolders(LockedKind[H]):
         events = list(super().plan_item(item))
         is_broken = any(isinstance(event, Failed) and item.path in event.gives for event in events)
         yield from (event for event in events if not (is_broken and isinstance(event, Step)))
+
+    def difference(self, item: Item[H]) -> Difference | None:
+        change = super().difference(item)
+        if change and change.action == "delete" and (rules := item.obj.get("Rules")):
+            change.old = {**(change.old or {}), "rules": some((rule["Name"] for rule in rules), MOST_SHOWN)}
+        return change
 
     def steps(self, item: Item[H]) -> Events:
         if item.spec.absent:

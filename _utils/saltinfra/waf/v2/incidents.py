@@ -49,12 +49,12 @@ def edit_addresses(call: Call, name: Any, typed: Any, adds: bool) -> Obj:
         if isinstance(sets := tree.get("ip_sets"), dict):
             own = {"ip_sets": {key: entry for key, entry in sets.items() if str(key) == name}}
             own |= {"prune": tree["prune"]} if "prune" in tree else {}
-            report["warnings"] += _on_path(call.operations.act(_undone, arguments, True, own), name)
+            report["warnings"] += _warnings(call.operations.act(_undone, arguments, True, own), name)
     return report
 
 
-def _on_path(outlook: Obj, name: str) -> list[Obj]:
-    """Its errors only mean that the next highstate cannot be foreseen."""
+def _warnings(outlook: Obj, name: str) -> list[Obj]:
+    """An error in the pillar only means that the next highstate cannot be foreseen."""
     doubts = [
         error | {"comment": f"it is not known whether a highstate undoes this: {error['comment']}"}
         for error in outlook["errors"]
@@ -69,10 +69,10 @@ def _edit(service: WafV2, name: str, addresses: set[str], adds: bool) -> Events:
     if why := misfit(addresses, item.obj["IPAddressVersion"]):
         raise InfraError(why)
     yield from sets.steps(item)
-    if not adds:
-        left = IPSet(stored(item.obj) - addresses)
-        if covered := sorted(address for address in addresses if left & IPSet([address])):
-            yield Note("warnings", item.path, f"other networks in the set still overlap {some(covered)}")
+    if not adds and (covered := IPSet(stored(item.obj) - addresses) & IPSet(addresses)):
+        yield Note(
+            "warnings", item.path, f"other networks in the set still cover {some(covered.iter_cidrs())}"
+        )
 
 
 def _undone(service: WafV2, name: str, addresses: set[str], adds: bool) -> Iterator[Note]:
