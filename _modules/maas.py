@@ -104,3 +104,46 @@ def process_tags(**kwargs: Any) -> Any:
     CLI Example: salt-call maas.process_tags
     """
     return _maas.delegate("maas.legacy.pipeline.process", kwargs, "tags")
+
+
+def process_machines(*args: Any, **kwargs: Any) -> Any:
+    """Enlist or update `machines`, or those named, with commas between. Commissioning is not awaited.
+
+    CLI Example: salt-call maas.process_machines
+    """
+    return _maas.delegate("maas.legacy.pipeline_stages.process_machines", kwargs, args)
+
+
+def process_assign_machines_ip(*args: Any, **kwargs: Any) -> Any:
+    """Configure the interfaces of `machines`, or of those named. Each must be Ready or deployed already.
+
+    CLI Example: salt-call maas.process_assign_machines_ip
+    """
+    return _maas.delegate("maas.legacy.pipeline_stages.assign_addresses", kwargs, args)
+
+
+def deploy_machines(*args: Any, **kwargs: Any) -> Any:
+    """Start to deploy `machines`, or those named. One that is not Ready is skipped.
+
+    CLI Example: salt-call maas.deploy_machines
+    """
+    return _maas.delegate("maas.legacy.pipeline_stages.deploy_machines", kwargs, args)
+
+
+def machines_status(*args: Any, **kwargs: Any) -> Any:
+    """The status of all of MAAS's machines, or of those named, and a count for each status.
+
+    CLI Example: salt-call maas.machines_status
+    """
+    return _maas.delegate("maas.legacy.pipeline_stages.machines_status", kwargs, args)
+
+
+def wait_for_machine_status(**kwargs: Any) -> Any:
+    """Wait until the pillar's machines, or `machines`, have `req_status`: Ready, or such as `Ready|Deployed`.
+
+    Takes `ignore_machines`, and `timeout` and `attempts`, by default those under `maas:region:timeout`.
+    Returns True. A preview does not wait, and returns None if it would have to.
+
+    CLI Example: salt-call maas.wait_for_machine_status req_status='Ready|Deployed'
+    """
+    return _maas.delegate("maas.legacy.pipeline_stages.wait_for_machine_status", kwargs)

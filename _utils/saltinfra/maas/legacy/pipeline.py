@@ -11,10 +11,14 @@ if TYPE_CHECKING:
     from saltinfra.boundary.call import Call
 
 
+def chosen(call: "Call", texts: tuple[Any, ...]) -> list[str]:
+    """The names in a function's `*args`, which may have commas between them."""
+    return [name for text in texts if text for name in call.names("names", text) or ()]
+
+
 def process(call: "Call", key: str, names: tuple[Any, ...] = ()) -> Obj:
-    """One key of `region`; `names` are texts of comma-separated entries."""
-    chosen = [name for text in names if text for name in call.names("names", text) or ()]
-    parts = [f"{key}:{glob.escape(name)}" for name in chosen] or [key]
+    """One key of `region`, or its entries that are named."""
+    parts = [f"{key}:{glob.escape(name)}" for name in chosen(call, names)] or [key]
     return _converge(call, key, parts if _child(_child(call.tree, "region"), key) else [])
 
 

@@ -59,7 +59,7 @@ class Life:
             return self._resumed(COMMISSION)
         if status == Status.DEPLOYING and self.goal == "deployed":
             return self._resumed(DEPLOY)
-        return self._left_alone(f"it is {condition(machine)}", fails=status in FAILED)
+        return self._left_alone(f"it is {condition(machine)}", fails=status in FAILED and not self.stage)
 
     def start(self, work: Work, step: Step) -> Events:
         if not self.provisions:

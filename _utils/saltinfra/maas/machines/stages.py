@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Failed, Obj, Resource, Step
+from saltinfra.core.plan import Events, Failed, Obj, Resource, Step, dotted
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import did_you_mean
@@ -81,6 +81,7 @@ def wait_for(
     timeouts = maas.declared.region.timeout
     timeout = timeout or (timeouts.deployed if Status.DEPLOYED in status else timeouts.ready)
     seen = maas.outputs["machines"] = {}
+    maas.outputs["path"] = dotted(kind.path)  # so that a state names each machine
     for item in kind.items:
         yield Resource(item.path, kind.noun)
         if item.error or item.live is None:
@@ -115,7 +116,7 @@ class _Watch:
         work = next((work for work in (COMMISSION, DEPLOY) if work.retried == item.obj["status"]), None)
         # Only the pillar knows the user data and the BMC's account, which another attempt needs.
         may_retry = item.spec.attempts != 1 and not item.spec.existing and kind.service.declared.provision
-        if not (work and may_retry) or kind.other_owner(item.obj):
+        if not (work and work.ends[0] in self._wanted and may_retry) or kind.other_owner(item.obj):
             raise InfraError(f"is {condition(item.obj)}, not {goal}")
         yield from self._moves.failed(work, self.wait)
 

@@ -1,0 +1,130 @@
+"""The old pipeline's stages: the region without its machines, and then the machines a step at a time."""
+
+import logging
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step
+from saltinfra.core.values import Seconds
+from saltinfra.core.words import UNKNOWN
+from saltinfra.maas.legacy.adapter import region, succeeded
+from saltinfra.maas.legacy.pipeline import chosen
+from saltinfra.maas.machines.kind import Machines
+from saltinfra.maas.machines.lookup import machines_by
+from saltinfra.maas.machines.spec import Attempts, hostname_in
+from saltinfra.maas.machines.stages import Names, Statuses, focused, run_stage, wait_for
+from saltinfra.maas.machines.status import INSTALLED, Status, condition
+from saltinfra.maas.service import Maas
+
+if TYPE_CHECKING:
+    from saltinfra.boundary.call import Call
+
+log = logging.getLogger(__name__)
+
+SECONDS_FOR_MACHINES = 7200  # unless `wait_timeout` is set
+
+
+def plan_region(maas: Maas) -> Events:
+    maas.kind(Machines).entries = None
+    return maas.plan()
+
+
+def plan_addresses(maas: Maas, machines: Names | None = None) -> Events:
+    """A machine that cannot have its interfaces yet fails, or the pipeline would deploy it without them."""
+    events = list(run_stage(maas, "interfaces", machines))
+    yield from events
+    depth = len(maas.root) + len(Machines.place)
+    skipped = {event.path[depth] for event in events if isinstance(event, Note) and event.topic == "drift"}
+    declared = maas.declared.region.machines
+    names = [name for name in sorted(skipped) if declared[name].interfaces]
+    for item in focused(maas, names).items if names else ():
+        if item.live is None:
+            yield _unless_enlisted_first(item.path)
+        elif item.live["status"] not in {Status.READY, *INSTALLED}:
+            yield Failed(item.path, InfraError(f"is {condition(item.live)}, not Ready"))
+
+
+def _unless_enlisted_first(path: Path) -> Step:
+    """A preview cannot see the machines that earlier states will enlist."""
+    forecast = Change(path, "interface", "configure", {"interfaces": None}, {"interfaces": UNKNOWN})
+    failed = Failed(path, InfraError("is not enlisted", Failure.MISSING))
+    return Step(path, [forecast], then=lambda: iter([failed]))
+
+
+def plan_wait(
+    maas: Maas,
+    req_status: Statuses,
+    machines: Names | None = None,
+    ignore_machines: Names | None = None,
+    timeout: Seconds | None = None,
+    attempts: Attempts | None = None,
+) -> Events:
+    """The result's `awaited` names the machines that did not have the status at the start."""
+    declared, ignored = maas.declared.region, [*(ignore_machines or ())]
+    if machines is None and Status.READY not in req_status:  # no stage takes these any further
+        ignored += [key for key, entry in declared.machines.items() if entry.status == "ready"]
+    attempts = attempts or declared.timeout.attempts
+    events = list(wait_for(maas, req_status, machines, ignored, timeout, attempts))
+    maas.outputs["awaited"] = [event.path[-1] for event in events if isinstance(event, Step)]
+    return iter(events)
+
+
+def await_status(call: "Call") -> Obj:
+    """An argument that is null, empty or 0 counts as left out. The waiter sets its own `poll_time`."""
+    given = {key: value for key, value in call.arguments.items() if value and key != "poll_time"}
+    settings = {"wait_timeout": SECONDS_FOR_MACHINES} | call.operations.settings
+    operations = replace(call.operations, settings=settings)
+    return operations.act(plan_wait, {"req_status": "Ready"} | given, call.test, call.tree)
+
+
+def wait_for_machine_status(call: "Call") -> bool | None:
+    report = _logged(await_status(call))
+    return None if call.test and report["awaited"] else True
+
+
+def process_machines(call: "Call", names: tuple[Any, ...]) -> Obj:
+    return _summary(_stage(call, run_stage, names, stage="enlist"), only="create")
+
+
+def assign_addresses(call: "Call", names: tuple[Any, ...]) -> Obj:
+    return _summary(_stage(call, plan_addresses, names))
+
+
+def deploy_machines(call: "Call", names: tuple[Any, ...]) -> Obj:
+    return _summary(_stage(call, run_stage, names, stage="deploy"))
+
+
+def machines_status(call: "Call", names: tuple[Any, ...]) -> Obj:
+    maas, hostnames = region(call), [hostname_in(name) for name in chosen(call, names)]
+    found = machines_by(maas, "hostname", hostnames) if hostnames else maas.read(Machines.endpoint)
+    machines = [
+        {"hostname": machine["hostname"], "system_id": machine["system_id"], "status": machine["status_name"]}
+        for machine in found
+    ]
+    return {"machines": machines, "summary": dict(Counter(machine["status"] for machine in machines))}
+
+
+def _stage(call: "Call", plan: Any, names: tuple[Any, ...], **arguments: Any) -> Obj:
+    call.expect_no_more()
+    arguments["machines"] = chosen(call, names) or None
+    return _logged(call.operations.act(plan, arguments, call.test, call.tree))
+
+
+def _logged(report: Obj) -> Obj:
+    """The old results have no room for warnings, or for why a machine was skipped."""
+    for remark in report["warnings"] + report["drift"]:
+        log.warning("%s: %s", remark["path"], remark["comment"])
+    return succeeded(report)
+
+
+def _summary(report: Obj, only: str | None = None) -> Obj:
+    """`success` has the machines that were changed, or those that got the action `only`."""
+    done = {change["resource"] for change in report["changes"] if only in (None, change["action"])}
+    names = {path: path.rpartition(":")[2] for path in report["resources"]}
+    return {
+        "success": [name for path, name in names.items() if path in done],
+        "updated": [name for path, name in names.items() if path not in done],
+        "errors": {},
+    }

@@ -1,0 +1,2 @@
+maas_machines_assign_ip:
+  maasng.machine_addresses_assigned

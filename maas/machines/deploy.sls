@@ -1,0 +1,3 @@
+maas_machines_deploy:
+  maasng.machine_stage:
+    - stage: deploy

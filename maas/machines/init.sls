@@ -1,0 +1,3 @@
+maas_machines:
+  maasng.machine_stage:
+    - stage: enlist

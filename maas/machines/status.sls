@@ -1,0 +1,2 @@
+maas_machines_status:
+  maasng.machine_status_shown

@@ -1,0 +1,3 @@
+maas_machines_storage:
+  maasng.machine_stage:
+    - stage: storage

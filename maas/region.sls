@@ -1,0 +1,2 @@
+maas_region:
+  maasng.region_managed
