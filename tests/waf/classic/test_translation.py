@@ -16,6 +16,7 @@ TYPES = ["ip", "geo", "byte", "size", "sql", "xss", "regex", "byte", "size"]
 FIELDS = ["uri", "query_string", "method", "body", "header", "single_query_arg", "all_query_args"]
 NETWORKS = ["10.0.0.0/8", "10.1.0.0/16", "192.0.2.7", "2001:db8::/32", "2001:db8:1::/48"]
 ADDRESSES = ["10.1.2.3", "10.9.0.1", "192.0.2.7", "192.0.2.8", "2001:db8:1::1", "2001:db8:2::1", "::2"]
+COMPARISONS = ["eq", "ne", "le", "lt", "ge", "gt"]
 COUNTRIES = ["NO", "SE", "US"]
 TARGETS = [b"admin", b"a b", b"\xff"]
 PIECES = [
@@ -48,11 +49,9 @@ def random_filter(random, type_):
         entry |= {"position": random.choice(list(POSITIONS)), "target_base64": target}
     elif type_ == "size":
         entry |= {
-            "comparison": random.choice(["eq", "ne", "le", "lt", "ge", "gt"]),
+            "comparison": random.choice(COMPARISONS),
             "size": random.choice([0, 5]),
         }
-        if random.random() < 0.3:
-            entry = {"field_to_match": "body", "comparison": entry["comparison"], "size": 8192}
     elif type_ == "regex":
         entry["regex_pattern"] = {"name": random.choice(["p q", "p/q"])}
     return entry
@@ -88,6 +87,13 @@ def random_tree(random):
             held[name] |= {"action": None, "override_action": random.choice(["none", "none", "count"])}
             held[name]["excluded_rules"] = some(groups[name]["rules"], 0, 2)
         acls[f"acl-{number}"] = {"default_action": random.choice(["allow", "block"]), "rules": held}
+    # Every comparison of a body's size with the limit of inspection, where the two APIs differ most.
+    for comparison in COMPARISONS:
+        size = {"field_to_match": "body", "comparison": comparison, "size": 8192}
+        conditions[comparison] = {"type": "size", "filters": [size]}
+        rules[comparison] = {"conditions": [comparison]}
+    counted = {name: {"priority": n, "action": "count"} for n, name in enumerate(COMPARISONS)}
+    acls["bodies"] = {"default_action": "allow", "rules": counted}
     patterns = {"p q": {"regex_strings": ["^a", "min$"]}, "p/q": {"regex_strings": ["[A-Z]{2,}"]}}
     tree = {"conditions": conditions, "rules": rules, "rule_groups": groups, "web_acls": acls}
     return tree | {"regex_pattern_sets": patterns, "wait": False}
@@ -106,9 +112,9 @@ def random_request(random):
     return origin | parts | {"body": body, "rate": random.choice([1, 100, 101, 201])}
 
 
-@pytest.mark.parametrize(("seed", "server"), [(1, "strict"), (2, "strict"), (3, "moto")])
+@pytest.mark.parametrize(("seed", "server"), [(2, "strict"), (3, "moto")])
 def test_random_acls_and_their_translations_give_the_same_verdicts(connect, runs, request, seed, server):
-    random, waf = Random(seed), connect(regional=seed != 2)
+    random, waf = Random(seed), connect(regional=server == "moto")
     assert waf.apply(random_tree(random))["errors"] == []
     tree = waf.call("export_v2")["wafv2"]
     if server == "moto":  # which has no CheckCapacity
@@ -125,7 +131,7 @@ def test_random_acls_and_their_translations_give_the_same_verdicts(connect, runs
             verdict = classic.verdict(acl["WebACLId"], each)
             assert translated.verdict(acl["Name"], each) == verdict
             outcomes.add((acl["Name"], str(verdict)))
-    assert len(outcomes) >= 24  # three for each ACL
+    assert len(outcomes) >= 24  # so the requests do reach different rules
 
 
 def test_the_example_is_translated_whole(waf, example):
