@@ -1,0 +1,174 @@
+"""How a load balancer is doing: statuses, statistics, healthy members, and failover."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.http import segment
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Change, Events, Note, Obj, Resource, Step
+from saltinfra.core.values import Seconds
+from saltinfra.core.wait import Wait
+from saltinfra.core.words import some
+from saltinfra.octavia.loadbalancers import LoadBalancers
+from saltinfra.octavia.members import Members
+from saltinfra.octavia.parents import with_parents
+from saltinfra.octavia.service import Octavia
+from saltinfra.octavia.status import is_pending, status_of
+
+Count = Annotated[int, Field(ge=0)]
+
+SERVING = ("ONLINE", "NO_MONITOR")
+POLL_INTERVAL = 0.5
+
+
+def find_balancer(service: Octavia, reference: str) -> Item[Any]:
+    service.focus = reference
+    return service.kind(LoadBalancers).find(reference)
+
+
+def find_pool(service: Octavia, reference: str, loadbalancer: str | None) -> tuple[Item[Any], Item[Any]]:
+    """The load balancer and the pool."""
+    parents = with_parents(service, "member", "", {"pool": reference, "loadbalancer": loadbalancer})
+    balancer = find_balancer(service, parents["loadbalancer"])
+    return balancer, service.pools(balancer).find(reference)
+
+
+def ailment(member: Obj) -> str | None:
+    """Why the member takes no traffic; None if it is healthy."""
+    if status_of(member) not in ("ACTIVE", "PENDING_UPDATE"):
+        return f"in provisioning status {status_of(member)}"
+    if not member["admin_state_up"]:
+        return "disabled"
+    if not member["weight"]:
+        return "at weight 0"
+    return None if member["operating_status"] in SERVING else str(member["operating_status"])
+
+
+def healthy(members: list[Obj]) -> list[str]:
+    """A backup does not count: it takes traffic only when all the others are out."""
+    return [obj["name"] or obj["id"] for obj in members if not (ailment(obj) or obj.get("backup"))]
+
+
+def census(members: list[Obj]) -> str:
+    out = [
+        f"`{obj['name'] or obj['id']}` is {ailment(obj) or 'a backup'}"
+        for obj in members
+        if ailment(obj) or obj.get("backup")
+    ]
+    return f"{len(members) - len(out)} healthy" + (f" ({some(out)})" if out else "")
+
+
+def watch(
+    members: Members,
+    what: str,
+    done: Callable[[list[Obj]], bool],
+    status: Callable[[list[Obj]], object],
+    timeout: float | None,
+) -> Wait:
+    """A wait on the pool's list of members."""
+    return Wait(
+        what,
+        lambda keys: dict.fromkeys(keys, members.fresh()),
+        members.url,
+        done,
+        status,
+        timeout,
+        shortest_interval=POLL_INTERVAL,
+    )
+
+
+def status_tree(service: Octavia, name: str) -> Obj:
+    return service.statuses.tree(find_balancer(service, name).obj["id"])
+
+
+def statistics(service: Octavia, name: str, listener: str | None) -> Obj:
+    balancer = find_balancer(service, name)
+    if listener is None:
+        return service.client.get(f"loadbalancers/{segment(balancer.obj['id'])}/stats")
+    _require_octavia(service, "statistics for one listener")
+    found = service.listeners(balancer).find(listener)
+    return service.client.get(f"listeners/{segment(found.obj['id'])}/stats")
+
+
+def wait_healthy(
+    service: Octavia, name: str, min_healthy: Count, loadbalancer: str | None, timeout: Seconds | None
+) -> Events:
+    balancer, pool = find_pool(service, name, loadbalancer)
+    members = service.pools(balancer).below(pool, Members)
+
+    def is_enough(held: list[Obj]) -> bool:
+        service.outputs["healthy"] = healthy(held)
+        return len(service.outputs["healthy"]) >= min_healthy
+
+    yield Resource(pool.path, "pool")
+    if not is_enough(members.live):
+        wait = watch(members, f"{min_healthy} healthy in the pool `{pool.name}`", is_enough, census, timeout)
+        yield Note("warnings", pool.path, f"has to wait: at first it had {census(members.live)}")
+        yield Step(pool.path, then=lambda: iter([wait]))
+
+
+def failover(service: Octavia, name: str, timeout: Seconds | None) -> Events:
+    _require_octavia(service, "failover")
+    balancer = find_balancer(service, name)
+    yield Resource(balancer.path, "loadbalancer")
+    yield _Failover(service, balancer, timeout).step()
+
+
+class _Failover:
+    def __init__(self, service: Octavia, balancer: Item[Any], timeout: float | None) -> None:
+        self._service, self._balancer, self._timeout = service, balancer, timeout
+        self._url = f"loadbalancers/{segment(balancer.obj['id'])}"
+        self._may_have_started = False
+
+    def step(self) -> Step:
+        path, key = self._balancer.path, "provisioning_status"
+        old, new = {key: status_of(self._balancer.obj)}, {key: "ACTIVE"}
+        change = Change(path, "loadbalancer", "fail over", old, new)
+        return Step(path, [change], self._write, self._settle, self._again, timeout=self._timeout)
+
+    def _write(self) -> None:
+        try:
+            self._service.client.put(f"{self._url}/failover")
+        except InfraError as error:
+            if error.status == 403:
+                raise InfraError(f"{error}; by default only an admin may fail over") from None
+            self._may_have_started = error.failure.may_have_written
+            raise
+
+    def _settle(self) -> Events:
+        yield from self._idle()
+        if status_of(self._balancer.obj) != "ACTIVE":
+            held = self._balancer.obj
+            raise InfraError(f"the failover left the load balancer (id {held['id']}) in {status_of(held)}")
+
+    def _again(self) -> Events:
+        """Octavia keeps no record of a failover: all that shows is that the load balancer was written."""
+        before, now = self._balancer.obj, self._service.client.get(self._url)
+        is_written = any(now[key] != before[key] for key in ("provisioning_status", "updated_at"))
+        if self._may_have_started and is_written:
+            doubt = "the reply was lost and the load balancer has changed since, so it was not sent again"
+            yield Note("warnings", self._balancer.path, doubt)
+            return
+        yield from self._idle()
+        yield self.step()
+
+    def _idle(self) -> Events:
+        wait = Wait(
+            f"the load balancer `{self._balancer.name}`",
+            lambda urls: {url: self._service.client.get(url) for url in urls},
+            self._url,
+            lambda seen: not is_pending(seen),
+            status_of,
+            self._timeout,
+            shortest_interval=POLL_INTERVAL,
+        )
+        yield wait
+        self._balancer.live = wait.seen
+
+
+def _require_octavia(service: Octavia, what: str) -> None:
+    if not service.client.is_octavia:
+        raise InfraError(f"Neutron-LBaaS has no {what}")
