@@ -89,7 +89,7 @@ class IpSets(LockedKind[IpSet]):
         return members | {"IPAddressVersion": version, "Addresses": sorted(addresses)}
 
     def observe(self, obj: Obj) -> Obj:
-        return super().observe(obj | {"Addresses": None}) | {"addresses": sorted(stored(obj))}
+        return self.spelt(obj | {"Addresses": list(stored(obj))})
 
     def check(self, item: Item[IpSet], change: Difference) -> None:
         if "addresses" in change.values:

@@ -37,6 +37,10 @@ class ModelKind(Kind["WafV2", E]):
         return str(obj["Name"])
 
     def observe(self, obj: Obj) -> Obj:
+        return self.spelt(obj)
+
+    def spelt(self, obj: Obj) -> Obj:
+        """Hook: AWS's members, of an object or of an entry, as the pillar's keys."""
         fields = {key: shape for key, shape in self.shapes.items() if shape.is_field}
         own = {shape.wire: obj.get(shape.wire) for shape in fields.values()}
         visibility = own.get("VisibilityConfig")
@@ -48,7 +52,7 @@ class ModelKind(Kind["WafV2", E]):
 
     def desired(self, item: Item[E]) -> Obj:
         members = self.members(item)
-        said = self.observe(members | {"Name": item.name})
+        said = self.spelt(members | {"Name": item.name})
         values = {key: said[key] for key, shape in self.shapes.items() if shape.wire in members}
         return {key: value for key, value in super().desired(item).items() if key == "name"} | values
 

@@ -48,8 +48,8 @@ class RegexSets(LockedKind[RegexSet]):
             return members
         return members | {MEMBER: [{"RegexString": pattern} for pattern in item.spec.patterns]}
 
-    def observe(self, obj: Obj) -> Obj:
-        return super().observe(obj) | {"patterns": sorted(it["RegexString"] for it in obj.get(MEMBER, ()))}
+    def spelt(self, obj: Obj) -> Obj:
+        return super().spelt(obj) | {"patterns": sorted(it["RegexString"] for it in obj.get(MEMBER, ()))}
 
     def check(self, item: Item[RegexSet], change: Difference) -> None:
         count = len(change.values.get("patterns", ()))
