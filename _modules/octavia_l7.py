@@ -71,7 +71,7 @@ def get_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
 def create_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
     """Create an L7 rule from the pillar's keys; it must not exist yet. `name` is a label.
 
-    CLI Example: salt-call octavia.create_l7rule css l7policy=static type=PATH compare_type=REGEX value=css
+    CLI Example: salt-call octavia.create_l7rule x l7policy=static type=PATH compare_type=REGEX value=x
     """
     return _octavia.create("l7rule", name, kwargs)
 
@@ -79,8 +79,7 @@ def create_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
 def update_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
     """Change the given keys of an L7 rule. It is found by its content or id.
 
-    CLI Example: salt-call octavia.update_l7rule css l7policy=static type=PATH compare_type=REGEX \\
-        value=css tags=web
+    CLI Example: salt-call octavia.update_l7rule x l7policy=static type=PATH compare_type=REGEX value=x tags=a
     """
     return _octavia.update("l7rule", name, kwargs)
 
@@ -88,6 +87,6 @@ def update_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
 def delete_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
     """Delete an L7 rule, if it exists. It is found by its content or id.
 
-    CLI Example: salt-call octavia.delete_l7rule css l7policy=static type=PATH compare_type=REGEX value=css
+    CLI Example: salt-call octavia.delete_l7rule x l7policy=static type=PATH compare_type=REGEX value=x
     """
     return _octavia.delete("l7rule", name, kwargs)

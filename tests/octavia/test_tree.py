@@ -123,6 +123,8 @@ def test_a_replaced_pool_is_attached_again(octavia, project):
     errors = octavia.refused(tree({"protocol": "PROXY", "replace": True}, {}))
     assert "give the policy `replace: true` too" in errors["octavia:loadbalancers:site:pools:web"]
 
+    octavia.refused(tree({"protocol": "PROXY", "replace": True, "members": {"m": {}}}, {"replace": True}))
+
     octavia.converge(tree({"protocol": "PROXY", "replace": True}, {"replace": True}))
     pool, policy = only(project, "pools"), only(project, "l7policies")
     assert (pool["protocol"], len(pool["members"]), len(policy["rules"])) == ("PROXY", 1, 1)
@@ -138,6 +140,9 @@ def test_a_flavor_that_the_server_chose_is_left_alone_and_another_takes_replace(
     octavia.unchanged(site(flavor="small", vip_network="apps-net"))
     (error,) = octavia.refused(site(flavor="large")).values()
     assert "`flavor`" in error and "replace: true" in error
+
+    unbuildable = octavia.refused(site(flavor="large", replace=True, pools={"web": {"protocol": "HTTP"}}))
+    assert "left as it is" in unbuildable["octavia:loadbalancers:site"]
 
     replaced = octavia.converge(site(flavor="large", replace=True, pools={"web": POOL}))
     assert f"its VIP, now {old['vip_address']}, may change" in replaced["warnings"][0]["comment"]

@@ -86,7 +86,7 @@ class _Batch:
 
     def _again(self) -> Events:
         members = self._members
-        yield from members.service.statuses.active(members.balancer.obj)
+        yield from members.await_turn()
         self._pair(members.fresh())
         left = [(item, change) for item, _ in self._writes if (change := members.difference(item))]
         if left:

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import requests
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.http import HttpClient, gist
+from saltinfra.core.http import RETRIES, HttpClient, gist
 from saltinfra.core.plan import Obj
 from saltinfra.octavia.keystone import Keystone
 from saltinfra.octavia.settings import OctaviaSettings
@@ -48,6 +48,15 @@ class OctaviaClient(HttpClient):
         key = path.rpartition("/")[2].replace("availabilityzones", "availability_zones")
         if "project_id" in query and not self.is_octavia:
             query["tenant_id"] = query.pop("project_id")
+        for _ in range(RETRIES):
+            try:
+                return self._pages(path, key, query)
+            except InfraError as error:
+                if error.status != 400 or "pagination marker" not in str(error):
+                    raise
+        raise InfraError(f"the list of {key} kept changing while it was read", Failure.CONFLICT)
+
+    def _pages(self, path: str, key: str, query: Obj) -> list[Obj]:
         found: dict[str, Obj] = {}
         marker: Obj = {}
         while True:
@@ -56,8 +65,10 @@ class OctaviaClient(HttpClient):
                 raise _not_the_api(path)
             known = len(found)
             found |= {obj.get("id") or obj["name"]: _with_project(obj) for obj in page[key]}
-            if len(found) == known or all(link["rel"] != "next" for link in page.get(f"{key}_links") or ()):
+            if not page[key] or all(link["rel"] != "next" for link in page.get(f"{key}_links") or ()):
                 return [obj for obj in found.values() if obj.get("provisioning_status") != "DELETED"]
+            if len(found) == known:
+                raise InfraError(f"the list of {key} cannot be read to its end: the server ignores `marker`")
             marker = {"marker": next(reversed(found))}
 
     def post(self, path: str, body: Obj) -> Obj:
@@ -89,13 +100,13 @@ class OctaviaClient(HttpClient):
             return 0
         try:
             page = self.send("GET", self._root() + "/")
-        except InfraError as error:
-            if error.status is None and error.fatal and "redirect" not in str(error):
-                raise
+        except InfraError:
             return None
         return max(map(int, re.findall(r"'v2\.(\d+)'", str(page))), default=None)
 
     def has_version(self, minor: int) -> bool:
+        if minor == 0:
+            return self.is_octavia
         return self.minor_version is None or self.minor_version >= minor
 
     def reason(self, reply: requests.Response) -> str:
@@ -112,6 +123,8 @@ class OctaviaClient(HttpClient):
     def failure(self, reply: requests.Response) -> Failure:
         if reply.status_code == 409:
             return Failure.BUSY if BUSY.search(reply.text) else Failure.STALE
+        if reply.status_code == 500 and not self.is_octavia and BUSY.search(reply.text):
+            return Failure.BUSY  # as older releases of Neutron-LBaaS put it
         # 501 is an option that the provider lacks.
         return Failure.REFUSED if reply.status_code == 501 else super().failure(reply)
 

@@ -66,7 +66,7 @@ class HealthMonitors(OctaviaKind[HealthMonitor]):
     required = ("type", "delay", "timeout", "max_retries")
     key_is_name = False
     blocks_parent = True
-    since = {"http_version": 10, "domain_name": 10}
+    since = {"http_version": 10, "domain_name": 10, "type: TLS-HELLO": 0, "type: UDP-CONNECT": 0}
 
     @classmethod
     def complete(cls, service: "Octavia", name: str, arguments: Obj) -> tuple[str, Obj]:

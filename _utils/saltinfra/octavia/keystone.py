@@ -116,15 +116,12 @@ def _configured(settings: OctaviaSettings) -> Obj:
     region: Obj = {"region_name": settings.region_name} if settings.region_name else {}
     try:
         found = OpenStackConfig().get_one(settings.cloud, validate=False, **region)
-    except yaml.YAMLError as error:
-        # Its message quotes the line, which may hold a password.
-        mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1} of {mark.name}" if mark else "clouds.yaml"
-        raise InfraError(f"{where} is not valid YAML", fatal=True) from None
-    except (ConfigException, exceptions.ClientException) as error:
+    except (ConfigException, yaml.YAMLError, exceptions.ClientException) as error:
         raise InfraError(f"clouds.yaml: {error}", fatal=True) from None
     verify, cert = found.get_requests_verify_args()
-    return dict(found.config) | {"auth": dict(found.config.get("auth") or {}), "verify": verify, "cert": cert}
+    config = dict(found.config)
+    # The `OS_*` variables leave a plugin's options beside `auth`, not in it.
+    return config | {"auth": config | (config.get("auth") or {}), "verify": verify, "cert": cert}
 
 
 def _plugin(auth_type: str | None, auth: Obj, secrets: set[str]) -> BaseIdentityPlugin:

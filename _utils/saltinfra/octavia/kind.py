@@ -16,9 +16,10 @@ from saltinfra.core.kind import Difference, Item, Kind
 from saltinfra.core.plan import Events, Note, Obj, Step, in_order
 from saltinfra.core.spec import FIXED, KEY, Entry
 from saltinfra.core.values import SetOf
+from saltinfra.octavia.all_or_nothing import all_or_nothing
 from saltinfra.octavia.client import OctaviaClient
 from saltinfra.octavia.parents import with_parents
-from saltinfra.octavia.status import status_of
+from saltinfra.octavia.status import RIVALS_INTERVAL, status_of
 
 if TYPE_CHECKING:
     from saltinfra.octavia.service import Octavia
@@ -46,7 +47,9 @@ class OctaviaKind(Kind["Octavia", E]):
     envelope: ClassVar[str] = ""  # of a request's body, where it is not the noun
     parent_key: ClassVar[str] = ""  # in a POST and in a filter; none where the path names the parent
     refers_to: ClassVar[dict[str, str]] = {}  # fields that take a name or an id, and of what sort
-    since: ClassVar[dict[str, int]] = {}  # fields, or `field: VALUE`, that came with API 2.N
+    since: ClassVar[
+        dict[str, int]
+    ] = {}  # fields, or `field: VALUE`, new in API 2.N; 0: not in Neutron
     blocks_parent: ClassVar[bool] = False  # Neutron-LBaaS does not delete it with its parent
     owner: OctaviaKind[Any] | None = None  # the parent's collection
 
@@ -89,6 +92,15 @@ class OctaviaKind(Kind["Octavia", E]):
         return id
 
     def listing(self) -> list[Obj]:
+        objects = self._listed()
+        if self.client.is_octavia or not objects:
+            return objects
+        # Neutron-LBaaS shows a child's statuses only in the status tree.
+        id = self.balancer.obj["id"]
+        statuses = self.service.cached(("statuses", id), lambda: self.service.statuses.of_children(id))
+        return [obj | statuses.get(obj["id"], {}) for obj in objects]
+
+    def _listed(self) -> list[Obj]:
         """From one list for the whole project, where the run needs most of it."""
         if not self.parent_key:
             return self.service.cached(self.url, lambda: self.client.listing(self.url))
@@ -224,6 +236,13 @@ class OctaviaKind(Kind["Octavia", E]):
     def delete(self, item: Item[E]) -> None:
         self.client.delete(self.url_of(item.obj))
 
+    def plan_item(self, item: Item[E]) -> Events:
+        if not self.must_replace(item):
+            yield from super().plan_item(item)
+            return
+        item.collections.clear()  # the children that were read ahead go with the old object
+        yield from all_or_nothing(item.path, super().plan_item(item))
+
     def steps(self, item: Item[E]) -> Events:
         own = list(super().steps(item))
         if own and item.spec.absent and not self.client.is_octavia:
@@ -243,8 +262,11 @@ class OctaviaKind(Kind["Octavia", E]):
         return step
 
     def replan(self, item: Item[E]) -> Events:
-        yield from self.service.statuses.active(self.balancer.obj)
+        yield from self.await_turn()
         yield from super().replan(item)
+
+    def await_turn(self) -> Events:
+        yield from self.service.statuses.active(self.balancer.obj, RIVALS_INTERVAL)
 
     def settle(self, item: Item[E], change: Difference) -> Events:
         yield from self.service.statuses.active(self.balancer.obj)
@@ -261,6 +283,8 @@ class OctaviaKind(Kind["Octavia", E]):
             raise InfraError(
                 f"{what}(id {found['id']}) is in ERROR: the provider failed to {change.action} it"
             )
+        if found and change.action == "delete":
+            raise InfraError(f"{what}(id {found['id']}) is still there after its deletion")
         if change.action != "delete":
             if found is None:
                 raise InfraError(f"{what}was deleted meanwhile")

@@ -6,9 +6,10 @@ from pydantic import Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj, Path
+from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.spec import Wire, declared_twice
 from saltinfra.core.values import Url
+from saltinfra.octavia.all_or_nothing import goes_ahead
 from saltinfra.octavia.kind import OctaviaEntry, Text
 from saltinfra.octavia.l7order import arranged, moves
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
@@ -105,6 +106,12 @@ class L7Policies(PoolUser[L7Policy]):
                 raise InfraError(f"the action {action} takes `{target}`")
             if item.spec.redirect_http_code and action not in REDIRECTS:
                 raise InfraError(f"`redirect_http_code` means nothing with the action {action}")
+
+    def step(self, item: Item[L7Policy], change: Difference) -> Step:
+        step = super().step(item, change)
+        if change.action == "delete" and (pool := self.held_pool(item.obj)) and pool.live is None:
+            step.needs.append(goes_ahead(pool.path))
+        return step
 
     def releases(self, item: Item[L7Policy], change: Difference) -> Iterable[Hashable]:
         is_leaving = change.action == "delete" or {"action", "redirect_pool"} & change.values.keys()

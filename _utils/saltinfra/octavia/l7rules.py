@@ -62,3 +62,6 @@ class L7Rules(OctaviaKind[L7Rule]):
 
     def identity_of(self, item: Item[L7Rule]) -> Hashable:
         return item.declared.content
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        return super().export([rule for rule in self.live if "copy" not in rule])

@@ -105,6 +105,7 @@ class Listeners(PoolUser[Listener]):
         **dict.fromkeys(
             ["client_authentication", "client_ca_tls_container_ref", "client_crl_container_ref"], 8
         ),
+        **dict.fromkeys(["insert_headers", "protocol: UDP"], 0),
         "allowed_cidrs": 12,
         "tls_ciphers": 15,
         "tls_versions": 17,
@@ -120,7 +121,9 @@ class Listeners(PoolUser[Listener]):
         return values | {"insert_headers": headers}
 
     def desired(self, item: Item[Listener]) -> Obj:
-        return with_stock(super().desired(item), bool(after_run(item, "default_tls_container_ref")))
+        is_terminated = after_run(item, "protocol") == "TERMINATED_HTTPS"
+        uses_tls = is_terminated or bool(after_run(item, "default_tls_container_ref"))
+        return with_stock(super().desired(item), uses_tls)
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         return without_stock(super().exported(obj, with_name))

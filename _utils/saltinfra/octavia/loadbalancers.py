@@ -11,7 +11,7 @@ from saltinfra.octavia.floating import attached, plan_floating_ip
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.listeners import Listener, Listeners, socket
 from saltinfra.octavia.pools import Pool, Pools
-from saltinfra.octavia.status import is_pending, status_of
+from saltinfra.octavia.status import RIVALS_INTERVAL, is_pending, status_of
 from saltinfra.octavia.whole_tree import in_one_request
 
 FEW = 5  # up to so many are looked up one by one, in place of a list of the whole project
@@ -75,6 +75,7 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
         "availability_zone": "zone",
     }
     since = {"availability_zone": 14, "additional_vips": 26, "vip_sg_ids": 29}
+    since |= {"vip_port_id": 0, "vip_qos_policy_id": 0}
 
     @property
     def words(self) -> str:
@@ -177,7 +178,7 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             return
 
         def later() -> Events:
-            item.live = yield from self.service.statuses.idle(busy)
+            item.live = yield from self.service.statuses.idle(busy, RIVALS_INTERVAL)
             item.collections.clear()
             self.service.forget()
             yield from guarded(item.path, self._plan_tree(item))
@@ -246,7 +247,8 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
         # Each load balancer under way slows the others, and one poll serves them all.
         item.live = yield from statuses.active(item.obj, min(0.4 * len(self.items), 2))
         if change.action == "create":
-            if failed := statuses.in_error(item.obj):
+            has_policies = any(listener.l7policies for listener in item.spec.listeners.values())
+            if failed := statuses.in_error(item.obj, has_policies):
                 raise InfraError(f"the provider failed to create {some(failed, 20)}, now in ERROR")
             yield from self.yield_to_twin(item, self._namesakes(item))
             if is_pending(item.live):

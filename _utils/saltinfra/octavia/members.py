@@ -61,7 +61,7 @@ class Members(OctaviaKind[Member]):
     endpoint = "pools/{parent}/members"
     required = ("address", "protocol_port")
     refers_to = {"subnet": "subnet"}
-    since = {"backup": 1, "request_sriov": 30}
+    since = {"backup": 1, "request_sriov": 30, "monitor_address": 0, "monitor_port": 0}
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -111,6 +111,12 @@ class Members(OctaviaKind[Member]):
             wanted = {key: value for key, value in wanted.items() if key != "weight"}
         return super().compared(obj, wanted)
 
+    def body(self, item: Item[Member], values: Obj) -> Obj:
+        body = super().body(item, values)
+        if item.live is None and not self.client.is_octavia:  # which requires a subnet
+            body.setdefault("subnet_id", self.balancer.obj["vip_subnet_id"])
+        return body
+
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         weight = drained_weight(obj)
         return super().exported(obj if weight is None else obj | {"weight": weight}, with_name)
@@ -123,8 +129,7 @@ class Members(OctaviaKind[Member]):
         events = [*super().plan_entries(), *guarded(self.path, self._plan_superseded())]
         if self.source and self.prunes:
             self.source.check_removals([self.stand_in(obj).name for obj in self.undeclared], len(self.live))
-        is_batchable = self.client.is_octavia and self.balancer.live
-        yield from batched(self, events, self._writes) if is_batchable else events
+        yield from batched(self, events, self._writes) if self.client.is_octavia else events
 
     def plan_item(self, item: Item[Member]) -> Events:
         yield from super().plan_item(item)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Failed, Obj, Path, Step
+from saltinfra.core.plan import Events, Obj, Path, Step
 from saltinfra.core.spec import FIXED, LOCAL, Spec, declared_twice
 from saltinfra.core.values import Address
+from saltinfra.octavia.all_or_nothing import all_or_nothing
 from saltinfra.octavia.healthmonitors import HealthMonitor, HealthMonitors
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.l7policies import L7Policies
@@ -77,6 +78,7 @@ class Pools(OctaviaKind[Pool]):
     since = {
         **dict.fromkeys(["tls_enabled", "tls_container_ref", "ca_tls_container_ref", "crl_container_ref"], 8),
         "lb_algorithm: SOURCE_IP_PORT": 13,
+        **dict.fromkeys(["protocol: PROXY", "protocol: UDP"], 0),
         "tls_ciphers": 15,
         "tls_versions": 18,
         "protocol: PROXYV2": 22,
@@ -111,24 +113,15 @@ class Pools(OctaviaKind[Pool]):
 
     def body(self, item: Item[Pool], values: Obj) -> Obj:
         body = super().body(item, values)
-        if item.live and body.get("session_persistence"):  # the server would keep the keys left out
+        # Octavia would keep the keys left out. Neutron-LBaaS drops them, and refuses nulls.
+        if item.live and body.get("session_persistence") and self.client.is_octavia:
             held = self.observe(item.live)["session_persistence"] or {}
             body["session_persistence"] = dict.fromkeys(held) | body["session_persistence"]
         return body
 
     def plan_item(self, item: Item[Pool]) -> Events:
-        events = list(super().plan_item(item))
-        if item.spec.members_from:
-            # Nothing in the pool changes unless its source can be used.
-            path = self.below(item, Members).path
-            for event in events:
-                if isinstance(event, Failed) and event.path == path:
-                    raise event.error
-            short = [e for e in events if isinstance(e, Step) and e.path == path and not e.write]
-            for event in events:
-                if isinstance(event, Step) and event.write:
-                    event.needs += short
-        yield from events
+        events = super().plan_item(item)
+        yield from all_or_nothing(item.path, events) if item.spec.members_from else events
 
     def check(self, item: Item[Pool], change: Difference) -> None:
         super().check(item, change)
@@ -184,7 +177,7 @@ class Pools(OctaviaKind[Pool]):
 
     def _attach(self, item: Item[Pool], listener: Item[Listener]) -> Events:
         def again() -> Events:
-            yield from self.service.statuses.active(self.balancer.obj)
+            yield from self.await_turn()
             self.listeners.reread(listener)
             if listener.obj["default_pool_id"] != item.obj["id"]:
                 yield from self._attach(item, listener)

@@ -68,7 +68,9 @@ class Octavia(Service[OctaviaTree]):
                 if item.live and not item.spec.absent
             ]
             read = filter(None, self.each(_read, [kind for kind in below if kind.entries is not None]))
-            level = [(kind, kind.items) for kind in read if kind.children]
+            level = [
+                (kind, [item for item in kind.paired if item.selected]) for kind in read if kind.children
+            ]
 
 
 def _read(kind: OctaviaKind[Any]) -> OctaviaKind[Any] | None:

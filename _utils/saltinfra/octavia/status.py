@@ -10,6 +10,7 @@ from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
 from saltinfra.octavia.client import OctaviaClient
 
+RIVALS_INTERVAL = 1.0  # writers that polled often would all see ACTIVE at once, and collide again
 NOUNS = {
     "listeners": "listener",
     "pools": "pool",
@@ -22,7 +23,7 @@ NOUNS = {
 
 
 def status_of(obj: Obj | None) -> str:
-    """Neutron-LBaaS gives children none."""
+    """Neutron-LBaaS gives none to a child that its status tree omits."""
     return "DELETED" if obj is None else obj.get("provisioning_status", "ACTIVE")
 
 
@@ -66,13 +67,38 @@ class Statuses:
             )
 
     def tree(self, id: str) -> Obj:
-        """The status tree. It omits pools that no listener uses."""
+        """The status tree. It omits L7 policies, and pools that no listener uses."""
         view = "status" if self._client.is_octavia else "statuses"
         tree: Obj = self._client.get(f"loadbalancers/{segment(id)}/{view}")["loadbalancer"]
         return tree
 
-    def in_error(self, balancer: Obj) -> list[str]:
-        return list(dict.fromkeys(_in_error(self.tree(balancer["id"]))))
+    def of_children(self, id: str) -> dict[str, Obj]:
+        """The statuses in the tree, by id."""
+        found, nodes = {}, [self.tree(id)]
+        for node in nodes:
+            found[node["id"]] = {key: value for key, value in node.items() if key.endswith("_status")}
+            for held in filter(None, map(node.get, NOUNS)):
+                nodes += held if isinstance(held, list) else [held]
+        return found
+
+    def in_error(self, balancer: Obj, has_policies: bool = True) -> list[str]:
+        """Words for each object in ERROR. What the status tree omits is read separately."""
+        client, tree = self._client, self.tree(balancer["id"])
+        if not client.is_octavia:  # where only the tree has the children's statuses
+            return list(dict.fromkeys(_in_error(tree)))
+        listeners = tree.get("listeners") or []
+        shown = {pool["id"] for listener in listeners for pool in listener.get("pools") or ()}
+        rest: Obj = {"pools": [], "l7policies": []}
+        for url in (f"pools/{segment(pool['id'])}" for pool in balancer["pools"] if pool["id"] not in shown):
+            if pool := client.find(url):
+                monitor = pool.get("healthmonitor_id")
+                pool["healthmonitor"] = monitor and client.find(f"healthmonitors/{segment(monitor)}")
+                rest["pools"].append(pool | {"members": pool["members"] and client.listing(f"{url}/members")})
+        for listener in listeners if has_policies else ():
+            for policy in client.listing("l7policies", listener_id=listener["id"]):
+                rules = policy["rules"] and client.listing(f"l7policies/{segment(policy['id'])}/rules")
+                rest["l7policies"].append(policy | {"rules": rules})
+        return list(dict.fromkeys([*_in_error(tree), *_in_error(rest)]))
 
     def _poll(self, ids: list[str]) -> dict[str, Obj | None]:
         listed: dict[str, Obj] = {}

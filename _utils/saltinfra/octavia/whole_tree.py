@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 def in_one_request(balancers: LoadBalancers, item: Item[Any], events: list[Event]) -> Events:
     """`events` plans the tree object by object. That plan stands if any part of it cannot be nested."""
     steps = [event for event in events if isinstance(event, Step)]
-    *deletion, own = [step for step in steps if step.path == item.path]
     children = [step for step in steps if step.path != item.path]
     has_failures = any(isinstance(event, Failed) for event in events)
     if has_failures or not balancers.client.is_octavia or not all(map(_can_nest, children)):
@@ -31,6 +30,7 @@ def in_one_request(balancers: LoadBalancers, item: Item[Any], events: list[Event
         if item.live is None:
             yield replace(whole)
 
+    *deletion, own = [step for step in steps if step.path == item.path]
     body = {"loadbalancer": balancers.nested(item)}
     changes = [change for step in (own, *children) for change in step.changes]
     whole = replace(own, changes=changes, write=write, again=again)

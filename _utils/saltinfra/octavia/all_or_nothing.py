@@ -1,0 +1,30 @@
+"""Plans that must not be carried out in part: a replacement, and a pool that follows a source."""
+
+from collections.abc import Hashable
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Events, Failed, Path, Step, dotted, guarded
+
+
+def goes_ahead(path: Path) -> Hashable:
+    """The key for a step elsewhere that is only worth taking if this plan is carried out."""
+    return "goes ahead", path
+
+
+def all_or_nothing(path: Path, plan: Events) -> Events:
+    """An entry's plan, with no write unless all its parts could be planned and its sources suffice."""
+    events = list(guarded(path, plan))
+    if failures := [event for event in events if isinstance(event, Failed)]:
+        own = [failure.error for failure in failures if failure.path == path]
+        error = own[0] if own else InfraError(f"left as it is, because {dotted(failures[0].path)} failed")
+        yield from (failure for failure in failures if failure.path != path)
+        yield Failed(path, error, [path, goes_ahead(path)])
+        return
+    steps = [event for event in events if isinstance(event, Step)]
+    short_sources = [step for step in steps if not step.write]
+    for step in steps:
+        if step.write:
+            step.needs += short_sources
+        else:
+            step.gives.append(goes_ahead(path))
+    yield from events
