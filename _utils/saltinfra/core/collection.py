@@ -137,7 +137,8 @@ class Collection(ABC, Generic[S, E]):
 
     @cached_property
     def undeclared(self) -> list[Obj]:
-        claimed = {self.id_of(item.live) for item in self.paired if item.live}
+        # An entry that is being replaced has let go of its object, which is declared all the same.
+        claimed = {self.id_of(item.live) for item in self.paired if item.live} | self._by_id.keys()
         doubtful = {self.identity_of(item) for item in self.paired if item.error}
         unclaimed = [obj for obj in self.live if self.id_of(obj) not in claimed]
         return [obj for obj in unclaimed if self.identity(obj) not in doubtful and not self.is_builtin(obj)]
