@@ -45,7 +45,7 @@ def _mined(call: "Call", mine: MineSource) -> dict[str, list[str]]:
 
 def _one_each(addresses: Mapping[str, list[str]], subnet: str | None) -> list[Host]:
     """A host outside `subnet` is left out. One with several addresses is an error, not a guess."""
-    network = subnet and IPNetwork(subnet)
+    network = IPNetwork(subnet) if subnet else ()
     hosts = []
     for name, candidates in sorted(addresses.items()):
         fitting = [
