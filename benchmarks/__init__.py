@@ -1,0 +1,1 @@
+"""`make bench`: workloads through real `salt-call`, beside plain HTTP. See docs/performance.md."""

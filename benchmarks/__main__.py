@@ -1,0 +1,117 @@
+"""Runs the workloads and prints Markdown tables. Times are medians of whole commands."""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from benchmarks import playbooks
+from benchmarks.workloads import WORKLOADS, Workload
+from sandbox.salt import Minion
+from sandbox.tap import Tap
+
+HERE = Path(__file__).parent
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    requests: int
+    writes: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s / {self.requests}"
+
+
+def measure(command: Sequence[str], minion: Minion, tap: Tap) -> Run:
+    tap.clear()
+    timed = subprocess.check_output([sys.executable, "-S", HERE / "timed.py", *command], env=minion.environ)
+    seconds, megabytes = map(float, timed.split())
+    return Run(seconds, megabytes, len(tap.requests), len(tap.writes))
+
+
+def in_turn(commands: list[list[str]], minion: Minion, tap: Tap, repeats: int) -> list[Run]:
+    """The median run of each command. They take turns, so that a busy moment hits them alike."""
+    rounds = [[measure(command, minion, tap) for command in commands] for _ in range(repeats)]
+    return [sorted(runs)[repeats // 2] for runs in zip(*rounds, strict=True)]
+
+
+def idle_minion(folder: Path, extension: bool = True) -> Minion:
+    minion = Minion(folder, extension=extension)
+    minion.write_sls("idle", "idle: test.nop")
+    return minion
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def compare(name: str, workload: Workload, size: int, folder: Path, options: argparse.Namespace) -> None:
+    pillar, job = workload.pillar(size), folder / "job.json"
+    plain = [sys.executable, str(HERE / "plain.py"), str(job)]
+    minion = idle_minion(folder / "minion")
+    minion.set_pillar(pillar)
+    ours, idle = minion.command("state.apply", workload.sls), minion.command("state.apply", "idle")
+
+    with workload.server(folder, size) as (tap, settings):
+        job.write_text(json.dumps({"key": workload.key, "settings": settings, "pillar": pillar}))
+        plain_first = measure(plain, minion, tap)
+    with workload.server(folder, size) as (tap, settings):
+        job.write_text(json.dumps({"key": workload.key, "settings": settings, "pillar": pillar}))
+        minion.configure(**{workload.key: settings})
+        first = measure(ours, minion, tap)
+        again, plain_again, start = in_turn([ours, plain, idle], minion, tap, options.repeats)
+        if again.writes or plain_again.writes:
+            sys.exit(f"{name}: an unchanged run wrote to the server")
+        ratio = f"{again.seconds / (plain_again.seconds + start.seconds):.2f}"
+        peak = f"{max(first.megabytes, again.megabytes):.0f} MB"
+        what = f"{name}, {size} {workload.unit}"
+        row(what, first, plain_first, again, plain_again, f"{start.seconds:.2f} s", ratio, peak)
+        if options.ansible and name in playbooks.PLAYS and size == workload.size:
+            playbook = playbooks.command(folder, workload.key, settings, pillar)
+            theirs = measure(playbook, minion, tap)
+            times = f"{theirs.seconds / again.seconds:.0f} times ours"
+            row(f"{what}: Ansible", "", "", f"{theirs} ({theirs.writes} writes)", "", "", times, "")
+
+
+def loading(folder: Path, repeats: int) -> None:
+    """What the suite costs a run that does not use it."""
+    minions = [idle_minion(folder / str(extension), extension) for extension in (True, False)]
+    for call in (["test.ping"], ["state.apply", "idle"], ["sys.list_functions"]):
+        commands = [minion.command(*call) for minion in minions]
+        pairs = [
+            [measure(command, minions[0], Tap()).seconds for command in commands] for _ in range(repeats)
+        ]
+        print(f"The suite adds {median(a - b for a, b in pairs):.3f} s to `salt-call {' '.join(call)}`.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=")
+    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(WORKLOADS)} and loading")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--sizes", type=int, nargs="+", help="default: the usual size, and ten times that")
+    parser.add_argument("--ansible", action="store_true", help="also time an unchanged run of Ansible")
+    options = parser.parse_args()
+    names = options.names or [*WORKLOADS, "loading"]
+    if unknown := set(names) - {*WORKLOADS, "loading"}:
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    heads = ["Workload", "First run", "plain", "Unchanged", "plain", "Salt's start", "Ratio", "Peak memory"]
+    row(*heads)
+    row(*["---"] * len(heads))
+    for name in names:
+        with TemporaryDirectory(prefix="saltext-infra-") as folder:
+            idle_minion(Path(folder)).call("sys.list_functions")  # fills the cache of bytecode
+            if name == "loading":
+                loading(Path(folder), options.repeats * 3)
+                continue
+            workload = WORKLOADS[name]
+            for size in options.sizes or (workload.size, workload.size * 10):
+                compare(name, workload, size, Path(folder), options)
+
+
+main()
