@@ -1,0 +1,54 @@
+"""JSON Schema for a pillar file. It knows keys and simple values; `validate` checks the rest.
+
+Many blocks have a short form, such as a name or a list, so nothing is required to be a mapping.
+"""
+
+from docs.generate import docstrings
+from saltinfra.core.plan import Obj
+from saltinfra.core.spec import Shape, Spec, shapes
+
+# Numbers and booleans may be quoted, and text need not be.
+TYPES: dict[type, Obj] = {
+    str: {"type": ["string", "integer", "null"]},
+    int: {"type": ["integer", "string", "null"], "pattern": r"^-?\d+$"},
+    float: {"type": ["number", "string", "null"], "pattern": r"^-?[\d.]+$"},
+    bool: {"type": ["boolean", "string", "null"]},
+}
+
+
+def schema(trees: dict[str, type[Spec]]) -> Obj:
+    definitions: Obj = {}
+
+    def of(shape: Shape) -> Obj:
+        if shape.form == "spec":
+            name = f"{shape.type.__module__.removeprefix('saltinfra.')}.{shape.type.__name__}"
+            if name not in definitions:
+                definitions[name] = {}  # a block may hold itself
+                definitions[name] = block(shape.type)
+            return {"$ref": f"#/$defs/{name}"}
+        if shape.item and shape.form == "list":
+            return {"items": of(shape.item)}
+        if shape.item:
+            return {"additionalProperties": of(shape.item)}
+        if shape.form == "choice":
+            cases = ([c, c.lower(), c.upper()] if isinstance(c, str) else [c, str(c)] for c in shape.choices)
+            return {"enum": [*dict.fromkeys(spelling for case in cases for spelling in case), None]}
+        return TYPES.get(shape.type, {})
+
+    def block(model: type[Spec]) -> Obj:
+        texts = docstrings.of_fields(model)
+        keys = {
+            key: of(shape) | ({"description": texts[key]} if key in texts else {})
+            for key, shape in shapes(model).items()
+        }
+        keys |= {alias: keys.get(key, {}) for alias, key in model.aliases.items()}
+        keys |= {key: {} for key in sorted(model.foreign)}
+        # AWS's spellings and DNS record types have capitals.
+        return {"properties": keys, "patternProperties": {"[A-Z]": {}}, "additionalProperties": False}
+
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A pillar for saltext-infra",
+        "properties": {key: of(Shape("spec", tree)) for key, tree in trees.items()},
+        "$defs": definitions,
+    }

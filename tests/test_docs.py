@@ -1,0 +1,86 @@
+"""The manual's pillars and commands run, and the reference matches the source."""
+
+import inspect
+import os
+import re
+import shlex
+import subprocess
+
+import jsonschema
+import pytest
+import yaml
+from salt.utils.args import parse_input
+
+from docs.generate import DOCS, docstrings, generated
+from sandbox.process import ROOT
+from sandbox.salt import Minion
+
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+SERVICES = ("maas", "octavia", "wafv2", "waf_classic")
+
+
+def blocks(page):
+    found = re.findall(r"^```(yaml|sls|sh)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [(language, text) for language, text in found if not text.startswith("# settings")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+def test_a_page_runs_from_top_to_bottom(page, request, maas, strict_aws, tmp_path):
+    settings = {"maas": maas.settings, "wafv2": strict_aws.settings, "waf_classic": strict_aws.settings}
+    if any("octavia" in text for _, text in blocks(page)):
+        settings["octavia"] = request.getfixturevalue("project").settings
+    minion = Minion(tmp_path / "minion", settings)
+    environ = minion.environ | {"PATH": f"{minion.write_script(tmp_path).parent}:{os.environ['PATH']}"}
+    for language, text in blocks(page):
+        if language == "yaml":
+            minion.set_pillar(text)
+            keys = [key for key in SERVICES if re.search(f"^{key}:", text, re.MULTILINE)]
+            text = "\n".join(f"salt-call {key.replace('maas', 'maasng')}.validate" for key in keys)
+        elif language == "sls":
+            minion.write_sls("example", text)
+            text = "salt-call state.apply example"
+        done = subprocess.run(
+            ["bash", "-exo", "pipefail", "-c", text],
+            env=environ,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr + done.stdout
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_not_stale():
+    stale = [path.name for path, text in generated().items() if path.read_text(encoding="utf-8") != text]
+    assert stale == [], "run `make reference`"
+
+
+def test_the_schema_accepts_the_examples_and_catches_a_misspelt_key():
+    validator = jsonschema.Draft202012Validator(
+        yaml.safe_load((DOCS / "reference/pillar.schema.json").read_text())
+    )
+    for file in (ROOT / "pillar.example", *ROOT.glob("examples/*.yaml")):
+        if "{%" not in file.read_text():
+            validator.validate(yaml.safe_load(file.read_text()))
+    assert not validator.is_valid({"maas": {"region": {"subnets": {"apps": {"gateway": "10.0.0.1"}}}}})
+
+
+def test_every_function_has_an_example_that_fits_its_signature(salt):
+    for name, _, _ in docstrings.of_loader_files("_modules", "*.py"):
+        example = re.search(r"CLI Example:+\s+salt-call (.*)", salt.call("sys.doc", name)[name])
+        assert example, name
+        called, *words = (word for word in shlex.split(example[1]) if not word.startswith("--"))
+        assert called == name
+        args, kwargs = parse_input(words, condition=False)
+        inspect.signature(salt.function(name)).bind(*args, **kwargs)
+
+
+def test_every_state_has_an_example():
+    for name, _, text in docstrings.of_loader_files("_states", "*.py"):
+        (state,) = yaml.safe_load(text.partition("Example::")[2]).values()
+        assert name in state
