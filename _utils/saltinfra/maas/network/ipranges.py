@@ -116,7 +116,7 @@ class IpRanges(MaasKind[IpRange]):
         if change.action == "delete":
             return
         assert self.parent
-        for _, misfit in item.spec.misfits(self.parent.spec.cidr or self.above["cidr"]):
+        for _, misfit in item.spec.misfits(self.service.subnets.cidr_of(self.parent)):
             raise InfraError(misfit)
         for other in self._in_the_way(item, change):
             if not (other.selected or self.goes(other)):
