@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Change, Note, Obj, Path, Step
 from saltinfra.maas.interfaces.model import Link, Nic, about
 from saltinfra.maas.interfaces.networks import Networks
@@ -16,17 +16,25 @@ def declared_links(
 ) -> tuple[dict[str, list[Link]], list[Note]]:
     """By the key of each interface that declares any; and warnings."""
     links: dict[str, list[Link]] = {}
-    asked = []
+    asked, lacking = [], []
     for key, spec in interfaces.items():
         if not spec.absent and spec.declared_links is not None:
             links[key] = []
             for entry in spec.declared_links:
-                with about(key):
-                    link = Link(entry.link_mode, networks.subnet(entry.subnet, entry.ip), entry.ip)
+                try:
+                    with about(key):
+                        link = Link(entry.link_mode, networks.subnet(entry.subnet, entry.ip), entry.ip)
+                except InfraError as error:
+                    if error.failure is not Failure.MISSING:
+                        raise
+                    lacking.append(str(error))
+                    continue
                 if link.has_address or link.subnet:  # a bare `link_up` is what MAAS leaves by itself
                     links[key].append(link)
                 if entry.default_gateway or entry.gateway:
                     asked.append((key, entry, link))
+    if lacking:
+        raise InfraError("; ".join(lacking), Failure.MISSING)
     notes = []
     routers: dict[bool, str] = {}  # by whether it is for IPv6
     for key, entry, link in sorted(asked, key=lambda asked: not asked[1].default_gateway):
