@@ -109,6 +109,42 @@ def test_the_region_stage_prunes_but_leaves_machines_alone(fleet, yard, slow_maa
     assert yard.statuses() == {"stray": "Ready"}
 
 
+def test_the_region_stage_keeps_dhcp_on_and_takes_one_range_key_twice(fleet, yard, slow_maas, declare):
+    def subnet(net):
+        return {"ipranges": {1: {"type": "dynamic", "start": f"{net}.100", "end": f"{net}.150"}}}
+
+    (rack,) = slow_maas.get("rackcontrollers/")
+    vlan = {"dhcp": True, "primary_rack": rack["hostname"]}
+    region = {
+        "fabrics": {"fabric-0": {"vlans": {0: vlan}}},
+        "subnets": {f"{net}.0/24": subnet(net) for net in ("10.20.0", "10.30.0")},
+        "devices": {"switch": {"mac": "00:00:5e:00:53:f0"}},
+    }
+    declare(region)
+    assert fleet.errors(fleet.call("apply_region")) == {}
+    assert (len(slow_maas.get("ipranges/")), len(slow_maas.get("devices/"))) == (2, 1)
+    vlan["mtu"] = 9000
+    fleet.state("region_managed")
+    assert yard.ops() == ["PUT"]
+    assert [slow_maas.get("fabrics/0/vlans/0/")[key] for key in ("dhcp_on", "mtu")] == [True, 9000]
+
+
+def test_a_missing_key_file_is_named(salt, maas, tmp_path):
+    salt.config = {"maas": {"url": maas.url, "token_file": str(tmp_path / "credentials")}}
+    with pytest.raises(CommandExecutionError, match=str(tmp_path / "credentials")):
+        salt.call("maas.machines_status")
+    assert salt.state("maasng.machine_status_shown")["result"] is False
+
+
+def test_an_interfaces_gateway_becomes_the_default_route(old, yard, slow_maas, declare):
+    slow_maas.seed_machine("web")
+    slow_maas.post("subnets/", cidr="10.30.0.0/24", gateway_ip="10.30.0.1")
+    link = {"mode": "static", "subnet": "10.30.0.0/24", "ip": "10.30.0.5", "gateway": "10.30.0.1"}
+    declare(web={"interfaces": {"eth1": link}})
+    old.call("process_assign_machines_ip")
+    assert yard["web"]["default_gateways"]["ipv4"]["gateway_ip"] == "10.30.0.1"
+
+
 def test_a_disabled_region_costs_no_request(fleet, yard, declare):
     declare({"enabled": False, "zones": {"new": {}}}, web=yard.entry(interfaces=STATIC))
     for state in ("region_managed", "machine_addresses_assigned", "machine_status_awaited"):
