@@ -23,7 +23,7 @@ def list_l7policies(**kwargs: Any) -> list[dict[str, Any]]:
 def get_l7policy(name: str, **kwargs: Any) -> dict[str, Any]:
     """One L7 policy, as the server returns it.
 
-    CLI Example: salt-call octavia.get_l7policy moved listener=http
+    CLI Example: salt-call octavia.get_l7policy static listener=http
     """
     return _octavia.get("l7policy", name, kwargs)
 

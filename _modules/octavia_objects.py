@@ -23,7 +23,7 @@ def list_loadbalancers(**kwargs: Any) -> list[dict[str, Any]]:
 def get_loadbalancer(name: str, **kwargs: Any) -> dict[str, Any]:
     """One load balancer, as the server returns it.
 
-    CLI Example: salt-call octavia.get_loadbalancer shop
+    CLI Example: salt-call octavia.get_loadbalancer site
     """
     return _octavia.get("loadbalancer", name, kwargs)
 
@@ -63,7 +63,7 @@ def list_listeners(**kwargs: Any) -> list[dict[str, Any]]:
 def get_listener(name: str, **kwargs: Any) -> dict[str, Any]:
     """One listener, as the server returns it.
 
-    CLI Example: salt-call octavia.get_listener alt loadbalancer=site
+    CLI Example: salt-call octavia.get_listener http loadbalancer=site
     """
     return _octavia.get("listener", name, kwargs)
 
@@ -103,7 +103,7 @@ def list_pools(**kwargs: Any) -> list[dict[str, Any]]:
 def get_pool(name: str, **kwargs: Any) -> dict[str, Any]:
     """One pool, as the server returns it.
 
-    CLI Example: salt-call octavia.get_pool api loadbalancer=site
+    CLI Example: salt-call octavia.get_pool app loadbalancer=site
     """
     return _octavia.get("pool", name, kwargs)
 
@@ -143,7 +143,7 @@ def list_members(**kwargs: Any) -> list[dict[str, Any]]:
 def get_member(name: str, **kwargs: Any) -> dict[str, Any]:
     """One member, as the server returns it.
 
-    CLI Example: salt-call octavia.get_member app3 pool=app
+    CLI Example: salt-call octavia.get_member app1 pool=app
     """
     return _octavia.get("member", name, kwargs)
 
@@ -183,7 +183,7 @@ def list_healthmonitors(**kwargs: Any) -> list[dict[str, Any]]:
 def get_healthmonitor(name: str, **kwargs: Any) -> dict[str, Any]:
     """One health monitor, as the server returns it. `name` is its pool, unless `pool` is given.
 
-    CLI Example: salt-call octavia.get_healthmonitor static loadbalancer=site
+    CLI Example: salt-call octavia.get_healthmonitor app loadbalancer=site
     """
     return _octavia.get("healthmonitor", name, kwargs)
 

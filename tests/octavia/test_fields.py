@@ -36,9 +36,10 @@ TLS = {
     "tls_versions": (["TLSv1.2"], ["TLSv1.3"], STOCK["tls_versions"]),
     "alpn_protocols": (["h2", "http/1.1"], ["http/1.1", "h2"], STOCK["alpn_protocols"]),
 }
+ID_1, ID_2 = "aaaaaaaa-1111-4111-8111-111111111111", "bbbbbbbb-2222-4222-8222-222222222222"
 UDP_ONLY = {"persistence_timeout": None, "persistence_granularity": None}
 FIELDS = {
-    "loadbalancers": DESCRIBED,
+    "loadbalancers": DESCRIBED | {"vip_qos_policy_id": (ID_1, ID_2, None)},
     "listeners": DESCRIBED
     | TLS
     | {
@@ -126,9 +127,13 @@ def test_each_field_is_set_changed_and_cleared(octavia, project):
     assert held["listeners"]["default_tls_container_ref"] == ref("main")
 
 
-def test_a_new_tls_pool_gets_the_clouds_defaults(octavia, project):
-    octavia.converge(site(pools={"web": POOL | {"tls_enabled": True}}))
+def test_security_groups_and_a_tls_pool_with_the_clouds_defaults(octavia, project):
+    octavia.converge(site(vip_sg_ids=[ID_1], pools={"web": POOL | {"tls_enabled": True}}))
     assert writes(project) == ["POST loadbalancers", "POST pools"]
     assert only(project, "pools")["tls_versions"] == ["TLSv1.2", "TLSv1.3"]
-    octavia.converge(site(pools={"web": {"tls_enabled": None, "tls_versions": []}}))
-    assert only(project, "pools")["tls_enabled"] is False
+    assert only(project, "loadbalancers")["vip_sg_ids"] == [ID_1]
+    octavia.converge(site(vip_sg_ids=[], pools={"web": {"tls_enabled": None, "tls_versions": []}}))
+    assert (only(project, "pools")["tls_enabled"], only(project, "loadbalancers")["vip_sg_ids"]) == (
+        False,
+        [],
+    )

@@ -15,12 +15,11 @@ from tests.octavia.trees import (
     path,
     settle,
     site,
-    web,
     writes,
 )
 
 
-def test_the_example_is_one_request_and_its_drift_is_repaired(octavia, project):
+def test_the_example_is_one_request_then_drift_and_one_part_are_converged(octavia, project):
     octavia.converge(example())
     assert writes(project) == ["POST loadbalancers"]
     pools, listener, policy = named(project, "pools"), only(project, "listeners"), only(project, "l7policies")
@@ -44,6 +43,14 @@ def test_the_example_is_one_request_and_its_drift_is_repaired(octavia, project):
         ({"default_pool": None}, {"default_pool": "app"})
     ]
     assert project.tap.writes[0].json == {"listener": {"default_pool_id": pools["app"]["id"]}}
+
+    tree, part = example(), "octavia:loadbalancers:site:pools:app:members:app2"
+    app = tree["loadbalancers"]["site"]["pools"]["app"]
+    app["lb_algorithm"], app["members"]["app2"]["weight"] = "SOURCE_IP", 6
+    assert actions(octavia.converge(tree, only=part)) == [("update", "pools:app:members:app2")]
+    octavia.unchanged(tree, only=part)
+    read = [request.path.rpartition("/")[2] for request in project.tap.requests]
+    assert read == ["tokens", "loadbalancers", "pools", "members"]
 
 
 def test_an_export_changes_nothing_and_rebuilds_the_tree(octavia, project, cloud, runs):
@@ -92,7 +99,7 @@ def test_five_trees_cost_few_requests(octavia, project, cloud):
     assert len(project.tap.requests) == 10
 
 
-def test_deletions_come_in_an_order_that_the_server_accepts(octavia, project):
+def test_deletions_come_in_order_and_a_load_balancers_takes_cascade(octavia, project):
     policy = {"redirect_pool": "b", "rules": [path("/b")]}
     pools = {"a": POOL | {"healthmonitor": MONITOR}, "b": POOL}
     octavia.apply(
@@ -109,6 +116,11 @@ def test_deletions_come_in_an_order_that_the_server_accepts(octavia, project):
     octavia.converge(site(prune=True, listeners={"new": HTTP}, pools={"a": {"healthmonitor": None}}))
     assert writes(project) == ["DELETE healthmonitors", "DELETE listeners", "DELETE pools", "POST listeners"]
     assert (list(named(project, "pools")), list(named(project, "listeners"))) == (["a"], ["new"])
+
+    (error,) = octavia.refused(site(absent=True)).values()
+    assert "still has the listener `new`, the pool `a`; `cascade: true`" in error
+    octavia.converge(site(absent=True, cascade=True))
+    assert project.get("loadbalancers") == project.get("pools") == []
 
 
 def test_a_replaced_pool_is_attached_again(octavia, project):
@@ -146,7 +158,7 @@ def test_a_flavor_that_the_server_chose_is_left_alone_and_another_takes_replace(
 
     replaced = octavia.converge(site(flavor="large", replace=True, pools={"web": POOL}))
     assert f"its VIP, now {old['vip_address']}, may change" in replaced["warnings"][0]["comment"]
-    assert writes(project) == ["DELETE loadbalancers", "POST loadbalancers"]
+    assert (writes(project), replaced["undeclared"]) == (["DELETE loadbalancers", "POST loadbalancers"], [])
     assert (only(project, "loadbalancers")["flavor_id"], only(project, "pools")["name"]) == (large, "web")
 
 
@@ -189,14 +201,6 @@ def test_names_of_subnets_and_zones_and_a_floating_ip(octavia, project, cloud):
     assert "`apps` fits several subnets" in error
 
 
-def test_a_load_balancer_with_children_is_deleted_only_with_cascade(octavia, project):
-    octavia.apply(web(members(1)))
-    (error,) = octavia.refused(site(absent=True)).values()
-    assert "still has the pool `web`; `cascade: true`" in error
-    octavia.converge(site(absent=True, cascade=True))
-    assert project.get("loadbalancers") == project.get("pools") == []
-
-
 def test_an_admin_sees_only_the_project_that_it_names(project, cloud, runs):
     cloud.add_bare_load_balancers(project, 1)
     admin = runs("octavia", "octavia", cloud.admin)
@@ -226,19 +230,3 @@ def test_one_name_for_two_load_balancers_is_an_error_that_an_id_settles(octavia,
     assert all(id in error for id in ids)
     renamed = octavia.plan({"loadbalancers": {"site": {"id": ids[1]}}})
     assert [change["new"] for change in renamed["changes"]] == [{"name": "site"}]
-
-
-def test_only_reads_and_writes_its_part(octavia, project):
-    tree = example()
-    octavia.apply(tree)
-    app = tree["loadbalancers"]["site"]["pools"]["app"]
-    app["lb_algorithm"], app["members"]["app2"]["weight"] = "SOURCE_IP", 6
-    part = "octavia:loadbalancers:site:pools:app:members:app2"
-    assert actions(octavia.converge(tree, only=part)) == [("update", "pools:app:members:app2")]
-    octavia.unchanged(tree, only=part)
-    assert [request.path.rpartition("/")[2] for request in project.tap.requests] == [
-        "tokens",
-        "loadbalancers",
-        "pools",
-        "members",
-    ]

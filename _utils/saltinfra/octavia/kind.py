@@ -47,9 +47,7 @@ class OctaviaKind(Kind["Octavia", E]):
     envelope: ClassVar[str] = ""  # of a request's body, where it is not the noun
     parent_key: ClassVar[str] = ""  # in a POST and in a filter; none where the path names the parent
     refers_to: ClassVar[dict[str, str]] = {}  # fields that take a name or an id, and of what sort
-    since: ClassVar[
-        dict[str, int]
-    ] = {}  # fields, or `field: VALUE`, new in API 2.N; 0: not in Neutron
+    since: ClassVar[dict[str, int]] = {}  # fields, or `field: VALUE`, new in API 2.N; 0: not in Neutron
     blocks_parent: ClassVar[bool] = False  # Neutron-LBaaS does not delete it with its parent
     owner: OctaviaKind[Any] | None = None  # the parent's collection
 

@@ -155,10 +155,9 @@ class Members(OctaviaKind[Member]):
 
     def _plan_superseded(self) -> Events:
         """Members whose name has moved to another address or port."""
-        claimed = {item.live["id"] for item in self.paired if item.live}
         for name, successor in self._placed.items():
             for obj in self._by_name.get(name, ()) if not successor.error else ():
-                if obj["id"] not in claimed and self.identity(obj) != self.identity_of(successor):
+                if obj["id"] not in self._by_id:
                     for step in self.steps(self.removal(obj)):
                         assert isinstance(step, Step)
                         step.needs.append(successor.path)
