@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Obj, Path, dotted
+from saltinfra.core.plan import Failed, Obj, Path, dotted
 from saltinfra.core.spec import Entry, Spec
 from saltinfra.core.words import did_you_mean, some
 
@@ -42,6 +42,11 @@ class Item(Generic[E]):
         if self.live is None:
             raise InfraError(f"{dotted(self.path)} does not exist", Failure.MISSING)
         return self.live
+
+
+def released(noun: str, id: object) -> Hashable:
+    """The key that a deletion needs: every step that stops using the object gives it."""
+    return "released", noun, str(id)
 
 
 class Collection(ABC, Generic[S, E]):
@@ -168,8 +173,14 @@ class Collection(ABC, Generic[S, E]):
         item = found[0]
         if item.error:
             raise item.error
-        if self.goes(item):
+        if self.goes(item) and item.selected:
             raise InfraError(f"refers to the {self.words} `{reference}`, which this run deletes")
+        if self.goes(item):
+            in_use = InfraError("not pruned, because the pillar refers to it; declare it")
+            self.service.objections.append(
+                Failed(item.path, in_use, [released(self.noun, self.id_of(item.obj))])
+            )
+            raise InfraError(f"refers to the {self.words} `{reference}`, which `prune` would delete")
         if item.live is None and not item.selected:
             message = f"the {self.words} `{reference}` does not exist yet, and `only` leaves it out"
             raise InfraError(message, Failure.MISSING)

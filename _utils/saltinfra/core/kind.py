@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-from saltinfra.core.collection import Collection, E, Item, S
+from saltinfra.core.collection import Collection, E, Item, S, released
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import HIDDEN, Change, Events, Note, Obj, Resource, Step, guarded, in_order
 from saltinfra.core.settings import removal_limit
@@ -24,11 +24,6 @@ class Difference(Change):
     """A change, and the values to write for it, secrets included."""
 
     values: Obj = field(default_factory=dict, repr=False)
-
-
-def released(noun: str, id: object) -> Hashable:
-    """The key that a deletion needs: every step that stops using the object gives it."""
-    return "released", noun, str(id)
 
 
 class Kind(Collection[S, E]):

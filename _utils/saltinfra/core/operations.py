@@ -140,7 +140,7 @@ class Operations:
         events: list[Event] = [*reader.warnings, *reader.errors, *(service.check_prune() if service else ())]
         if service and not any(isinstance(event, Failed) for event in events):
             try:
-                events += list(plan(service))
+                events += [*plan(service), *service.objections]
             except Exception as error:
                 events.append(Failed(self.root, InfraError.of(error)))
             Applier(report, service.declared.concurrency, service.declared.wait_timeout).run(events)

@@ -3,8 +3,9 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Generic, TypeVar
 
 from saltinfra.core.errors import InfraError
@@ -39,6 +40,7 @@ class Service(Generic[T]):
         self.is_partial = only is not None  # so nothing is pruned at the root, or called undeclared
         self.must_be_new: Path | None = None
         self.secrets: set[str] = set()  # add any that are not in the tree
+        self.objections: list[Failed] = []  # to deletions that are planned already, or will be
         self.outputs: Obj = {}  # further keys for the result
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # the boundary's
         self._hosts: dict[str, list[Host]] = {}
@@ -81,6 +83,14 @@ class Service(Generic[T]):
         if key not in self._hosts:
             self._hosts[key] = self.read_source(source)
         return source.enough(self._hosts[key])
+
+    @contextmanager
+    def tentatively(self) -> Iterator[None]:
+        """For a reference that may fail, and that keeps nothing from being pruned."""
+        before = len(self.objections)
+        with suppress(InfraError):
+            yield
+        del self.objections[before:]
 
     def forget(self) -> None:
         self._reads = {}
