@@ -298,3 +298,32 @@ def test_each_kind_has_its_states(region, maas, image):
             results = [region.state(f"{kind}_{state}", name=name, **arguments) for _ in range(2)]
             assert [(r["result"], bool(r["changes"])) for r in results] == [(True, True), (True, False)]
             assert len(region.call(f"list_{kind}s")) == total
+
+
+def test_the_older_key_deletes_nothing_under_only_or_with_no_source_to_keep(region, maas):
+    declared = mirrored(download=False)
+    region.converge(declared, only="maas:*")
+    declared["region"] |= {"boot_sources": {MIRROR: {"absent": True}}, "boot_sources_selections": {}}
+    region.converge(declared)
+    assert [source["url"] for source in maas.get("boot-sources/")] == [DEFAULT]
+
+
+def test_a_mistyped_source_does_not_have_its_selection_pruned(region):
+    region.converge(selecting(focal={"download": False}))
+    errors = region.refused(selecting(["boot_sources_selections"], focal={"url": "mirrror"}))
+    assert "not pruned" in errors[SELECTIONS]
+
+
+def test_the_password_in_a_mirror_s_url_is_never_shown(region, maas):
+    url = "http://me:canary@mirror.example.org/images/"
+    said = [
+        region.call("create_boot_source", url, KEYRING),
+        region.converge(selecting(focal={"url": url, "download": False})),
+        region.plan({"region": {"boot_sources": {}}}),
+        region.call("export", kind="boot_sources,boot_sources_selections"),
+        region.state("boot_source_present", name="mirror", url=url, keyring_file="/other.gpg"),
+    ]
+    assert [source["url"] for source in maas.get("boot-sources/")] == [DEFAULT, url]
+    said.append(region.call("delete_boot_source", url))
+    assert len(maas.get("boot-sources/")) == 1
+    assert "canary" not in repr(said)

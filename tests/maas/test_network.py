@@ -368,3 +368,37 @@ def test_execution_functions(region, maas):
     maas.post("fabrics/", name="dc")
     region.call("delete_fabric", "dc")
     assert len(maas.get("fabrics/")) == 1
+
+
+def test_a_text_from_a_yaml_block_is_written_once(region):
+    ranges = {"pool": POOL["pool"] | {"comment": "Leases\n"}}
+    subnets = {PXE: {"description": "Boot\n", "ipranges": ranges}}
+    assert (
+        len(region.converge(tree(spaces={"a": {"description": "Inside\n"}}, subnets=subnets))["changes"]) == 3
+    )
+
+
+def test_a_space_may_be_given_by_its_id(region, maas):
+    region.converge(dhcp({}, space=maas.post("spaces/", name="inside")["id"]))
+    assert vlan(maas, 0, 0)["space"] == "inside"
+
+
+def test_a_cidr_as_the_key_is_checked_without_a_server(region):
+    def errors(subnets):
+        return str(region.errors(region.call("validate", tree(subnets=subnets))))
+
+    assert "declared twice" in errors({PXE: None, "pxe": {"cidr": PXE}})
+    assert f"outside {PXE}" in errors({PXE: {"gateway_ip": "10.21.0.1"}})
+
+
+def test_a_preview_shows_that_two_new_subnets_overlap(region):
+    declared = tree(subnets={"10.40.1.0/24": {}, "10.40.0.0/16": {}})
+    preview, applied = region.plan(declared), region.apply(declared)
+    assert (preview["changes"], preview["errors"]) == (applied["changes"], applied["errors"])
+    assert "10.40.1.0/24 overlaps 10.40.0.0/16" in preview["errors"][0]["comment"]
+
+
+def test_an_export_warns_of_fabrics_that_only_maas_can_make(region, maas, caplog):
+    maas.post("fabrics/")
+    region.call("export", kind="fabrics")
+    assert "names like fabric-1" in caplog.text

@@ -1,6 +1,6 @@
 """A kind of MAAS object that has a list to POST to and a path of its own."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from saltinfra.core.collection import E
 from saltinfra.core.http import segment
@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from saltinfra.maas.service import Maas  # noqa: F401 (named in a string below)
 
 
+def trimmed(text: str) -> str:
+    return text.replace("\r\n", "\n").strip()
+
+
 class MaasKind(Kind["Maas", E]):
     endpoint: ClassVar[str]
 
@@ -21,6 +25,12 @@ class MaasKind(Kind["Maas", E]):
 
     def url_of(self, obj: Obj) -> str:
         return f"{self.endpoint}{segment(self.id_of(obj))}/"
+
+    def same(self, key: str, held: Any, wanted: Any) -> bool:
+        """MAAS trims most texts, and a YAML block ends with a line break."""
+        if isinstance(held, str) and isinstance(wanted, str):
+            return trimmed(held) == trimmed(wanted)
+        return super().same(key, held, wanted)
 
     def form(self, item: Item[E], values: Obj) -> Obj:
         """Hook: the request's fields."""

@@ -10,7 +10,7 @@ from saltinfra.maas.machines.spec import Machine, Timeouts, machines_twice
 from saltinfra.maas.network.fabrics import Fabric
 from saltinfra.maas.network.older import one_entry_per_fabric
 from saltinfra.maas.network.spaces import Space
-from saltinfra.maas.network.subnets import Subnet
+from saltinfra.maas.network.subnets import Subnet, with_cidrs
 from saltinfra.maas.region.spec import RegionBasics
 from saltinfra.maas.settings import MaasSettings
 
@@ -35,6 +35,8 @@ class Region(RegionImages, RegionBasics):
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
         if isinstance(raw.get("fabrics"), dict):
             raw = raw | {"fabrics": one_entry_per_fabric(raw["fabrics"], warn)}
+        if isinstance(raw.get("subnets"), dict):
+            raw = raw | {"subnets": with_cidrs(raw["subnets"])}
         return super().prepare(raw, warn)
 
     def problems(self) -> Iterator[tuple[Path, str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -18,7 +18,7 @@ from saltinfra.core.values import WordSet
 from saltinfra.core.words import some
 from saltinfra.maas.images.importing import IMAGES, Import, lacking_images
 from saltinfra.maas.images.sources import CHOICE, SELECTIONS, BootSource, BootSources
-from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.region.kind import RegionKind, url_password, without_password
 
 LISTS = ("arches", "subarches", "labels")
 SECONDS_FOR_CATALOGUE = 60
@@ -42,7 +42,7 @@ class Selection(Entry):
     """Import the images and wait for them. When false, MAAS's next scheduled import brings them."""
 
 
-class Selections(MaasKind[Selection]):
+class Selections(RegionKind[Selection]):
     noun = "boot_source_selection"
     spec = Selection
     place = SELECTIONS
@@ -65,19 +65,22 @@ class Selections(MaasKind[Selection]):
 
     def name_of(self, obj: Obj) -> str:
         name = f"{obj['os']}/{obj['release']}"
-        return f"{name} from {obj['url']}" if self._counts[obj["os"], obj["release"]] > 1 else name
+        is_shared = self._counts[obj["os"], obj["release"]] > 1
+        return f"{name} from {without_password(obj['url'])}" if is_shared else name
 
     def identity(self, obj: Obj) -> tuple[int | None, str, str]:
         return obj["boot_source_id"], obj["os"], obj["release"]
 
     def identity_of(self, item: Item[Selection]) -> tuple[int | None, str, str]:
         source = None
-        with suppress(InfraError):  # `desired` raises it; one that is absent is gone with its source
+        with self.service.tentatively():  # `desired` raises it; one that is absent is gone with its source
             source = self._source_of(item).live
         return source["id"] if source else None, *release_in(item.name, item.declared)
 
     def adopt(self, item: Item[Selection], unclaimed: Iterable[Obj]) -> Obj | None:
         """Without `url`, and with several sources, the release is enough to find one that exists."""
+        if item.declared.url and not item.declared.absent:
+            self._source_of(item)  # a mistyped source fails here, so that its selection is not pruned
         if item.declared.url or len(self.sources.remaining) == 1:
             return None
         release = release_in(item.name, item.declared)
@@ -99,7 +102,8 @@ class Selections(MaasKind[Selection]):
         return {key: obj[key] for key in ("url", "os", "release", *LISTS)}
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
-        return super().export([obj for obj in (self.live if objects is None else objects) if obj["release"]])
+        objects = self.live if objects is None else objects
+        return super().export([obj for obj in objects if obj["release"] and not url_password(obj["url"])])
 
     def desired(self, item: Item[Selection]) -> Obj:
         lists = {key: getattr(item.spec, key) for key in LISTS if item.spec.has(key) or not item.live}

@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator
 
@@ -13,8 +13,12 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.spec import KEY, Entry, Wire
 from saltinfra.core.values import Url
+from saltinfra.core.words import some
 from saltinfra.maas.images.importing import IMAGES
-from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.region.kind import RegionKind, url_password, without_password
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
 
 SELECTIONS = ("region", "boot_sources_selections")
 CHOICE = "choice of images"  # what an import follows: the writes to sources and selections
@@ -48,7 +52,7 @@ class BootSource(Entry):
             yield ("keyring_data",), "cannot stand beside `keyring_file`; keep one"
 
 
-class BootSources(MaasKind[BootSource]):
+class BootSources(RegionKind[BootSource]):
     noun = "boot_source"
     spec = BootSource
     place = ("region", "boot_sources")
@@ -56,14 +60,28 @@ class BootSources(MaasKind[BootSource]):
     key_is_name = False
     required = ("url",)
 
+    @classmethod
+    def complete(cls, service: "Maas", name: str, arguments: Obj) -> tuple[str, Obj]:
+        """The name becomes a path in the report."""
+        if url_password(name) and arguments:
+            name, arguments = without_password(name), {"url": name} | arguments
+        return super().complete(service, name, arguments)
+
     @property
     def prunes(self) -> bool:
-        """An empty collection never deletes every source by the older key."""
-        is_asked = self.service.tree.region.boot_sources_delete_all_others
-        return super().prunes or (is_asked and bool(self.entries))
+        """The older key never deletes every source."""
+        is_asked = self.service.tree.region.boot_sources_delete_all_others and not self.service.is_partial
+        keeps_one = any(not entry.absent for entry in (self.entries or {}).values())
+        return super().prunes or (is_asked and keeps_one)
+
+    def listing(self) -> list[Obj]:
+        sources = super().listing()
+        declared = [entry.url or key for key, entry in (self._declared or {}).items()]
+        self.service.secrets.update(filter(None, map(url_password, declared + [s["url"] for s in sources])))
+        return sources
 
     def name_of(self, obj: Obj) -> str:
-        return str(obj["url"])
+        return without_password(obj["url"])
 
     def identity(self, obj: Obj) -> str | None:
         return as_url(obj["url"])
@@ -72,7 +90,7 @@ class BootSources(MaasKind[BootSource]):
         return as_url(item.declared.url or item.name)
 
     def names_for(self, item: Item[BootSource]) -> Iterable[str]:
-        return filter(None, [self.identity_of(item)])
+        return filter(None, [self.identity_of(item), self.identity(item.live) if item.live else None])
 
     def find(self, reference: object) -> Item[BootSource]:
         """By pillar key or URL."""
@@ -83,6 +101,12 @@ class BootSources(MaasKind[BootSource]):
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         return {key: value for key, value in super().exported(obj).items() if with_name or key != "url"}
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        objects = self.live if objects is None else objects
+        if names := [self.name_of(obj) for obj in objects if url_password(obj["url"])]:
+            self.service.warn(f"{some(names)} and its selections are left out: the URL holds a password")
+        return super().export([obj for obj in objects if not url_password(obj["url"])])
 
     def desired(self, item: Item[BootSource]) -> Obj:
         values = {key: value for key, value in item.spec.values().items() if value}

@@ -16,6 +16,7 @@ from saltinfra.maas.images.selections import LISTS, Selections
 from saltinfra.maas.images.sources import BootSources, as_url
 from saltinfra.maas.legacy.adapter import complaints, keyed, outcome, refusal, region, succeeded
 from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images
+from saltinfra.maas.region.kind import without_password
 from saltinfra.maas.service import Maas
 
 if TYPE_CHECKING:
@@ -34,18 +35,19 @@ def create_boot_source(call: "Call", url: str, keyring_filename: str, keyring_da
     call.expect_no_more()
     entry = {"url": url, "keyring_file": keyring_filename, "keyring_data": keyring_data}
     report = succeeded(call.operations.converge_one(BootSources.noun, url, entry, call.test))
+    subject = f"Boot source {without_password(url)}"
     if not report["changes"]:
-        return {"result": None, "comment": f"Boot source {url} already exists"}
+        return {"result": None, "comment": f"{subject} already exists"}
     if flag("wait", wait) and not call.test:
         succeeded(_waited(call, _until_idle, SECONDS_FOR_IMAGES))
-    return {"new": outcome(report, f"Boot source {url}", f"{report['changes'][0]['action']}d")}
+    return {"new": outcome(report, subject, f"{report['changes'][0]['action']}d")}
 
 
 def delete_boot_source(call: "Call", url: str, bs_id: Any) -> Obj:
     call.expect_no_more()
     entry = {"url": url, "id": bs_id or None, "absent": True}
     report = call.operations.converge_one(BootSources.noun, url, entry, call.test)
-    return {"new": outcome(report, f"Boot source {url}", "deleted")}
+    return {"new": outcome(report, f"Boot source {without_password(url)}", "deleted")}
 
 
 def delete_other_sources(call: "Call", except_urls: Any) -> Obj:
@@ -63,7 +65,7 @@ def apply_boot_source(call: "Call", url: str, delete_others: Any, except_urls: A
     if not flag("delete_undefined_sources", delete_others):
         return call.operations.converge_one(BootSources.noun, url, entry, call.test)
     kept = call.names("delete_undefined_sources_except_urls", except_urls or None) or []
-    report = _converge_sources(call, {url: entry}, [url, *kept])
+    report = _converge_sources(call, {without_password(url): entry}, [url, *kept])
     return report | {"path": ":".join((*call.operations.root, *BootSources.place))}
 
 
@@ -101,7 +103,7 @@ def apply_selection(call: "Call", bs_url: str, os: str, release: str, lists: lis
 
 def create_selection(call: "Call", bs_url: str, os: str, release: str, lists: list[Any], wait: Any) -> Obj:
     report, subject = apply_selection(call, bs_url, os, release, lists, wait), f"Selection {os}/{release}"
-    result: Obj = {"name": bs_url, "changes": None}
+    result: Obj = {"name": without_password(bs_url), "changes": None}
     if report["errors"]:
         return result | refusal(report, f"{subject} failed")
     action = report["changes"][0]["action"] if report["changes"] else ""

@@ -77,6 +77,12 @@ class Fabrics(MaasKind[Fabric]):
                 claims.setdefault(item.live["vlan"]["fabric"], set()).add(wanted[item.name])
         return claims
 
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        entries = super().export(objects)
+        if names := [name for name in entries if DISCOVERED.fullmatch(name) and name != "fabric-0"]:
+            self.service.warn(f"only MAAS makes names like {some(names)}: for another region, rename them")
+        return entries
+
     def check(self, item: Item[Fabric], change: Difference) -> None:
         if change.action != "delete":
             if DISCOVERED.fullmatch(change.values.get("name", "")):

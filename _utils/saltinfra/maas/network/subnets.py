@@ -13,6 +13,7 @@ from pydantic import Field
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item, released
 from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Address, Network, Words, network
 from saltinfra.maas.kind import MaasKind
@@ -60,6 +61,16 @@ class Subnet(Entry):
                 yield ("ipranges", name), f"{start} to {end} overlaps `{lower[2]}`, which ends at {lower[1]}"
 
 
+def with_cidrs(subnets: Obj) -> Obj:
+    """Spell out the CIDR that a key gives, so that it is checked with the rest of the tree."""
+
+    def spelt_out(key: Any, entry: Any) -> Any:
+        is_implied = isinstance(entry, dict) and "cidr" not in map(canonical, entry) and as_cidr(key)
+        return entry | {"cidr": key} if is_implied else entry
+
+    return {key: spelt_out(key, {} if entry is None else entry) for key, entry in subnets.items()}
+
+
 def _may_route(gateway: str, cidr: str) -> bool:
     ip, subnet = IPAddress(gateway), IPNetwork(cidr)
     return bool(ip in subnet or (ip.version == subnet.version == 6 and ip.is_link_local()))
@@ -88,6 +99,10 @@ class Subnets(MaasKind[Subnet]):
 
     def identity_of(self, item: Item[Subnet]) -> str | None:
         return item.declared.cidr or as_cidr(item.name)
+
+    def is_builtin(self, obj: Obj) -> bool:
+        """Pruning one that holds addresses of the pool would release them."""
+        return self.prunes and obj["cidr"] in self._pool_cidrs
 
     def adopt(self, item: Item[Subnet], unclaimed: Iterable[Obj]) -> Obj | None:
         """Without a CIDR, a subnet is sought by name."""
@@ -120,9 +135,7 @@ class Subnets(MaasKind[Subnet]):
     def staying_on(self, field: str, id: int) -> list[str]:
         """The CIDRs that this run leaves on a fabric or VLAN, by a field of their `vlan`."""
         held = [item for item in self.remaining if item.live and item.live["vlan"][field] == id]
-        moves = [item for item in held if item.selected and (item.spec.fabric or item.spec.vlan is not None)]
-        gone = [item for item in moves if (self.vlan_of(item)[1].live or {}).get(field) != id]
-        return [item.obj["cidr"] for item in held if item not in gone]
+        return [item.obj["cidr"] for item in held if not self._leaves(item, field, id)]
 
     def dynamic_ranges_on(self, vlan: Item[Vlan]) -> Iterator[Path]:
         """The paths of the dynamic ranges that the VLAN has after this run, and of their subnets."""
@@ -165,9 +178,10 @@ class Subnets(MaasKind[Subnet]):
         gateway, cidr = change.values.get("gateway_ip"), self.cidr_of(item)
         if gateway and not _may_route(gateway, cidr):
             raise InfraError(f"the gateway {gateway} is outside {cidr}")
-        staying = [other for other in self._in_the_way(item, change) if not self.goes(other)]
-        if staying and self.client.version >= (3, 7):
-            raise InfraError(f"{cidr} overlaps {staying[0].obj['cidr']}, which MAAS refuses")
+        staying = [other.obj["cidr"] for other in self._in_the_way(item, change) if not self.goes(other)]
+        other = next(iter(staying), None) or self._new_within_new.get(cidr)
+        if other and self.client.version >= (3, 7):
+            raise InfraError(f"{cidr} overlaps {other}, which MAAS refuses")
 
     def uses(self, item: Item[Subnet], change: Difference) -> Iterable[Item[Any]]:
         return self.vlan_of(item) if change.values.keys() & {"fabric", "vlan"} else ()
@@ -198,6 +212,15 @@ class Subnets(MaasKind[Subnet]):
             form["vlan"] = self.service.fabrics.vlans(fabric).database_id(vlan)
         return form
 
+    def _leaves(self, item: Item[Subnet], field: str, id: int) -> bool:
+        if not (item.selected and (item.spec.fabric or item.spec.vlan is not None)):
+            return False
+        try:
+            return (self.vlan_of(item)[1].live or {}).get(field) != id
+        except InfraError as error:
+            message = f"still holds the subnet {item.obj['cidr']}, whose entry fails: {error}"
+            raise InfraError(message, fatal=error.fatal) from None
+
     def _present_vlan(self, item: Item[Subnet]) -> Item[Vlan]:
         fabrics, vlan = self.service.fabrics, item.obj["vlan"]
         return fabrics.vlans(fabrics.with_id(vlan["fabric_id"])).with_id(vlan["id"])
@@ -217,6 +240,30 @@ class Subnets(MaasKind[Subnet]):
             if v == version and start <= last and first <= end
         ]
         return [other for other in map(self.with_id, ids) if other is not item]
+
+    @cached_property
+    def _new_within_new(self) -> dict[str, str]:
+        """Of the CIDRs that this run creates, those that lie within another, and that other."""
+        new = (self.identity_of(item) for item in self.items if not (item.live or item.spec.absent))
+        within: dict[str, str] = {}
+        outer = None
+        for inner in sorted(map(IPNetwork, filter(None, new))):
+            if outer is not None and inner in outer:
+                within[str(inner)] = str(outer)
+            else:
+                outer = inner
+        return within
+
+    @cached_property
+    def _pool_cidrs(self) -> set[str]:
+        hosts = self.service.pool_names
+        return {
+            held["subnet"]["cidr"]
+            for name in (self.service.read("dnsresources/") if hosts else ())
+            if not hosts.isdisjoint([name["fqdn"].lower(), name["fqdn"].lower().partition(".")[0]])
+            for held in name["ip_addresses"] or ()
+            if held["subnet"]
+        }
 
     @cached_property
     def _spans(self) -> dict[int, tuple[int, int, int]]:

@@ -9,6 +9,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Note, Obj, Path, guarded
 from saltinfra.core.spec import WRITE_ONLY, Entry
+from saltinfra.core.words import some
 from saltinfra.maas.kind import MaasKind
 from saltinfra.maas.network.dhcp import DHCP_KEYS, Dhcp
 from saltinfra.maas.network.spaces import NO_SPACE
@@ -95,8 +96,10 @@ class Vlans(MaasKind[Vlan]):
         values = {key: value for key, value in item.spec.values().items() if key not in DHCP_KEYS}
         if item.name == "0":
             values.pop("name", None)
-        if values.get("space") == NO_SPACE:
-            values["space"] = None
+        if space := values.get("space"):
+            is_held = item.live and self._space_of(item.live) == space and self.service.spaces.entries is None
+            if not is_held:
+                values["space"] = None if space == NO_SPACE else self.service.spaces.find(space).name
         return {"vid": int(item.name)} | values
 
     def plan_item(self, item: Item[Vlan]) -> Events:
@@ -112,6 +115,15 @@ class Vlans(MaasKind[Vlan]):
     def check(self, item: Item[Vlan], change: Difference) -> None:
         if change.action == "delete" and self.is_builtin(item.obj):
             raise InfraError("MAAS does not delete a fabric's untagged VLAN")
+
+    def steps(self, item: Item[Vlan]) -> Events:
+        yield from super().steps(item)
+        if item.spec.absent and item.live:
+            staying = some(self.service.subnets.staying_on("id", item.live["id"]))
+            if staying and not item.selected:
+                raise InfraError(f"not pruned, because it holds the subnets {staying}; move or delete them")
+            if staying:
+                yield Note("warnings", item.path, f"MAAS moves its subnets {staying} to the untagged VLAN")
 
     def uses(self, item: Item[Vlan], change: Difference) -> Iterable[Item[Any]]:
         return [self.service.spaces.find(change.values["space"])] if change.values.get("space") else []

@@ -160,7 +160,9 @@ class DnsNames(RegionKind[DnsName]):
     def _wanted(self, item: Item[DnsName]) -> Data:
         if item.spec.absent:
             return {}
-        prunes = (self.prunes or item.spec.prune) and not (item.live and self.is_builtin(item.live))
+        # A name without a type is what an empty Jinja loop leaves.
+        is_spared = not item.spec.data() or (item.live and self.is_builtin(item.live))
+        prunes = (self.prunes or item.spec.prune) and not is_spared
         data = ({} if prunes else data_of(item.live)) | item.spec.data()
         wanted = {rrtype: values for rrtype, values in data.items() if values}
         if "CNAME" in wanted and len(wanted) > 1:

@@ -10,11 +10,12 @@ from pydantic import AfterValidator
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Events, Obj, Path, in_order
+from saltinfra.core.plan import Events, Obj, Path, Step, in_order
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import some
 from saltinfra.maas.region.dns import LABEL, DnsName, DnsNames, Ttl
 from saltinfra.maas.region.kind import PROVISIONING, RegionKind
+from saltinfra.maas.region.members import check_emptied
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
@@ -133,7 +134,10 @@ class Domains(RegionKind[Domain]):
         if objects and not item.spec.prune:
             held = some(obj["name"] for obj in objects)
             raise InfraError(f"still holds {held}; `prune: true` beside `absent: true` deletes them with it")
+        check_emptied(self, item, ("machine", "device"))
         removals = [step for obj in objects for step in names.steps(names.removal(obj))]
+        if first := next((step for step in removals if isinstance(step, Step)), None):
+            first.needs.append(released(self.noun, item.live["id"]))  # the records stay if a member does
         return in_order([*removals, *super().steps(item)])
 
     def export(self, objects: list[Obj] | None = None) -> Obj:

@@ -25,8 +25,9 @@ def url_password(value: Any) -> str | None:
     return found[1] if found else None
 
 
-def trimmed(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
+def without_password(url: str) -> str:
+    password = url_password(url)
+    return url.replace(f":{password}@", f":{HIDDEN}@", 1) if password else url
 
 
 class RegionKind(MaasKind[E]):
@@ -41,12 +42,6 @@ class RegionKind(MaasKind[E]):
     @property
     def maas_version(self) -> str:
         return f"MAAS {'.'.join(map(str, self.client.version))}"
-
-    def same(self, key: str, held: Any, wanted: Any) -> bool:
-        """MAAS trims most texts, and a YAML block ends with a line break."""
-        if isinstance(held, str) and isinstance(wanted, str):
-            return trimmed(held) == trimmed(wanted)
-        return super().same(key, held, wanted)
 
     def desired(self, item: Item[E]) -> Obj:
         values = super().desired(item)

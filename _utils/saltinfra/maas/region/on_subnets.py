@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from netaddr import IPAddress, IPNetwork
@@ -24,7 +23,7 @@ def cidr_if_known(maas: Maas, reference: str | None) -> str | None:
     """For pairing, where the subnet may be missing, or be deleted in this run."""
     if reference is None or as_cidr(reference):
         return as_cidr(reference)
-    with suppress(InfraError):
+    with maas.tentatively():
         return cidr_of(maas, reference)
     names = {obj["name"]: obj["cidr"] for obj in maas.subnets.live}
     return (names | {item.name: item.live["cidr"] for item in maas.subnets.paired if item.live}).get(

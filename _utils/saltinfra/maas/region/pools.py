@@ -3,6 +3,7 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
 from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.members import check_emptied
 
 
 class Pool(Entry):
@@ -22,8 +23,10 @@ class Pools(RegionKind[Pool]):
         return bool(obj["id"] == 0)
 
     def check(self, item: Item[Pool], change: Difference) -> None:
-        if change.action == "delete" and self.is_builtin(item.obj):
-            raise InfraError("is the default pool, which MAAS does not delete")
+        if change.action == "delete":
+            if self.is_builtin(item.obj):
+                raise InfraError("is the default pool, which MAAS does not delete")
+            check_emptied(self, item, ("machine",))
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         is_stock = self.is_builtin(obj) and (obj["name"], obj["description"]) == ("default", "Default pool")

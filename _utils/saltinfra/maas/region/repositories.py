@@ -5,7 +5,8 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import WordSet
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind, trimmed, url_password
+from saltinfra.maas.kind import trimmed
+from saltinfra.maas.region.kind import PROVISIONING, RegionKind, url_password
 
 MAIN_ARCHES = ["amd64", "i386"]
 ARCHIVES: dict[str, Obj] = {

@@ -13,7 +13,8 @@ from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.maas.client import encoded
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind, trimmed
+from saltinfra.maas.kind import trimmed
+from saltinfra.maas.region.kind import PROVISIONING, RegionKind
 
 MOST_CHARACTERS = 2_000_000
 

@@ -55,7 +55,12 @@ DEFAULTS: dict[str, Any] = {
 }
 SECRETS = ("maas_auto_ipmi_k_g_bmc_key", "vcenter_password")
 _LISTS = ("dns_trusted_acl", "ntp_servers", "upstream_dns")
-_LOWER_CASE = ("commissioning_distro_series", "default_boot_interface_link_type", "default_storage_layout")
+_LOWER_CASE = (
+    "commissioning_distro_series",
+    "default_boot_interface_link_type",
+    "default_osystem",
+    "default_storage_layout",
+)
 # The words for true and false come first: YAML reads a bare `no` as a boolean.
 _CHOICES = {"dnssec_validation": ("yes", "no", "auto"), "network_discovery": ("enabled", "disabled")}
 

@@ -5,7 +5,8 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item, released
 from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.spec import Entry
-from saltinfra.maas.region.kind import RegionKind, trimmed
+from saltinfra.maas.kind import trimmed
+from saltinfra.maas.region.kind import RegionKind
 from saltinfra.maas.region.on_subnets import cidr_of
 
 

@@ -1,9 +1,10 @@
 from collections.abc import Hashable
 
-from saltinfra.core.kind import Item
+from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
 from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.members import check_unnamed
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
 NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
@@ -25,6 +26,10 @@ class Tags(RegionKind[Tag]):
 
     def is_builtin(self, obj: Obj) -> bool:
         return obj["name"] in NEVER_PRUNED
+
+    def check(self, item: Item[Tag], change: Difference) -> None:
+        if change.action == "delete":
+            check_unnamed(self, item, "tags")
 
     def _match(
         self, item: Item[Tag], by_id: dict[str, Obj], by_identity: dict[Hashable, list[Obj]]

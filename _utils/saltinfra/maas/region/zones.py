@@ -4,6 +4,7 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
 from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.members import check_unnamed
 
 
 class Zone(Entry):
@@ -23,5 +24,7 @@ class Zones(RegionKind[Zone]):
         return bool(obj["name"] == "default")
 
     def check(self, item: Item[Zone], change: Difference) -> None:
-        if change.action == "delete" and self.is_builtin(item.obj):
-            raise InfraError("is the default zone, which MAAS does not delete")
+        if change.action == "delete":
+            if self.is_builtin(item.obj):
+                raise InfraError("is the default zone, which MAAS does not delete")
+            check_unnamed(self, item, "zone")

@@ -1,0 +1,39 @@
+"""What keeps a zone, resource pool, tag or domain from being deleted."""
+
+from typing import Any
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Item
+from saltinfra.core.words import some
+from saltinfra.maas.kind import MaasKind
+
+
+def check_unnamed(group: MaasKind[Any], item: Item[Any], key: str) -> None:
+    """MAAS takes a zone or tag from its members, so `prune` must spare one that the pillar gives them."""
+    region = group.service.declared.region
+    entries = [*region.machines.items(), *region.devices.items()]
+    given = ((name, getattr(entry, key)) for name, entry in entries if entry.has(key) and not entry.absent)
+    users = [name for name, value in given if item.name in (value if isinstance(value, list) else [value])]
+    if users and not item.selected:
+        raise InfraError(f"not pruned, because the pillar gives it to {some(users)}; declare it")
+
+
+def check_emptied(group: MaasKind[Any], item: Item[Any], nouns: tuple[str, ...]) -> None:
+    """MAAS refuses to delete a pool or domain that has members. This run may move or delete them first."""
+    maas, key, name = group.service, group.noun, item.obj["name"]
+    for kind in (maas.kind(maas.lineage(noun)[0]) for noun in nouns):
+        staying = {node["system_id"]: node["hostname"] for node in maas.read(f"{kind.noun}s/", **{key: name})}
+        if staying and kind.entries is not None:
+            for node in (kind.with_id(obj["system_id"]) for obj in kind.live if obj["system_id"] in staying):
+                if kind.goes(node) or _moves(node, key, name):
+                    del staying[node.obj["system_id"]]
+        if staying:
+            raise InfraError(
+                f"still holds the {kind.noun}s {some(staying.values())}; move or delete them first"
+            )
+
+
+def _moves(node: Item[Any], key: str, name: str) -> bool:
+    if node.selected and node.spec.has(key):
+        return bool(getattr(node.spec, key) != name)
+    return node.selected and key == "domain" and node.name.partition(".")[2] not in ("", name)
