@@ -31,11 +31,13 @@ def apply_one(kind: str, name: str, entry: dict[str, Any] | None = None, **kwarg
     return _maas.apply_one(kind, name, (entry or {}) | kwargs)
 
 
-def validate(tree: dict[str, Any] | None = None, **kwargs: Any) -> dict[str, Any]:
-    """Check the tree without asking any server.
+def validate(tree: dict[str, Any] | None = None, **kwargs: Any) -> Any:
+    """Check the tree without asking any server; without `tree`, the pillar's, and its address pool.
 
     CLI Example: salt-call maasng.validate
     """
+    if tree is None:
+        return _maas.delegate("maas.pool.sync.validate_with_pool", kwargs)
     return _maas.validate(tree, kwargs)
 
 

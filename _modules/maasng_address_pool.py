@@ -34,11 +34,3 @@ def get_address_pool(**kwargs: Any) -> Any:
     CLI Example: salt-call maasng.get_address_pool
     """
     return _maas.delegate("maas.pool.hosts.pool_addresses", kwargs)
-
-
-def validate_address_pool(**kwargs: Any) -> Any:
-    """Check the pool without asking any server.
-
-    CLI Example: salt-call maasng.validate_address_pool
-    """
-    return _maas.delegate("maas.pool.sync.validate_pool", kwargs)

@@ -137,8 +137,10 @@ def test_a_move_holds_the_new_address_before_it_gives_up_the_old(sync, converge,
     assert site.held == {"db.maas": ["10.30.0.20"]}
     maas.tap.inject(tap.answer(Reply(403, b"no")), lambda request: request.action == "release")
     assert [change["action"] for change in sync(apps={"db": "10.30.0.21"})["changes"]] == ["reserve"]
-    assert converge(apps={"db": "10.30.0.21"}) == {}
-    assert site.held == {"db.maas": ["10.30.0.21"]}
+    assert "also has 10.30.0.20" in sync(apps={"db": "10.30.0.21"})["warnings"][0]["comment"]
+    maas.post("ipaddresses/", op="release", ip="10.30.0.20")
+    assert converge(apps={"db": "10.30.0.22"}) == {}
+    assert site.held == {"db.maas": ["10.30.0.22"]}
 
 
 def test_addresses_pass_along_a_chain_but_not_round_a_circle(converge, site):
@@ -216,6 +218,17 @@ def test_older_extras_get_a_warning_and_stay(sync, region, site, maas):
     ]
     assert maas.tap.writes == []
     assert region.call("get_address_pool") == {"apps": {"a": "10.30.0.31", "b": "10.30.0.40"}}
+
+
+@pytest.mark.parametrize("fixed", ["10.30.0.41", "10.30.0.42"])
+def test_a_fixed_address_does_not_cost_a_host_its_older_extras(sync, region, site, fixed):
+    for ip in ("10.30.0.40", "10.30.0.41"):
+        site.reserve("db", ip)
+        later()
+    report = sync(apps={"db": fixed})
+    assert (report["errors"], report["warnings"][0]["comment"][:19]) == ([], "also has 10.30.0.40")
+    assert site.held == {"db.maas": sorted({"10.30.0.40", "10.30.0.41", fixed})}
+    assert region.call("get_address_pool") == {"apps": {"db": fixed}}
 
 
 def test_a_name_without_an_address_gets_one(converge, site, maas):
@@ -323,7 +336,7 @@ def test_bad_input_stops_the_whole_pool(sync, maas, hosts, reason):
 def test_the_pool_s_shape_is_checked_without_a_server(region, salt, maas):
     def problems(pool, **cidrs):
         salt.pillar = {"address_pool": pool, "cluster_networks": cidrs}
-        return " ".join(region.errors(region.call("validate_address_pool")).values())
+        return " ".join(region.errors(region.call("validate")).values())
 
     hosts, cidr = {"pool": {"a": "auto"}}, {"cidr": "10.30.0.0/24", "gateway": "theirs"}
     assert problems({"apps": hosts, "external": 7}, apps=cidr, unused="theirs") == ""
@@ -347,4 +360,6 @@ def test_the_pool_s_names_are_never_pruned(region, salt, site):
     site.reserve("stray", "10.30.0.21")
     salt.pillar = site.pillar(apps={"DB.": "a mistake, 1.2"})
     region.converge({"region": {"domains": {"maas": {"prune": True, "records": {}}}}})
+    report = region.converge({"region": {"subnets": {"10.20.0.0/24": {}}}, "prune": ["subnets"]})
+    assert [change["old"]["cidr"] for change in report["changes"]] == ["10.40.0.0/24", "2001:db8::/64"]
     assert site.held == {"db.maas": ["10.30.0.20"]}

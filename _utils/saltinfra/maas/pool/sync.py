@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from netaddr import IPAddress
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Events, Note, Obj, Step, dotted, guarded
+from saltinfra.core.report import Report
 from saltinfra.core.words import UNKNOWN, did_you_mean, some
 from saltinfra.maas.pool.holdings import (
     by_network,
@@ -44,10 +44,15 @@ def apply_pool(call: "Call") -> Obj:
     return report
 
 
-def validate_pool(call: "Call") -> Obj:
+def validate_with_pool(call: "Call") -> Obj:
+    """All that the pillar declares for MAAS: the tree, and the pool beside it."""
     call.expect_no_more()
-    report = run(call, replace(read_pool(call), hosts=[]), test=True)
-    return {key: report[key] for key in ("result", "errors", "warnings")}
+    pool, found = read_pool(call), Report(test=True)
+    for event in [*pool.errors, *(pool.warnings if call.pillar("address_pool") else ())]:
+        found.add(event)
+    reports = [call.operations.validate(call.tree), found.as_data()]
+    said = {key: [record for report in reports for record in report[key]] for key in ("errors", "warnings")}
+    return {"result": not said["errors"], **said}
 
 
 def run(call: "Call", pool: Pool, test: bool, only_adds: bool = False, stop_at: float = math.inf) -> Obj:
@@ -89,11 +94,13 @@ class Sync:
     def _plan_host(self, claim: Claim) -> Events:
         host, surplus = claim.host, self._surplus(claim)
         kept = [ip for ip in claim.before if ip not in surplus]
-        if len(kept) > 1 and host.wish != RELEASED:
-            extras = some(ip for ip in kept if ip != (host.fixed if host.fixed in kept else kept[0]))
-            yield Note("warnings", host.path, f"also has {extras} on this network, which is left alone")
+        moves = host.fixed and host.fixed not in kept and not self._only_adds
+        own = host.fixed if moves or host.fixed in kept else next(iter(kept), None)
+        if extras := [ip for ip in kept if ip != own and host.wish != RELEASED]:
+            advice = "which is left alone; `maasng.release_ipaddress` releases it"
+            yield Note("warnings", host.path, f"also has {some(extras)} on this network, {advice}")
         reserving: list[Hashable] = []
-        if host.wish != RELEASED and not kept and not self._is_a_node(claim):
+        if host.wish != RELEASED and (moves or not kept) and not self._is_a_node(claim):
             self._check_name(claim)
             step = self._writes.reserve(claim)
             if host.fixed:
@@ -109,12 +116,9 @@ class Sync:
             yield step
 
     def _surplus(self, claim: Claim) -> list[str]:
-        """What the host gives up. An address older than its fixed one is left from an interrupted move."""
-        if self._only_adds or claim.host.wish == AUTO:
-            return []
-        if claim.host.fixed in claim.before:
-            return claim.before[: claim.before.index(claim.host.wish)]
-        return claim.before
+        """What the host gives up. Where a host that moves has several, MAAS cannot say which was ours."""
+        moves = claim.host.fixed and len(claim.before) == 1 and claim.host.fixed not in claim.before
+        return claim.before if (moves or claim.host.wish == RELEASED) and not self._only_adds else []
 
     def _is_a_node(self, claim: Claim) -> bool:
         """Whether a machine or device of the host's name has what the host needs."""
