@@ -13,7 +13,7 @@ def __virtual__() -> str:
 
 
 def commission_machine(name: str, **kwargs: Any) -> dict[str, Any]:
-    """Commission a New, Ready or failed machine, which resets its interfaces and storage.
+    """Commission a machine that is New, Ready or Failed commissioning. It resets interfaces and storage.
 
     Takes `wait` (true) and `comment`.
 

@@ -46,6 +46,8 @@ def machine_stage(name: str, stage: str, **kwargs: Any) -> dict[str, Any]:
           maasng.machine_stage:
             - stage: storage
     """
+    if kwargs.get("machines", []) is None:  # what an empty Jinja loop leaves must not select them all
+        kwargs["machines"] = []
     return _maas.managed(name, kwargs | {"stage": stage}, "apply_machine_stage")
 
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Events, Note, Obj, Resource, Step, guarded
+from saltinfra.core.plan import Events, Note, Obj, Resource, guarded
 from saltinfra.core.reading import Reader
 from saltinfra.core.words import some
 from saltinfra.maas.interfaces.plan import plan_interfaces
 from saltinfra.maas.interfaces.spec import Interface
-from saltinfra.maas.machines.lookup import find_machine, hold_on
+from saltinfra.maas.machines.configuration import as_drift
+from saltinfra.maas.machines.lookup import find_machine, why_left_alone
 from saltinfra.maas.service import Maas
 
 
@@ -40,14 +41,12 @@ def converge(maas: Maas, name: str, machine: str, must_be_new: bool = False, **e
             raise
         if must_be_new and any(obj["name"] == (spec.name or name) for obj in live["interface_set"]):
             raise InfraError("the interface exists already")
-        status = live["status_name"]
-        obstacle = hold_on(live) or (None if status == "Ready" else f"it is {status}, not Ready")
-        for event in plan_interfaces(maas, {name: spec}, live, path[:-1], prune=False):
-            if isinstance(event, Step) and obstacle:
-                comment = f"the machine is left alone, because {obstacle}"
-                yield from (Note("drift", c.path, comment, c.old, c.new) for c in event.changes)
-            elif not (isinstance(event, Note) and event.topic == "undeclared"):
-                yield event
+        events = plan_interfaces(maas, {name: spec}, live, path[:-1], prune=False)
+        if reason := why_left_alone(live):
+            events = as_drift(events, reason)
+        yield from (
+            event for event in events if not (isinstance(event, Note) and event.topic == "undeclared")
+        )
 
     if spec:
         yield from guarded(path, plan(spec))

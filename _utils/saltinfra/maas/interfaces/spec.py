@@ -83,6 +83,8 @@ class Interface(Entry, Link):
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        if raw.get("gateway") and not any(raw.get(key) for key in ("subnet", "mode", "ip", "links")):
+            warn("gateway", "does nothing without a link; give its `subnet` or `ip` beside it")
         return raw | {"type": "physical"} if canonical(raw.get("type")) in ("eth", "ethernet") else raw
 
     @property
@@ -106,6 +108,8 @@ class Interface(Entry, Link):
             if link.link_mode in ("auto", "static") and not (link.subnet or link.ip):
                 where = ("links", str(index)) if self.has("links") else ()
                 yield (*where, "subnet"), f"is required in mode `{link.link_mode}`"
+        if self.default_gateway and self.declared_links is None:
+            yield ("default_gateway",), "belongs to a link; give its `subnet` or `ip` beside it"
         modes = Counter(link.link_mode for link in links)
         if modes["link_up"] and len(links) > 1:
             yield ("links",), "`link_up` means no address, so it cannot stand beside another link"

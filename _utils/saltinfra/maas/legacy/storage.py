@@ -14,8 +14,7 @@ from saltinfra.core.reading import Reader, canonical, plain
 from saltinfra.core.spec import Spec
 from saltinfra.core.words import some
 from saltinfra.maas.legacy.adapter import keyed, outcome, region, succeeded
-from saltinfra.maas.legacy.storage_states import why_left_alone
-from saltinfra.maas.machines.lookup import find_machine
+from saltinfra.maas.machines.lookup import find_machine, why_left_alone
 from saltinfra.maas.storage.draft import Draft, filesystem_for
 from saltinfra.maas.storage.live import node_path, read_storage
 from saltinfra.maas.storage.model import (

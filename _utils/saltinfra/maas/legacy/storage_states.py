@@ -3,18 +3,13 @@
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Events, Failed, Note, Obj, Resource
 from saltinfra.core.reading import Reader
-from saltinfra.maas.machines.lookup import find_machine, hold_on
+from saltinfra.maas.machines.lookup import find_machine, why_left_alone
 from saltinfra.maas.service import Maas
 from saltinfra.maas.storage.draft import Draft
 from saltinfra.maas.storage.export import ready_made_type
 from saltinfra.maas.storage.live import read_storage
 from saltinfra.maas.storage.plan import steps_between
 from saltinfra.maas.storage.spec import DiskLayout
-
-
-def why_left_alone(machine: Obj) -> str | None:
-    status = machine["status_name"]
-    return hold_on(machine) or (None if status == "Ready" else f"it is {status}, not Ready")
 
 
 def plan_part(maas: Maas, hostname: str, disk_layout: Obj) -> Events:

@@ -1,6 +1,6 @@
 """A machine's interfaces and storage: planned on a Ready machine, foreseen on a new one, else compared."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
@@ -43,8 +43,11 @@ class Configuration:
         interfaces, storage = self._plan_interfaces(), self._plan_storage()
         yield from (event for event in interfaces + storage if not isinstance(event, Step))
         if changes_in(interfaces):
-            step = self._group(self._interfaces_path, interfaces)
-            step.then = self._replan_interfaces
+            step = _group(
+                self._interfaces_path,
+                interfaces,
+                lambda: self._afresh(self._plan_interfaces, Status.READY, Status.ALLOCATED),
+            )
             step.needs += interface_needs(self._maas, self._interfaces or {})
             yield step
         if changes_in(storage):
@@ -53,7 +56,13 @@ class Configuration:
                     "is Allocated, and its storage differs, which MAAS changes only on a Ready machine;"
                     " `maasng.release_machine` lets the next run go on"
                 )
-            yield self._group(self._layout_path, storage)
+            # With no step before it, it starts as soon as it is planned, which saves a request.
+            layout: Step = _group(
+                self._layout_path,
+                storage,
+                lambda: self._afresh(self._plan_storage, Status.READY) if layout.needs else iter(storage),
+            )
+            yield layout
 
     def forecast(self, is_commissioned: bool) -> list[Change]:
         """What `plan` will change once the machine is Ready."""
@@ -63,7 +72,7 @@ class Configuration:
         if self._interfaces is not None:
             changes += forecast_interfaces(self._maas, self._interfaces, self._interfaces_path)
         if self._layout:
-            changes += forecast_storage(self._layout, self._layout_path)
+            changes += forecast_storage(self._layout, self._layout_path, self._item.spec.needs_root)
         return changes
 
     def drift(self, reason: str) -> Events:
@@ -93,24 +102,30 @@ class Configuration:
     def _plan_storage(self) -> list[Event]:
         if not self._layout:
             return []
-        return _whole(plan_storage(self._maas, self._layout, self._item.obj, self._layout_path))
+        item = self._item
+        return _whole(
+            plan_storage(self._maas, self._layout, item.obj, self._layout_path, item.spec.needs_root)
+        )
 
-    def _replan_interfaces(self) -> Events:
-        """Writing a subnet or a VLAN can change the machine's interfaces."""
+    def _afresh(self, plan: Callable[[], list[Event]], *open_statuses: Status) -> Events:
+        """For a step that has waited for its turn: the machine or its networks may have changed since."""
         self._machines.reread(self._item)
         machine = self._item.obj
-        events = self._plan_interfaces()
-        is_open = machine["status"] in (Status.READY, Status.ALLOCATED)
-        if reason := hold_on(machine) or (not is_open and f"it is now {machine['status_name']}"):
-            return as_drift(events, reason)
-        return iter(events)
+        owner = self._machines.other_owner(machine)
+        obstacle = (
+            hold_on(machine)
+            or (owner and f"{owner} has taken it")
+            or (machine["status"] not in open_statuses and f"it is now {machine['status_name']}")
+        )
+        if obstacle and (machine["status"] in UNCOMMISSIONED or changes_in(plan())):
+            raise InfraError(f"not configured, because {obstacle}")
+        return iter(plan())
 
-    @staticmethod
-    def _group(path: Path, events: list[Event]) -> Step:
-        """One step that is done when all of these are."""
-        steps = [event for event in events if isinstance(event, Step)]
-        gives = [key for step in steps for key in step.gives]
-        return Step(path, changes_in(steps), then=lambda: iter(steps), gives=gives)
+
+def _group(path: Path, events: list[Event], then: Callable[[], Events]) -> Step:
+    """One step that is done when all of these are."""
+    gives = [key for step in events if isinstance(step, Step) for key in step.gives]
+    return Step(path, changes_in(events), then=then, gives=gives)
 
 
 def _whole(plan: Events) -> list[Event]:

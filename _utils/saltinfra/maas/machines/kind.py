@@ -11,7 +11,7 @@ from saltinfra.core.plan import Event, Events, Note, Obj, Step, in_order
 from saltinfra.maas.machines.configuration import as_drift
 from saltinfra.maas.machines.export import export_machines
 from saltinfra.maas.machines.life import NO_PROVISION, Life, Stage
-from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.lookup import hold_on, macs_of
 from saltinfra.maas.machines.moves import COMMISSION, Moves
 from saltinfra.maas.machines.power import Power, power_type_of
 from saltinfra.maas.machines.removal import groups_left, plan_removal
@@ -202,7 +202,9 @@ class Machines(Roster):
     def _unclaimed(self) -> list[Obj]:
         claimed = {self.id_of(item.live) for item in self.paired if item.live}
         names = {self.identity_of(item) for item in self.paired}  # one that is replaced is claimed no more
-        return [m for m in self.live if self.id_of(m) not in claimed and m["hostname"] not in names]
+        macs = {mac for item in self.paired if not item.spec.absent for mac in item.spec.pxe_interface_mac}
+        unnamed = (m for m in self.live if self.id_of(m) not in claimed and m["hostname"] not in names)
+        return [machine for machine in unnamed if macs.isdisjoint(macs_of(machine))]
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
         machines = self.live if objects is None else objects

@@ -137,6 +137,8 @@ class Life:
 
 
 def _cure(machine: Obj) -> str:
+    if machine["status"] == Status.FAILED_TESTING:
+        return "; `maasng.action_machine NAME override_failed_testing` accepts it as it is"
     if machine["status"] == Status.FAILED_COMMISSIONING:
         return "; `maasng.commission_machine` tries again"
     return "; after `maasng.release_machine` the next run goes on" if machine["status"] in RELEASABLE else ""

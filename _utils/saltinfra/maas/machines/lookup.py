@@ -35,12 +35,19 @@ def machines_by(maas: "Maas", key: str, values: Iterable[str]) -> list[Obj]:
     return [machine for batch in in_batches(maas, key, values) for machine in batch]
 
 
-def find_machine(maas: "Maas", hostname: str) -> Obj:
+def is_called(machine: Obj, name: str) -> bool:
+    """By its hostname, alone or with its domain."""
+    hostname, _, domain = name.partition(".")
+    domains = ("", machine["domain"]["name"].lower())
+    return hostname == machine["hostname"] and domain.lower().removesuffix(".") in domains
+
+
+def find_machine(maas: "Maas", name: str) -> Obj:
     """The machine as it is now."""
-    found: list[Obj] = maas.client.get("machines/", hostname=hostname)
-    if not found:
-        raise InfraError(f"there is no machine `{hostname}`", Failure.MISSING)
-    return found[0]
+    found: list[Obj] = maas.client.get("machines/", hostname=name.partition(".")[0])
+    if machine := next((machine for machine in found if is_called(machine, name)), None):
+        return machine
+    raise InfraError(f"there is no machine `{name}`", Failure.MISSING)
 
 
 def read_machine(maas: "Maas", system_id: str) -> Obj:
@@ -53,6 +60,12 @@ def hold_on(machine: Obj) -> str | None:
     if machine["locked"]:
         return "it is locked"
     return f"it is tagged `{HOLD_TAG}`" if HOLD_TAG in machine["tag_names"] else None
+
+
+def why_left_alone(machine: Obj) -> str | None:
+    """Why a function or state for one interface or device may not write, if that is so."""
+    status = machine["status_name"]
+    return hold_on(machine) or (None if status == "Ready" else f"it is {status}, not Ready")
 
 
 def macs_of(machine: Obj) -> list[str]:

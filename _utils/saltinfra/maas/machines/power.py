@@ -9,6 +9,7 @@ from saltinfra.core.plan import HIDDEN, Obj, Path
 from saltinfra.maas.machines.lookup import in_batches
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import IS_SECRET, Machine
+from saltinfra.maas.region.kind import url_password
 
 PREFIX = "power_parameters:"  # of a setting among a change's fields
 IPMI_DEFAULTS = {
@@ -23,7 +24,9 @@ IPMI_DEFAULTS = {
 
 def power_type_of(item: Item[Machine]) -> str:
     """Once this run is done."""
-    return item.spec.power_type or (item.live["power_type"] if item.live else "manual")
+    if item.live and not item.spec.has("power_type"):
+        return str(item.live["power_type"])
+    return item.spec.power_type or "manual"
 
 
 def keeps_bmc_account(spec: Machine) -> bool:
@@ -51,9 +54,14 @@ class Power:
         spec, stays = item.spec, item.live and item.live["power_type"] == power_type_of(item)
         held = self._held.get(item.obj["system_id"], {}) if spec.power and stays else {}
         values = {key: value for key, value in spec.power.items() if not _same(held.get(key), value)}
+        self._machines.service.secrets.update(filter(None, map(url_password, values.values())))
 
         def shown(settings: Obj) -> Obj:
-            hidden = {key: HIDDEN for key in spec.power_secrets if settings.get(key)}
+            hidden = {
+                key: HIDDEN
+                for key, value in settings.items()
+                if value and (key in spec.power_secrets or url_password(value))
+            }
             return {PREFIX + key: hidden.get(key, settings.get(key)) for key in values}
 
         return shown(held), shown(values), {f"power_parameters_{key}": value for key, value in values.items()}
@@ -126,5 +134,5 @@ def exported_power(settings: Obj) -> Obj:
     return {
         key: value
         for key, value in settings.items()
-        if value and value != IPMI_DEFAULTS.get(key) and not IS_SECRET.search(key)
+        if value and value != IPMI_DEFAULTS.get(key) and not (IS_SECRET.search(key) or url_password(value))
     }

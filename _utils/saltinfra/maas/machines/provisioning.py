@@ -9,7 +9,7 @@ from saltinfra.core.plan import Events, Resource, Step, guarded, in_order
 from saltinfra.maas.machines.configuration import as_drift
 from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.machines.life import NO_PROVISION, Life
-from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.lookup import hold_on, is_called
 from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
 from saltinfra.maas.machines.spec import Machine, Series
 from saltinfra.maas.machines.stages import focused
@@ -23,6 +23,8 @@ def one(maas: Maas, name: str, **keys: Any) -> tuple[Machines, Item[Machine]]:
     (item,) = kind.items
     if item.error or item.live is None:
         raise item.error or InfraError(f"there is no machine `{name}`", Failure.MISSING)
+    if "." in name and name not in maas.declared.region.machines and not is_called(item.live, name):
+        raise InfraError(f"there is no machine `{name}`, only `{item.live['fqdn']}`", Failure.MISSING)
     kind.check_macs(item)
     if item.spec.user_data:
         maas.secrets.add(item.spec.user_data)
@@ -110,6 +112,8 @@ def release(
     wait: bool = True,
     comment: str | None = None,
 ) -> Events:
+    if erase is False:  # the pillar's ways to erase would imply it
+        secure_erase, quick_erase = bool(secure_erase), bool(quick_erase)
     kind, item = one(maas, name, erase=erase, secure_erase=secure_erase, quick_erase=quick_erase)
 
     def plan() -> Events:
@@ -134,7 +138,7 @@ def redeploy(
 ) -> Events:
     """Release it, give it the pillar's interfaces and storage, and deploy it: by default, the same series."""
     keys = {"distro_series": distro_series, "hwe_kernel": hwe_kernel, "user_data": user_data}
-    kind, item = one(maas, name, **keys)
+    kind, item = one(maas, name, status="deployed", **keys)
 
     def plan() -> Events:
         machine = item.obj
@@ -144,7 +148,6 @@ def redeploy(
             item.spec.distro_series = f"{machine['osystem']}/{machine['distro_series']}"
             item.spec.hwe_kernel = item.spec.hwe_kernel or machine["hwe_kernel"]
         life = Life(kind, item)
-        life.goal = "deployed"
         if machine["status"] == Status.READY:
             yield from life.plan()
         else:

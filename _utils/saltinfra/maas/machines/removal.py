@@ -21,6 +21,7 @@ def groups_left(machine: Obj) -> list[Hashable]:
 
 def plan_removal(machines: Roster, item: Item[Machine]) -> Events:
     machine, spec = item.obj, item.spec
+    machines.check_is_meant(item)
     deletion = _deletion(machines, item)
     if hold := hold_on(machine):
         return as_drift([deletion], hold)

@@ -9,10 +9,10 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.words import some
 from saltinfra.maas.images.importing import IMAGES
 from saltinfra.maas.kind import MaasKind
-from saltinfra.maas.machines.lookup import machines_by, macs_of
+from saltinfra.maas.machines.lookup import is_called, machines_by, macs_of
 from saltinfra.maas.machines.spec import Machine, hostname_in
 from saltinfra.maas.machines.status import Status
-from saltinfra.maas.region.kind import PROVISIONING
+from saltinfra.maas.region.kind import FIXED_ADDRESSES, PROVISIONING
 
 
 class Roster(MaasKind[Machine]):
@@ -37,7 +37,7 @@ class Roster(MaasKind[Machine]):
     def matching(self, globs: list[str]) -> list[Obj]:
         if any(set(glob) & set("*?[") for glob in globs):
             return super().matching(globs)
-        return machines_by(self.service, "hostname", globs)
+        return machines_by(self.service, "hostname", map(hostname_in, globs))
 
     def name_of(self, obj: Obj) -> str:
         return str(obj["hostname"])
@@ -72,6 +72,17 @@ class Roster(MaasKind[Machine]):
                 " Correct `pxe_interface_mac`, or enlist an idle machine anew with `replace: true`"
             )
 
+    def check_is_meant(self, item: Item[Machine]) -> None:
+        """Before a deletion: the name may have passed to other hardware, or be that of another site."""
+        machine, macs = item.obj, item.declared.pxe_interface_mac
+        if macs and set(macs).isdisjoint(macs_of(machine)):
+            raise InfraError(
+                f"not deleted, because it has no interface with the MAC {some(macs)}; MAAS sees"
+                f" {some(macs_of(machine), 20)}. If it is the one meant, remove `pxe_interface_mac`"
+            )
+        if not (item.declared.id or is_called(machine, item.name)):
+            raise InfraError(f"not deleted, because the machine of that hostname is `{machine['fqdn']}`")
+
     def reread(self, item: Item[Machine]) -> None:
         key, value = ("id", self.id_of(item.live)) if item.live else ("hostname", self.identity_of(item))
         item.live = next(iter(machines_by(self.service, key, [value])), None)
@@ -91,7 +102,12 @@ class Roster(MaasKind[Machine]):
         vlans = (
             (*fabrics.path_of(name), "vlans", vid) for name, f in region.fabrics.items() for vid in f.vlans
         )
-        return [IMAGES, PROVISIONING, *(("dhcp", path) for path in vlans)]
+        keys: list[Hashable] = [IMAGES, PROVISIONING, FIXED_ADDRESSES, *(("dhcp", path) for path in vlans)]
+        for name, subnet in region.subnets.items():  # they decide the addresses and resolvers that it gets
+            if not subnet.absent:
+                path = self.service.subnets.path_of(name)
+                keys += [path, *((*path, "ipranges", key) for key in subnet.ipranges)]
+        return keys
 
     @cached_property
     def _user(self) -> str:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry, Spec
-from saltinfra.core.values import Mac, Seconds, WordSet
+from saltinfra.core.values import Mac, Seconds, WordSet, mac
 from saltinfra.maas.interfaces.spec import Interface, from_old_schema
 from saltinfra.maas.machines.lookup import HOLD_TAG
 from saltinfra.maas.storage.spec import DiskLayout
@@ -17,6 +17,15 @@ from saltinfra.maas.storage.spec import DiskLayout
 IS_SECRET = re.compile("pas|pw|secret|token$|key$|k_g")
 OLD_POWER_NAMES = {"power_password": "power_pass", "power_nova_id": "nova_id"} | {
     f"power_os_{name}": f"os_{name}" for name in ("tenantname", "username", "password", "authurl")
+}
+
+POWER_SPELLINGS: dict[str, Callable[[Any], object]] = {  # MAAS takes no other
+    "power_driver": lambda value: canonical(value).upper(),
+    "privilege_level": lambda value: canonical(value).upper(),
+    "power_boot_type": canonical,
+    "power_off_mode": canonical,
+    "mac_address": mac,
+    "workaround_flags": lambda value: re.findall(r"\w+", str(value).lower()),
 }
 
 
@@ -97,6 +106,11 @@ class Machine(Entry):
             if canonical(entry.get("power_type") or inner) != canonical(inner):
                 raise ValueError("`power_type` is given twice, with different values; keep one")
             entry["power_type"] = inner
+        for key in (key for key in POWER_SPELLINGS if power.get(key)):
+            try:
+                power[key] = POWER_SPELLINGS[key](power[key])
+            except ValueError as error:
+                raise ValueError(f"`power_parameters:{key}` {error}") from None
         secrets = {key: power.pop(key) for key in list(power) if IS_SECRET.search(key)}
         more = entry.get("power_secrets") or {}
         return entry | {
@@ -111,6 +125,12 @@ class Machine(Entry):
     @property
     def power(self) -> Obj:
         return {**self.power_parameters, **self.power_secrets}
+
+    @property
+    def needs_root(self) -> bool:
+        """Whether it is to be deployed with a system that MAAS installs only where / is mounted."""
+        system = (self.distro_series or "").rpartition("/")[0]
+        return self.status == "deployed" and system in ("", "ubuntu", "centos", "rhel")
 
     @property
     def erasure(self) -> Obj:

@@ -10,32 +10,40 @@ from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.storage.draft import Draft, check_acceptable
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
-from saltinfra.maas.storage.model import EFI, Key, Storage
+from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage
 from saltinfra.maas.storage.resolve import check_raid
-from saltinfra.maas.storage.spec import DiskLayout
+from saltinfra.maas.storage.spec import DiskLayout, mount_point
 from saltinfra.maas.storage.writes import Write, Writes
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
 
+NO_ROOT = "nothing is mounted at /, which a deployment needs"
 
-def plan_storage(maas: "Maas", layout: DiskLayout, machine: Obj, path: Path) -> Events:
+
+def plan_storage(maas: "Maas", layout: DiskLayout, machine: Obj, path: Path, needs_root: bool) -> Events:
     """Raises, before any step, if the layout cannot be built. No request is made if nothing differs."""
     _check_raids(layout)
     if machine["raids"] or machine["volume_groups"]:
         with suppress(InfraError):
-            glimpsed = storage_at_a_glance(machine)
-            if glimpsed and matches(maas, layout, glimpsed):
-                return iter(())
+            if glimpsed := storage_at_a_glance(machine):
+                draft = Draft(maas, layout, glimpsed)
+                if not any(Writes(maas, glimpsed, draft.storage)):
+                    _check_root(draft.storage, needs_root)
+                    return _undeclared(layout, draft, path)
     live = read_storage(maas, machine)
     draft = Draft(maas, layout, live)
     steps = steps_between(maas, live, draft.storage, path, draft.resolved.path_of)
-    return iter([*steps, *_doubts(draft.storage, path)] if steps else [])
+    _check_root(draft.storage, needs_root)
+    return iter([*steps, *(_doubts(draft.storage, path) if steps else ()), *_undeclared(layout, draft, path)])
 
 
-def forecast_storage(layout: DiskLayout, path: Path) -> list[Change]:
+def forecast_storage(layout: DiskLayout, path: Path, needs_root: bool) -> list[Change]:
     """For a machine whose disks commissioning has yet to find."""
     _check_raids(layout)
+    mounts = {mount_point(contents.mount) for _, contents in layout.contents()}
+    if needs_root and layout.type == "custom" and layout.disk and "/" not in mounts:
+        raise InfraError(NO_ROOT)
     if not (layout.type or layout.bootable_device or layout.disk):
         return []
     return [Change(path, "storage", "configure", {"layout": UNKNOWN}, {"layout": UNKNOWN})]
@@ -79,11 +87,29 @@ def _check_raids(layout: DiskLayout) -> None:
             check_raid(name, device.level, len(device.members), len(device.spares))
 
 
+def _check_root(storage: Storage, needs_root: bool) -> None:
+    """A machine without disks is deployed in memory."""
+    if needs_root and storage.pieces and all(piece.mounted_at != "/" for piece in storage.pieces.values()):
+        raise InfraError(NO_ROOT)
+
+
+def _undeclared(layout: DiskLayout, draft: Draft, path: Path) -> Iterator[Note]:
+    """The RAIDs, groups and formatted disks that stay as they are; not the boot disk, which MAAS lays out."""
+    storage, declared = draft.storage, draft.resolved.devices
+    in_use = {key[0] for name in declared if (name,) in storage.pieces for key in storage.pieces[name,].on}
+    formatted = {piece.key[0] for piece in storage.pieces.values() if piece.filesystem}
+    for piece in storage.of_kind(DISK, RAID, GROUP) if layout.has("disk") else ():
+        is_listed = piece.kind != DISK or (piece.name in formatted and piece.key != storage.boot)
+        if is_listed and piece.name not in declared and piece.name not in in_use:
+            words = piece.kind.replace("_", " ").replace(RAID, "RAID")
+            yield Note("undeclared", (*path, "disk", piece.name), f"{words} not in the pillar")
+
+
 def _doubts(storage: Storage, path: Path) -> Iterator[Note]:
     mounts = {piece.mounted_at for piece in storage.pieces.values()}
     if storage.boot and storage.boots_from_whole_disk:
         yield Note("warnings", path, f"`{storage.boot[0]}` is used whole, but a boot disk needs partitions")
     if "/" not in mounts:
-        yield Note("warnings", path, "nothing is mounted at /, which a deployment needs")
+        yield Note("warnings", path, NO_ROOT)
     elif storage.is_uefi and EFI not in mounts:
         yield Note("warnings", path, f"the machine boots by UEFI, and nothing is mounted at {EFI}")

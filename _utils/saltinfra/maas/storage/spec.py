@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -133,6 +133,13 @@ class Device(Contents):
     spare_partitions: WordSet[str] = []
     volume: Annotated[dict[Name, Volume], Field(max_length=MAX_VOLUMES)] = {}
     """All of the group's logical volumes. No two on one machine may have the same name."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        """`type: ext4`, as on a partition, can only mean the filesystem."""
+        if canonical(raw.get("type")) in get_args(FsType) and "fs_type" not in raw:
+            raw = {"fs_type" if key == "type" else key: value for key, value in raw.items()}
+        return super().prepare(raw, warn)
 
     @property
     def kind(self) -> str | None:
