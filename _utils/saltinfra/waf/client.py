@@ -24,7 +24,12 @@ log = logging.getLogger(__name__)
 GLOBAL_REGION = "us-east-1"
 THROTTLED_ATTEMPTS = 12
 READS = ("Get", "List", "Describe", "Check")
-OFTEN_NOT_EMULATED = ("CheckCapacity", "ListResourcesForWebACL")  # a bare 500 from these is final
+# A bare 500 from these is final.
+OFTEN_NOT_EMULATED = (
+    ("wafv2", "CheckCapacity"),
+    ("wafv2", "ListResourcesForWebACL"),
+    ("waf-regional", "GetWebACLForResource"),
+)
 THROTTLED = ("ThrottlingException", "Throttling", "TooManyRequestsException", "RequestLimitExceeded")
 UNSENT = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ProxyConnectionError)
 WRONG_KEY = {
@@ -82,6 +87,15 @@ class AwsClient:
             reply: Obj = getattr(self._client, xform_name(operation))(**members)
         reply.pop("ResponseMetadata", None)
         return reply
+
+    def optional(self, operation: str, key: str, /, **members: Any) -> Obj | None:
+        """What the answer has under `key`; None if AWS says that there is no such thing."""
+        try:
+            return self.call(operation, **members).get(key)
+        except InfraError as error:
+            if error.code != "WAFNonexistentItemException":
+                raise
+            return None
 
     def pages(self, operation: str, key: str, /, **members: Any) -> list[Any]:
         """The items under `key` (dots lead further down) of every page. Even the last has a marker."""
@@ -149,13 +163,10 @@ def _client(session: Any, settings: AwsSettings, service: str, region_name: str 
 
 def _veto_retry(response: Any, operation: Any, attempts: int, caught_exception: Any, **_: Any) -> bool | None:
     """None leaves it to botocore. A write is sent again only if it was throttled, or never left."""
-    if response and response[1].get("Error", {}).get("Code") in THROTTLED:
+    code = response and response[1].get("Error", {}).get("Code")
+    if code in THROTTLED:
         return None
-    if (
-        response
-        and operation.name in OFTEN_NOT_EMULATED
-        and response[1].get("Error", {}).get("Code") == "500"
-    ):
+    if code == "500" and (operation.service_model.service_name, operation.name) in OFTEN_NOT_EMULATED:
         return False
     is_harmless = operation.name.startswith(READS) or isinstance(caught_exception, UNSENT)
     return None if is_harmless and attempts <= RETRIES else False

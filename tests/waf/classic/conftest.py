@@ -5,7 +5,6 @@ import yaml
 from botocore import xform_name
 from botocore.retries.standard import ExponentialBackoff
 
-from saltinfra.waf.client import AwsClient
 from sandbox.process import ROOT
 
 EXAMPLE = yaml.safe_load((ROOT / "examples" / "waf_classic.yaml").read_text())["waf_classic"]
@@ -65,16 +64,10 @@ def example():
 
 
 @pytest.fixture
-def connect(runs, strict_aws, simulated_clock, quick_botocore, monkeypatch):
+def connect(runs, strict_aws, simulated_clock, one_session, monkeypatch):
     """Gives runs against the simulator's global or regional API, in simulated time."""
     strict_aws.sim.clock = simulated_clock
     monkeypatch.setattr(ExponentialBackoff, "delay_amount", lambda *_: simulated_clock.sleep(0.5) or 0)
-    # A test's calls share their sessions, as the states of one Salt run do.
-    sessions = {}
-    monkeypatch.setattr(
-        "saltinfra.waf.classic.service.AwsClient",
-        lambda api, settings, context, *rest: AwsClient(api, settings, sessions, *rest),
-    )
 
     def connected(regional=False, region="us-east-1"):
         waf = runs("waf_classic", "waf_classic", strict_aws)

@@ -128,16 +128,24 @@ def test_a_regional_acl_goes_only_with_its_associations(regional):
     assert (regional.aws.names("WebACL"), regional.sim.associations) == ([], {})
 
 
-def test_a_user_whose_replacement_cannot_be_planned_keeps_what_it_uses(waf, example):
-    waf.apply(example)
-    site = {
-        "replace": True,
-        "metric_name": "New",
-        "default_action": "allow",
-        "rules": {"typo": {"priority": 1}},
-    }
-    errors = waf.refused({"web_acls": {"site": site}, "rules": {"block-admin": GONE}})
-    assert "not attempted" in errors["waf_classic:rules:block-admin"]
+def test_a_user_whose_replacement_cannot_be_planned_keeps_what_it_uses(waf):
+    waf.apply(
+        {"rules": {"r": {}}, "rule_groups": {"g": {"rules": {"r": {"priority": 1, "action": "block"}}}}}
+    )
+    group = {"replace": True, "metric_name": "New", "rules": {"typo": {"priority": 1}}}
+    errors = waf.refused({"rule_groups": {"g": group}, "rules": {"r": GONE}})
+    assert "not attempted" in errors["waf_classic:rules:r"]
+
+
+def test_an_acl_is_never_replaced_since_aws_refuses_new_ones(waf):
+    waf.apply({"web_acls": {"site": {"default_action": "allow"}}})
+    site = {"replace": True, "metric_name": "New", "default_action": "allow"}
+    assert "refuses new web ACLs" in str(waf.refused({"web_acls": {"site": site}}))
+
+
+def test_an_absent_condition_does_not_take_its_namesake_of_another_type(waf):
+    waf.aws.create("ByteMatchSet", "bad")
+    assert "its `type` is byte, not ip" in str(waf.refused({"conditions": {"bad": {"type": "ip"} | GONE}}))
 
 
 def test_a_resource_is_neither_left_bare_by_a_refused_move_nor_taken_back_from_v2(regional, strict_aws):

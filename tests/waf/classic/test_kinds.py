@@ -147,19 +147,23 @@ def test_priorities_are_swapped_in_one_call_where_aws_takes_it(waf, example, in_
     rules = example["web_acls"]["site"]["rules"]
     rules["block-admin"]["priority"], rules["slow-scanners"]["priority"] = 2, 1
     example["rules"]["block-admin"]["conditions"][0]["negated"] = True
-    change = waf.converge(example)["changes"][1]
+    report = waf.converge(example)
+    gaps = [warning["path"] for warning in report["warnings"] if "missing between" in warning["comment"]]
+    assert gaps == ([] if in_one_call else ["waf_classic:rules:block-admin", "waf_classic:web_acls:site"])
+    change = report["changes"][1]
     assert change["path"] == "waf_classic:web_acls:site:rules:block-admin"
     assert (change["old"], change["new"]) == ({"priority": 1}, {"priority": 2})
     assert [write.status for write in waf.tap.writes] == ([200] if in_one_call else [400, 200, 200]) * 2
     assert waf.aws.priorities("site") == {"block-admin": 2, "slow-scanners": 1}
 
 
-def test_a_rule_is_put_back_when_its_new_form_is_refused(waf, example):
+@pytest.mark.parametrize("code", ["WAFLimitsExceededException", "WAFInvalidOperationException"])
+def test_a_rule_is_put_back_when_its_new_form_is_refused(waf, example, code):
     waf.apply(example)
     example["web_acls"]["site"]["rules"]["block-admin"]["priority"] = 7
-    refusal = Reply.of_json(400, {"__type": "WAFLimitsExceededException", "message": "No."})
-    waf.tap.inject(tap.answer(refusal), lambda request: request.is_write, skip=2)
-    report = waf.apply(example)
+    refusal = tap.answer(Reply.of_json(400, {"__type": code, "message": "No."}))
+    waf.tap.inject(refusal, lambda request: b'"Priority": 7' in request.body, skip=1, times=float("inf"))
+    report = waf.apply(example, only="*:site")
     assert (report["result"], report["changes"]) == (False, [])
     assert waf.aws.priorities("site") == {"block-admin": 1, "slow-scanners": 2}
 

@@ -27,6 +27,7 @@ def test_deployed_machines_are_admitted_and_a_released_one_leaves(waf, maas, dep
     addresses = deploy("web1", "web2")
     waf.converge(fleet())
     assert waf.aws.networks("fleet") == sorted([*addresses.values(), STATIC])
+    waf.unchanged(fleet(), only="waf_classic:conditions:fleet:*")
     released, _ = addresses.popitem()
     maas.post(f"machines/{released}/", op="release")
     waf.converge(fleet())

@@ -49,7 +49,7 @@ def test_a_resource_moves_only_with_replace_and_is_never_unprotected(strict_waf)
     strict_waf.apply(acls(old={"associations": [ALB]}, site={}))
     leaving = {"prune": True, "associations": []}
     errors = strict_waf.refused(acls(old=leaving, site={"associations": [ALB]}))
-    assert "protected by the ACL `old`; `replace: true`" in errors[f"{SITE}:associations:{ALB}"]
+    assert "protected by the web ACL `old`; `replace: true`" in errors[f"{SITE}:associations:{ALB}"]
     taking = {"associations": {ALB: {"replace": True}}, "rules": {"a": rule(1)}}
     strict_waf.converge(acls(old={"absent": True}, site=taking))
     assert strict_waf.written == ["UpdateWebACL", "AssociateWebACL", "DeleteWebACL"]

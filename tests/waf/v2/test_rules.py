@@ -132,7 +132,7 @@ def test_a_groups_capacity_is_fixed(waf):
     (message,) = waf.refused(group(capacity=100) | using_the_group()).values()
     assert "`capacity` is 50, not 100, and that is fixed" in message
     (message,) = waf.refused(group(capacity=100, replace=True) | using_the_group()).values()
-    assert "used by the rule `r` of the web acl `site`" in message
+    assert "used by the rule `r` of the web ACL `site`" in message
     waf.converge(group(capacity=100, replace=True) | site(rules={"r": rule(1)}))
     assert waf.written == ["UpdateWebACL", "DeleteRuleGroup", "CreateRuleGroup"]
     assert waf.held("RuleGroup", "g")["Capacity"] == 100

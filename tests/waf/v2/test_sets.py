@@ -74,10 +74,27 @@ def test_endless_conflicts_end_in_a_failure(strict_waf, simulated_clock):
 
 def test_a_set_in_use_is_deleted_only_after_its_rule(waf):
     waf.apply(ip_set() | site(rules={"r": rule(1, from_set("s")), "other": rule(2)}))
-    assert "the rule `r` of the web acl `site`" in waf.refused(ip_set(absent=True))[PATH]
+    assert "the rule `r` of the web ACL `site`" in waf.refused(ip_set(absent=True))[PATH]
     assert PATH in waf.refused(ip_set(absent=True) | site(rules={"r": rule(1, from_set("s"))}))
     waf.converge(ip_set(absent=True) | site(rules={"r": {"absent": True}}))
     assert (waf.written, waf.names("IPSet")) == (["UpdateWebACL", "DeleteIPSet"], [])
+
+
+def test_a_set_that_a_new_rule_names_by_arn_is_not_deleted(strict_waf):
+    strict_waf.apply(ip_set())
+    by_arn = {"ip_set_reference_statement": {"arn": strict_waf.held("IPSet", "s")["ARN"]}}
+    report = strict_waf.plan(ip_set(absent=True) | site(rules={"r": rule(1, by_arn)}))
+    assert "which this run deletes" in strict_waf.errors(report)["wafv2:web_acls:site:rules:r"]
+
+
+@pytest.mark.parametrize("tree", [ip_set(absent=True), {"ip_sets": {}, "prune": ["ip_sets"]}])
+def test_what_is_already_gone_counts_as_done(strict_waf, tree):
+    strict_waf.apply(ip_set())
+    address = {key: strict_waf.held("IPSet", "s")[key] for key in ("Name", "Id", "LockToken")}
+    rival = tap.before(lambda: strict_waf.direct("DeleteIPSet", Scope="REGIONAL", **address))
+    strict_waf.tap.inject(rival, on("GetIPSet"))
+    strict_waf.unchanged(tree)
+    assert strict_waf.tap.unspent == 0
 
 
 def test_a_set_stays_if_the_acl_that_was_to_let_go_of_it_fails(strict_waf):
@@ -118,6 +135,7 @@ def test_an_incident_edit_is_safe_beside_another_writer(waf):
         ("add", ip_set(addresses=[A]), f"removes {B} again; add that to the set's `addresses`, or give"),
         ("add", ip_set(addresses=[A], exclusive=False) | site(typo=1), None),
         ("add", ip_set(addresses=[A, B]), None),
+        ("add", {"ip_sets": [{"Name": "s", "Addresses": [A]}]}, f"removes {B} again"),
         ("add", ip_set(addresses=["nonsense"]), "not known whether a highstate undoes this"),
         ("add", {"prune": ["ip_sets", "web_acls"], "ip_sets": {"t": {}}}, "deletes the set, by `prune`"),
         ("remove", ip_set(addresses=[B], exclusive=False), f"adds {B} again"),
@@ -158,6 +176,7 @@ def test_a_source_adds_to_the_declared_addresses_and_never_empties_the_set(stric
 
     strict_waf.converge(tree("web"))
     assert addresses(strict_waf) == sorted([A, *fleet])
+    strict_waf.unchanged(tree("web"), only=f"{PATH}:*")
     assert "would remove 4 of 6" in strict_waf.refused(tree("canary"))[PATH]
     assert "cannot be read" in strict_waf.refused(tree("misspelt"))[PATH]
     assert strict_waf.plan(tree("idle"))["changes"][0]["new"] == {"hosts": "(known after the run)"}

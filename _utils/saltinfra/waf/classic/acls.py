@@ -1,18 +1,21 @@
-import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Obj, Path, Step
+from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.core.values import SetOf
-from saltinfra.core.words import some
+from saltinfra.waf.associations import CLASSIC_RESOURCE, Association, with_arns_as_keys
 from saltinfra.waf.classic.activations import ActivatedRule, Activation, RuleHolder, RuleHolders
 from saltinfra.waf.classic.api import WEB_ACL
-from saltinfra.waf.classic.associations import RESOURCE_ARN, Association, Associations
+from saltinfra.waf.classic.associations import Associations
 from saltinfra.waf.classic.groups import RuleGroups
 from saltinfra.waf.classic.rules import Rules
-from saltinfra.waf.cloudfront import distributions
+
+RETIRED = (
+    "AWS is retiring WAF Classic and refuses new web ACLs. Declare this one under `wafv2`;"
+    " `waf_classic.export_v2` translates what Classic holds"
+)
 
 
 class AclRule(ActivatedRule):
@@ -40,17 +43,12 @@ class WebAcl(RuleHolder):
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Any) -> Obj:
-        """A list of ARNs stands for a mapping of them."""
-        arns = raw.get("associations")
-        arns = [arn.strip() for arn in arns.split(",")] if isinstance(arns, str) else arns
-        if isinstance(arns, list) and arns and all(isinstance(arn, str | None) for arn in arns):
-            return raw | {"associations": dict.fromkeys(filter(None, arns)) or None}
-        return raw
+        return with_arns_as_keys(raw)
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from super().problems()
         for arn in self.associations:
-            if not re.fullmatch(RESOURCE_ARN, arn):
+            if not CLASSIC_RESOURCE.fullmatch(arn):
                 yield ("associations", arn), "is not the ARN of an application load balancer or an API stage"
 
 
@@ -61,10 +59,6 @@ class WebAcls(RuleHolders[WebAcl]):
     required = ("default_action",)
     children = (Associations,)
     apis = {"web_acl": WEB_ACL}
-
-    @property
-    def words(self) -> str:
-        return "web ACL"
 
     def observe(self, obj: Obj) -> Obj:
         return super().observe(obj) | {"default_action": obj["DefaultAction"]["Type"].lower()}
@@ -101,42 +95,27 @@ class WebAcls(RuleHolders[WebAcl]):
         except InfraError as error:
             if error.code != "WAFBadRequestException":
                 raise
-            raise InfraError(
-                f"{error} (AWS is retiring WAF Classic and refuses new web ACLs. Declare this one under"
-                " `wafv2`; `waf_classic.export_v2` translates what Classic holds)"
-            ) from None
+            raise InfraError(f"{error} ({RETIRED})") from None
+
+    def must_replace(self, item: Item[WebAcl]) -> bool:
+        """Never: the old ACL would be gone by the time that AWS refused the new one."""
+        if item.live and not item.spec.absent:
+            old, values = self.compared(item.live, self.desired(item))
+            for key in self.fixed(values):
+                raise InfraError(
+                    f"`{key}` is {old[key]!r}, not {values[key]!r}, and that is fixed when the web ACL is"
+                    f" created; `replace` cannot help, since {RETIRED}"
+                )
+        return False
 
     def deletion(self, item: Item[WebAcl]) -> Events:
-        """The associations that the entry names go with the ACL, or move first; any other keeps it."""
-        if item.live is None:
-            return
-        associations = self.below(item, Associations)
-        takers = {arn: associations.taker(arn) for arn in self.protected(item.obj)}
-        going = [arn for arn in takers if arn in item.spec.associations and not takers[arn]]
-        self._check_unused([arn for arn in takers if not (takers[arn] or arn in going)])
-        for arn in going:
-            yield from associations.steps(associations.removal({"id": arn, "name": arn}))
-        moves = [key for arn, acl in takers.items() if acl for key in (acl, (*acl, "associations", arn))]
-        for step in super().deletion(item):
-            assert isinstance(step, Step)
-            step.needs += moves
-            yield step
+        if item.live:
+            associations = self.below(item, Associations)
+            yield from associations.before_deletion(associations.everything(), super().deletion(item))
 
     def delete(self, item: Item[WebAcl]) -> None:
         """Looks again, since emptying an ACL that protects something would open or close that site."""
         self.service.forget()
-        self._check_unused(self.protected(item.obj))
+        associations = self.below(item, Associations)
+        associations.check_protects_none(associations.everything())
         super().delete(item)
-
-    def protected(self, obj: Obj) -> list[str]:
-        """The ARNs of all that the ACL protects."""
-        if not self.service.declared.regional:
-            return distributions(self.service.cloudfront, obj["id"])
-        return [association["id"] for association in Associations(self.service, self.stand_in(obj)).listing()]
-
-    def _check_unused(self, protected: list[str]) -> None:
-        if protected:
-            cure = (
-                "; to detach those too, name them under its `associations`" * self.service.declared.regional
-            )
-            raise InfraError(f"cannot be deleted while it protects {some(protected, 20)}{cure}")

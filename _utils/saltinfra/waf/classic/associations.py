@@ -1,99 +1,67 @@
 """The load balancers and API Gateway stages that a regional web ACL protects."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, Kind, released
-from saltinfra.core.plan import Events, Obj, Path, Step, in_order
-from saltinfra.core.spec import Entry
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Events, Obj, Step, in_order
+from saltinfra.waf.associations import Association, AssociationKind, Protector
 from saltinfra.waf.classic.writer import LANE
+from saltinfra.waf.cloudfront import distributions
 
 if TYPE_CHECKING:
-    from saltinfra.waf.classic.service import WafClassic  # noqa: F401 (named in a string below)
-
-RESOURCE_ARN = (
-    r"arn:[\w-]+:(elasticloadbalancing:[\w-]+:\d+:loadbalancer/app/|apigateway:[\w-]+::/restapis/)\S+"
-)
+    from saltinfra.waf.classic.service import WafClassic
 
 
-class Association(Entry):
-    """The key is the resource's ARN. `replace: true` takes the resource from another web ACL."""
+class Associations(AssociationKind):
+    service: "WafClassic"
 
+    @property
+    def acl_id(self) -> str:
+        return str(self.above["id"])
 
-class Associations(Kind["WafClassic", Association]):
-    noun = "association"
-    spec = Association
-    place = ("associations",)
-    key_is_name = False
+    @property
+    def is_regional(self) -> bool:
+        return self.service.declared.regional
+
+    @property
+    def cure(self) -> str:
+        return super().cure if self.is_regional else "give those another ACL first"
 
     def listing(self) -> list[Obj]:
-        if not self.service.declared.regional:
-            return []
-        return self.service.cached((self.noun, self.above["id"]), self._protected)
+        return [{self.id_field: resource} for resource in self.everything()] if self.is_regional else []
 
-    def _protected(self) -> list[Obj]:
-        return [
-            {"id": arn, "name": arn}
+    def everything(self) -> list[str]:
+        """With the distributions of a global ACL, which are not managed here."""
+        return self.service.cached(("protected by", self.acl_id), self._protected)
+
+    def _protected(self) -> list[str]:
+        if not self.is_regional:
+            return distributions(self.service.cloudfront, self.acl_id)
+        replies = (
+            self.service.client.call("ListResourcesForWebACL", WebACLId=self.acl_id, ResourceType=type_)
             for type_ in ("APPLICATION_LOAD_BALANCER", "API_GATEWAY")
-            for arn in self.service.client.call(
-                "ListResourcesForWebACL", WebACLId=self.above["id"], ResourceType=type_
-            ).get("ResourceArns", ())
-        ]
-
-    def taker(self, arn: str) -> Path | None:
-        """The other web ACL to which this run moves the resource."""
-        for name, acl in self.service.tree.web_acls.items():
-            path, entry = (*self.service.root, "web_acls", name), acl.associations.get(arn)
-            if entry and not (entry.absent or acl.absent) and path != self.path[:-1]:
-                return path
-        return None
+        )
+        return [resource for reply in replies for resource in reply.get("ResourceArns", ())]
 
     def steps(self, item: Item[Association]) -> Events:
-        change = self.difference(item)
-        if change is None or (change.action == "delete" and self.taker(item.name)):
-            return
-        self.check(item, change)
-        step = self.step(item, change)
-        step.lane = LANE
-        if change.action == "delete":
-            step.gives.append(released("object", self.above["id"]))
-            yield step
-        else:
+        for step in super().steps(item):
+            assert isinstance(step, Step)
+            step.lane = LANE
             # No traffic may meet the ACL before its rules have spread.
-            spread = Step(item.path, then=self.service.tokens.before_next_write, needs=[self.path[:-1]])
-            yield from in_order([spread, step])
+            spread = Step(item.path, then=self.service.tokens.before_next_write, needs=[self.parent.path])
+            yield from in_order([step] if item.spec.absent else [spread, step])
 
-    def check(self, item: Item[Association], change: Difference) -> None:
-        assert self.parent
-        if change.action == "create":
-            if (region := item.name.split(":")[3]) != self.service.client.region:
-                raise InfraError(f"is in {region}, and the web ACL is in {self.service.client.region}")
-            change.new = {"web_acl": self.parent.name}
-            if other := self._protector(item):
-                if not item.spec.replace:
-                    raise InfraError(
-                        f"is protected by the web ACL `{other}`; `replace: true` takes it from that one"
-                    )
-                change.old = {"web_acl": other}
-        else:
-            change.old = {"web_acl": self.parent.name}
+    def protector(self, resource: str) -> Protector | None:
+        acl = self.service.client.optional("GetWebACLForResource", "WebACLSummary", ResourceArn=resource)
+        return Protector(acl["WebACLId"], acl["Name"]) if acl else None
 
-    def _protector(self, item: Item[Association]) -> str | None:
-        """Classic does not see v2's ACLs, and would undo a migration. `replace` needs no right to ask v2."""
-        reply = self.service.client.call("GetWebACLForResource", ResourceArn=item.name)
-        if acl := reply.get("WebACLSummary"):
-            return str(acl["Name"])
-        if item.spec.replace:
-            return None
-        acl = self.service.connect("wafv2").call("GetWebACLForResource", ResourceArn=item.name).get("WebACL")
+    def other_protector(self, resource: str) -> str | None:
+        """Taking a resource back from v2 would undo a migration, so no answer is an error."""
+        acl = self.service.connect("wafv2").optional("GetWebACLForResource", "WebACL", ResourceArn=resource)
         return f"{acl['Name']} (WAFv2)" if acl else None
 
-    def create(self, item: Item[Association], values: Obj) -> Obj:
-        self.service.client.call("AssociateWebACL", WebACLId=self.above["id"], ResourceArn=item.name)
-        return {"id": item.name, "name": item.name}
+    def attach(self, resource: str) -> None:
+        self.service.client.call("AssociateWebACL", WebACLId=self.acl_id, ResourceArn=resource)
 
-    def update(self, item: Item[Association], values: Obj) -> Any:
-        raise InfraError("an association has no fields to change")
-
-    def delete(self, item: Item[Association]) -> None:
-        self.service.client.call("DisassociateWebACL", ResourceArn=item.name)
+    def detach(self, resource: str) -> None:
+        self.service.client.call("DisassociateWebACL", ResourceArn=resource)

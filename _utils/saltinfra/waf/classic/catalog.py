@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol
 from pydantic import AfterValidator
 
 from saltinfra.core.collection import E
-from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item, Kind
+from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import FIXED
 from saltinfra.waf.classic.api import Api
+from saltinfra.waf.kind import WafKind
 
 if TYPE_CHECKING:
     from saltinfra.waf.classic.service import WafClassic  # noqa: F401 (named in a string below)
@@ -53,13 +53,12 @@ class Member(Protocol):
         """As the pillar would declare it."""
 
 
-class Catalog(Kind["WafClassic", E]):
+class Catalog(WafKind["WafClassic", E]):
     """An object here is AWS's, with `id`, `name` and `type` added."""
 
     apis: ClassVar[dict[str, Api]]  # by type
     contents: ClassVar[str]  # the pillar key of the list
     used_by: ClassVar[tuple[str, ...]] = ()  # the nouns of the kinds that can refer to this one
-    is_renamable = False
 
     # Hooks.
 
@@ -162,14 +161,6 @@ class Catalog(Kind["WafClassic", E]):
     def ids_in(self, raws: Iterable[Any]) -> set[str]:
         keys = ("RuleId", "DataId", "RegexPatternSetId")
         return {raw[key] for raw in raws if isinstance(raw, dict) for key in keys if key in raw}
-
-    def load_unless_gone(self, obj: Obj) -> Obj | None:
-        try:
-            return self.load(obj)
-        except InfraError as error:
-            if error.failure is not Failure.STALE:
-                raise
-            return None
 
     # Exporting.
 

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import Obj, Path, dotted
+from saltinfra.core.plan import Events, Obj, Path, dotted
 from saltinfra.core.sources import Source
 from saltinfra.core.spec import FIXED, LOCAL, Entry
 from saltinfra.core.values import network
@@ -57,9 +57,9 @@ class Conditions(Container[Condition]):
         return Match.of(raw, self.service.kind(PatternSets).item_for(id) if id else None)
 
     def wanted(self, item: Item[Condition], held: list[Member]) -> list[Member]:
-        spec = item.spec
-        if not spec.has("filters") and not spec.addresses_from:
+        if not item.spec.has("filters") and not item.spec.addresses_from:
             return held
+        spec = item.declared  # `only` can select the source without the filters beside it
         if not spec.type and (misfits := list(spec.misfits(self.type_of(item)))):
             raise InfraError("; ".join(f"{dotted(path)} {problem}" for path, problem in misfits))
         wanted: list[Member] = [self._filter(each) for each in spec.filters]
@@ -68,6 +68,12 @@ class Conditions(Container[Condition]):
             kept = set(wanted)
             source.check_removals([m.shown()["ip_address"] for m in held if m not in kept], len(held))
         return wanted
+
+    def deletion(self, item: Item[Condition]) -> Events:
+        """Each type has its own names in AWS, so the entry may mean another condition."""
+        if item.live and item.spec.type not in (None, item.live["type"]):
+            raise InfraError(f"is not deleted, since its `type` is {item.live['type']}, not {item.spec.type}")
+        return super().deletion(item)
 
     def displayed(self, members: list[Member]) -> list[Any]:
         """Networks and countries as plain texts, of which a long list is shortened."""

@@ -10,11 +10,11 @@ from typing import Any
 from saltinfra.core.collection import E
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item, released
-from saltinfra.core.plan import Change, Events, Obj, Step, in_order
-from saltinfra.core.words import some
+from saltinfra.core.plan import Change, Events, Note, Obj, Step, in_order
 from saltinfra.waf.changes import brief
 from saltinfra.waf.classic.catalog import Catalog, Member, default_metric_name
 from saltinfra.waf.classic.writer import LANE
+from saltinfra.waf.kind import check_unused
 
 PLACE_TAKEN = ("WAFInvalidOperationException", "WAFInvalidParameterException")
 
@@ -29,6 +29,7 @@ class Edit:
     wanted: list[Member]
     removed: list[tuple[Member, Any]]  # each also as AWS spells it, which a DELETE must repeat
     added: list[Member]
+    left_a_gap: bool = False  # known once it is written
 
     @property
     def uses(self) -> list[Hashable]:
@@ -63,10 +64,6 @@ class Container(Catalog[E]):
         return self.declaration(members)
 
     # Planning.
-
-    def plan_item(self, item: Item[E]) -> Events:
-        if not (item.spec.absent and item.error and item.error.failure is Failure.STALE):
-            yield from super().plan_item(item)
 
     def steps(self, item: Item[E]) -> Events:
         if item.spec.absent:
@@ -118,6 +115,11 @@ class Container(Catalog[E]):
                     ]
                 yield step
 
+        def afterwards() -> Events:
+            if edit.left_a_gap:
+                gap = f"AWS refused this as one call, so the changed {self.contents} were missing between two"
+                yield Note("warnings", item.path, gap)
+
         edit = self.edit(item)
         if edit.changes:
             kept = {m.target.live["id"] for m in edit.added if m.target and m.target.live}
@@ -126,6 +128,7 @@ class Container(Catalog[E]):
                 item.path,
                 edit.changes,
                 write=lambda: self.rewrite(item.obj, edit),
+                then=afterwards,
                 again=again,
                 gives=[item.path, *self._let_go(item, dropped)],
                 needs=edit.uses,
@@ -137,8 +140,7 @@ class Container(Catalog[E]):
         if item.live is None:
             return
         id, leaving = item.obj["id"], self.service.leaving[item.obj["id"]]
-        if users := [words for user, words in self.users(item).items() if user not in leaving]:
-            raise InfraError(f"cannot be deleted, because it is used by {some(users, 20)}")
+        check_unused([words for user, words in self.users(item).items() if user not in leaving])
         held = brief(self.displayed(self.members(item.obj)), [], "removed")
         old = self.observe(item.obj) | {self.contents: held}
         step = Step(
@@ -192,11 +194,12 @@ class Container(Catalog[E]):
             in_the_way = [raw for member, raw in edit.removed if member.places & needed]
             if not (in_the_way and error.code in PLACE_TAKEN):
                 raise
+        edit.left_a_gap = True
         self.send(obj, in_the_way, [], {})
         try:
             self.send(obj, [raw for raw in deletes if raw not in in_the_way], inserts, edit.values)
         except InfraError as error:
-            self._put_back(obj, in_the_way, error)
+            self._put_back(obj, in_the_way, error, now=not error.failure.may_have_written)
             raise
 
     def delete(self, item: Item[E]) -> None:
@@ -206,7 +209,7 @@ class Container(Catalog[E]):
         try:
             self.service.writer.write(f"Delete{self.apis[obj['type']].name}", self.address(obj))
         except InfraError as error:
-            self._put_back(obj, held, error)
+            self._put_back(obj, held, error, now=error.failure is Failure.REFUSED)
             raise
 
     def send(self, obj: Obj, deletes: list[Any], inserts: list[Any], values: Obj) -> None:
@@ -214,15 +217,15 @@ class Container(Catalog[E]):
         members = self.address(obj) | self.settings(self.observe(obj) | values, is_new=False)
         self.service.writer.update(api, members, deletes, inserts, max(api.most - len(self.raw(obj)), 0))
 
-    def _put_back(self, obj: Obj, removed: list[Any], error: InfraError) -> None:
-        """After a final refusal of the second of two writes. Any other failure is followed by a read."""
+    def _put_back(self, obj: Obj, removed: list[Any], error: InfraError, now: bool) -> None:
+        """After the second of two writes has failed. Unless `now`, the read that follows settles it."""
         if not removed:
             return
         said = f"{error} (after {len(removed):,} of its {self.contents} were removed)"
-        if error.failure is not Failure.REFUSED:
+        if not now:
             error.args = (said,)
             return
         try:
             self.send(obj, [], removed, {})
         except InfraError as second:
-            raise InfraError(f"{said}. They could not be put back: {second}") from None
+            error.args = (f"{said}. They could not be put back: {second}",)

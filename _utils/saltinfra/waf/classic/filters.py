@@ -1,7 +1,6 @@
 """The filters of the seven types of condition, in the pillar's words and in AWS's."""
 
 import re
-from base64 import b64decode, b64encode
 from collections.abc import Hashable, Iterator
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,6 +12,7 @@ from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import network
 from saltinfra.waf.classic.patterns import RegexStrings
+from saltinfra.waf.values import family, from_base64, spelt_bytes
 
 PREFIXES = {"IPV4": (8, *range(16, 33)), "IPV6": (24, 32, 48, 56, 64, 128)}
 NAMED_FIELDS = {"header": "header", "single_query_arg": "query_arg"}  # and the key that holds the name
@@ -30,10 +30,6 @@ REQUIRED = {
     "size": ("field_to_match", "comparison", "size"),
     "regex": ("field_to_match", "regex_pattern"),
 }
-
-
-def family(cidr: str) -> str:
-    return "IPV6" if ":" in cidr else "IPV4"
 
 
 def classic_network(value: Any) -> str:
@@ -57,11 +53,7 @@ def _target(value: bytes) -> bytes:
 
 
 def _decoded(value: Any) -> bytes:
-    try:
-        decoded = b64decode(str(value), validate=True)
-    except ValueError:
-        raise ValueError("is not base64") from None
-    return _target(decoded)
+    return _target(from_base64(value))
 
 
 FieldName = Annotated[str, Field(min_length=1, max_length=128), AfterValidator(str.lower)]
@@ -97,13 +89,18 @@ class Filter(Spec):
     target_string: Annotated[str, AfterValidator(lambda text: _target(text.encode()).decode())] | None = None
     """Type `byte`: the text to look for, of at most 50 bytes."""
     target_base64: Annotated[bytes, BeforeValidator(_decoded)] | None = None
-    """In place of `target_string`, for bytes that are not UTF-8."""
+    """In place of `target_string`, for bytes that are not text."""
     comparison: Literal["eq", "ne", "le", "lt", "ge", "gt"] | None = None
     """Type `size`: how the field's size compares with `size`."""
     size: Annotated[int, Field(ge=0, le=20 * 2**30)] | None = None
     """Type `size`: in bytes."""
     regex_pattern: RegexPattern | None = None
     """Type `regex`: the patterns, any of which may match."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Any) -> Obj:
+        """YAML reads Norway's code as false."""
+        return raw | {"country": "NO"} if raw.get("country") is False else raw
 
     def given(self) -> Obj:
         return {key: value for key in self.model_fields_set if (value := getattr(self, key)) is not None}
@@ -185,10 +182,7 @@ class Match(NamedTuple):
         if len(fields) == 1:
             return fields
         if target := fields.pop("target", None):
-            try:
-                fields["target_string"] = target.decode()
-            except UnicodeDecodeError:
-                fields["target_base64"] = b64encode(target).decode()
+            fields |= spelt_bytes(target, "target_string", "target_base64")
         if self.target:
             fields["regex_pattern"] = {"name": self.target.name}
         if fields["transformation"] == "none":

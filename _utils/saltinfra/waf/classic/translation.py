@@ -13,16 +13,17 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.words import did_you_mean
 from saltinfra.waf.classic.acls import WebAcls
 from saltinfra.waf.classic.activations import Activation
+from saltinfra.waf.classic.associations import Associations
 from saltinfra.waf.classic.conditions import Conditions
 from saltinfra.waf.classic.container import Container
-from saltinfra.waf.classic.filters import family
 from saltinfra.waf.classic.groups import RuleGroups
 from saltinfra.waf.classic.patterns import PatternSets
 from saltinfra.waf.classic.rules import Rules
 from saltinfra.waf.classic.service import WafClassic
 from saltinfra.waf.classic.statements import BODY_BYTES, NoEquivalent, filter_statement, joined
-
-RESERVED_METRIC = "All"
+from saltinfra.waf.v2.model import RESERVED_METRICS
+from saltinfra.waf.v2.tags import read_tags
+from saltinfra.waf.values import family
 
 
 def export_v2(service: WafClassic, name: list[str] | str | None = None) -> Obj:
@@ -81,14 +82,13 @@ class Translation:
             self._lose(acls, acl, "its default action: v2 has no `count`, so give `default_action` yourself")
             entry = {}
         self.tree["web_acls"][name] = entry | self._metric(acls, acl, name) | self._rules_of(acls, acl)
-        for resource in acls.protected(acl):
+        for resource in acls.below(acls.stand_in(acl), Associations).everything():
             self._lose(acls, acl, f"its association with {resource}: declare it when the traffic should move")
         if arn := acl.get("WebACLArn"):
             client = self._service.client
-            if tags := client.pages("ListTagsForResource", "TagInfoForResource.TagList", ResourceARN=arn):
-                own = {tag["Key"]: tag["Value"] for tag in tags if not tag["Key"].startswith("aws:")}
-                self.tree["web_acls"][name]["tags"] = own
-            if self._has_logging(arn):
+            if tags := read_tags(client, arn):
+                self.tree["web_acls"][name]["tags"] = tags
+            if client.optional("GetLoggingConfiguration", "LoggingConfiguration", ResourceArn=arn):
                 self._lose(acls, acl, "its logging: declare `logging` on the new ACL")
 
     def unused(self) -> None:
@@ -206,18 +206,9 @@ class Translation:
 
     def _metric(self, kind: Container[Any], obj: Obj, name: str) -> Obj:
         metric = obj.get("MetricName", name)
-        if metric == RESERVED_METRIC:
-            self._lose(kind, obj, f"its metric name: v2 keeps `{RESERVED_METRIC}` for itself")
-        return {} if metric in (name, RESERVED_METRIC) else {"visibility_config": {"metric_name": metric}}
-
-    def _has_logging(self, arn: str) -> bool:
-        try:
-            self._service.client.call("GetLoggingConfiguration", ResourceArn=arn)
-        except InfraError as error:
-            if error.code != "WAFNonexistentItemException":
-                raise
-            return False
-        return True
+        if metric in RESERVED_METRICS:
+            self._lose(kind, obj, f"its metric name: v2 keeps `{metric}` for itself")
+        return {} if metric in (name, *RESERVED_METRICS) else {"visibility_config": {"metric_name": metric}}
 
     def _lose(self, kind: Container[Any], obj: Obj, what: str) -> None:
         self.losses[obj["id"], what] = {"kind": kind.noun, "name": obj["name"], "id": obj["id"], "what": what}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from saltinfra.core.plan import Path
 from saltinfra.core.settings import Tree
 from saltinfra.core.values import Seconds
+from saltinfra.waf.associations import attached_twice
 from saltinfra.waf.classic.acls import WebAcl
 from saltinfra.waf.classic.conditions import Condition
 from saltinfra.waf.classic.filters import RegexPattern
@@ -55,13 +56,7 @@ class ClassicTree(ClassicSettings, Tree):
             where, first = sets.setdefault(name, (f"the condition `{condition}`", set(strings)))
             if first != set(strings):
                 yield ("conditions", condition), f"the pattern set `{name}` has other patterns in {where}"
-        protectors: dict[str, str] = {}
+        yield from attached_twice(self.web_acls)
         for name, acl in self.web_acls.items():
             if acl.associations and not self.regional:
                 yield ("web_acls", name, "associations"), "only a regional ACL has them; set `regional: true`"
-            for arn in (arn for arn, it in acl.associations.items() if not (it.absent or acl.absent)):
-                if protectors.setdefault(arn, name) != name:
-                    yield (
-                        ("web_acls", name, "associations", arn),
-                        f"is also under `{protectors[arn]}`; keep one",
-                    )

@@ -1,12 +1,11 @@
 """From AWS's spelling to the pillar's, without defaults and in one order: equal meanings compare equal."""
 
-from base64 import b64encode
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from saltinfra.core.plan import Obj
 from saltinfra.waf.v2.model import DEFAULTS, REFERENCES, UNIONS, Member, Shape, members
+from saltinfra.waf.values import spelt_bytes
 
 NameOf = Callable[[str, str], str | None]  # of a statement's ARN, where a name can stand for it
 
@@ -27,7 +26,7 @@ def from_aws(structure: str, value: Obj, name_of: NameOf) -> Obj:
         if inner is None or inner == defaults.get(member.name):
             continue
         if isinstance(inner, bytes):
-            said |= _blob(member.key, inner)
+            said |= spelt_bytes(inner, member.key, f"{member.key}_base64")
             continue
         inner = _value(member.shape, inner, name_of)
         if member.name in UNORDERED:
@@ -59,13 +58,6 @@ def _as_stored(structure: str, value: Obj) -> Obj:
 def _says_nothing(member: Member, said: Any) -> bool:
     is_marker = member.shape.type_name == "structure" and not member.shape.members
     return said in ("", [], {}) and not is_marker
-
-
-def _blob(key: str, content: bytes) -> Obj:
-    with suppress(UnicodeDecodeError):
-        if (text := content.decode()).isprintable():
-            return {key: text}
-    return {f"{key}_base64": b64encode(content).decode()}
 
 
 def _rank(item: Any) -> tuple[int, str]:

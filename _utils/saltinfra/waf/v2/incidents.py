@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,7 @@ from saltinfra.core.kind import Item
 from saltinfra.core.plan import Events, Note, Obj, Resource
 from saltinfra.core.reading import Reader, canonical
 from saltinfra.core.words import some
+from saltinfra.waf.v2.entry import by_name
 from saltinfra.waf.v2.ip_sets import IpSet, IpSets, misfit, stored
 from saltinfra.waf.v2.rules import Rules
 from saltinfra.waf.v2.service import WafV2
@@ -46,7 +48,10 @@ def edit_addresses(call: Call, name: Any, typed: Any, adds: bool) -> Obj:
     report = call.operations.act(_edit, arguments, call.test, {})
     if report["result"]:
         tree = {canonical(key): value for key, value in call.tree.items()}
-        if isinstance(sets := tree.get("ip_sets"), dict):
+        sets = tree.get("ip_sets")
+        with suppress(ValueError):
+            sets = by_name("ip_sets", sets)
+        if isinstance(sets, dict):
             own = {"ip_sets": {key: entry for key, entry in sets.items() if str(key) == name}}
             own |= {"prune": tree["prune"]} if "prune" in tree else {}
             report["warnings"] += _warnings(call.operations.act(_undone, arguments, True, own), name)

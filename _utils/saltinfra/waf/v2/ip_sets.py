@@ -12,6 +12,7 @@ from saltinfra.core.spec import FIXED, LOCAL, Wire
 from saltinfra.core.values import WordSet, network
 from saltinfra.waf.v2.entry import WafEntry, with_members
 from saltinfra.waf.v2.kind import LockedKind
+from saltinfra.waf.values import family
 
 MOST_ADDRESSES = 10_000
 
@@ -22,10 +23,6 @@ def waf_network(value: Any) -> str:
         halves = " and ".join(map(str, IPNetwork(cidr).subnet(1)))
         raise ValueError(f"is refused by AWS; write its two halves, {halves}")
     return cidr
-
-
-def family(address: str) -> str:
-    return "IPV6" if ":" in address else "IPV4"
 
 
 def stored(obj: Obj) -> set[str]:
@@ -77,9 +74,10 @@ class IpSets(LockedKind[IpSet]):
         return addresses
 
     def members(self, item: Item[IpSet]) -> Obj:
-        spec, members = item.spec, super().members(item)
-        if item.live and not (spec.has("addresses") or spec.addresses_from):
+        members = super().members(item)
+        if item.live and not (item.spec.has("addresses") or item.spec.addresses_from):
             return members
+        spec = item.declared  # `only` can select the source without the keys beside it
         addresses = self.declared_addresses(spec)
         held_version = item.live and item.live["IPAddressVersion"]
         implied = next(map(family, addresses), held_version or "IPV4")
@@ -96,9 +94,9 @@ class IpSets(LockedKind[IpSet]):
             wanted = set(change.values["addresses"])
             if why := _excess(wanted):
                 raise InfraError(why)
-            if item.live and item.spec.addresses_from:
+            if item.live and item.declared.addresses_from:
                 held = stored(item.live)
-                item.spec.addresses_from.check_removals(sorted(held - wanted), len(held))
+                item.declared.addresses_from.check_removals(sorted(held - wanted), len(held))
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         entry = super().exported(obj, with_name)

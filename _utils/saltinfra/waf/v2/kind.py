@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from saltinfra.core.collection import E
-from saltinfra.core.kind import Difference, Item, Kind
+from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Obj, Path, Step
 from saltinfra.waf.changes import readable
 from saltinfra.waf.client import AwsClient
+from saltinfra.waf.kind import WafKind
 from saltinfra.waf.v2.entry import WafEntry
 from saltinfra.waf.v2.from_aws import from_aws
 from saltinfra.waf.v2.model import default_metric, shape_named, with_visibility
@@ -19,11 +20,10 @@ if TYPE_CHECKING:
 W = TypeVar("W", bound=WafEntry)
 
 
-class ModelKind(Kind["WafV2", E]):
+class ModelKind(WafKind["WafV2", E]):
     """Both sides are held in AWS's spelling, and compared and shown in the pillar's."""
 
     structure: ClassVar[str]  # in the model
-    is_renamable = False
 
     @property
     def client(self) -> AwsClient:
@@ -111,7 +111,7 @@ class LockedKind(ModelKind[W]):
 
     def difference(self, item: Item[W]) -> Difference | None:
         if item.spec.absent and item.live:
-            item.live = self.load(item.live)  # of one that is pruned, only the summary has been read
+            item.live = self.load_unless_gone(item.live)  # of one that is pruned, only the summary is read
         change = super().difference(item)
         if change and change.action == "create" and item.spec.tags:
             change.new = {**(change.new or {}), "tags": item.spec.tags}

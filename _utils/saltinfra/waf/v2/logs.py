@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import LOCAL, Entry
@@ -47,14 +46,8 @@ class Logs(ModelKind[Logging]):
     required = ("log_destination_configs",)
 
     def listing(self) -> list[Obj]:
-        try:
-            return [
-                self.client.call("GetLoggingConfiguration", ResourceArn=self.above["ARN"])[self.structure]
-            ]
-        except InfraError as error:
-            if error.code == "WAFNonexistentItemException":
-                return []
-            raise
+        held = self.client.optional("GetLoggingConfiguration", self.structure, ResourceArn=self.above["ARN"])
+        return [held] if held else []
 
     def create(self, item: Item[Logging], values: Obj) -> Obj:
         config = self.overlaid(item, values, self.structure) | {"ResourceArn": self.above["ARN"]}

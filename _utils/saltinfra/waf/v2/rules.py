@@ -72,8 +72,9 @@ class Rules(ModelKind[Rule]):
                 raise InfraError(f"`{key}`: {why}")
 
     def uses(self, item: Item[Rule], change: Difference) -> Iterable[Item[Any]]:
-        declared = references(item.spec.values())
-        return [self.service.referred_by(name).find(it["Name"]) for name, it in declared if "Name" in it]
+        for statement, reference in references(item.spec.values()):
+            if name := reference.get("Name") or self.service.name_of_arn(statement, reference["ARN"]):
+                yield self.service.referred_by(statement).find(name)
 
     def create(self, item: Item[Rule], values: Obj) -> Obj:
         rule = {name: value for name, value in self.members(item).items() if value not in (None, [])}

@@ -5,7 +5,7 @@ from typing import Any
 
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Obj, Path
+from saltinfra.core.plan import Obj
 from saltinfra.core.service import Service
 from saltinfra.waf.client import GLOBAL_REGION, AwsClient
 from saltinfra.waf.v2.holder import RuleHolders
@@ -35,21 +35,19 @@ class WafV2(Service[WafV2Tree]):
 
     @cached_property
     def client(self) -> AwsClient:
-        region = GLOBAL_REGION if self.scope == "CLOUDFRONT" else None
-        return AwsClient("wafv2", self.declared, self.context, self.secrets, region)
+        return self.connect("wafv2")
 
     @cached_property
     def cloudfront(self) -> AwsClient:
-        return AwsClient("cloudfront", self.declared, self.context, self.secrets, GLOBAL_REGION)
+        return self.connect("cloudfront")
+
+    def connect(self, api: str) -> AwsClient:
+        region = GLOBAL_REGION if self.scope == "CLOUDFRONT" else None
+        return AwsClient(api, self.declared, self.context, self.secrets, region)
 
     @property
     def holders(self) -> tuple[RuleHolders[Any], ...]:
         return self.kind(RuleGroups), self.kind(WebAcls)
-
-    @cached_property
-    def attachments(self) -> dict[str, Path]:
-        """By a resource's ARN, the path of the ACL that this run gives it."""
-        return {resource: (*self.root, *WebAcls.place, name) for name, resource in self.tree.attached()}
 
     def referred_by(self, statement: str) -> LockedKind[Any]:
         return self.kind(REFERRED[statement])

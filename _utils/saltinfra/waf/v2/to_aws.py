@@ -1,7 +1,6 @@
 """From a value as people type it to AWS's spelling, checked by walking botocore's model."""
 
 import re
-from base64 import b64decode
 from datetime import date
 from typing import Any
 
@@ -12,6 +11,7 @@ from saltinfra.core.spec import Problems
 from saltinfra.core.words import did_you_mean, shortened, some
 from saltinfra.waf.v2.model import REFERENCES, UNIONS, Member, Shape, members, shape_named, snake, squashed
 from saltinfra.waf.v2.refusals import refusals
+from saltinfra.waf.values import from_base64
 
 _FLAG = TypeAdapter(bool)
 _PATTERN_WORDS = {
@@ -127,9 +127,9 @@ def _as_mapping(shape: Shape, value: Any) -> dict[Any, Any]:
 
 def _decoded(value: Any) -> bytes:
     try:
-        return b64decode(str(value), validate=True)
-    except ValueError:
-        raise ValueError("`search_string_base64` is not base64") from None
+        return from_base64(value)
+    except ValueError as error:
+        raise ValueError(f"`search_string_base64` {error}") from None
 
 
 def _may_hold_commas(shape: Shape) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.settings import Tree
+from saltinfra.waf.associations import attached_twice, attachments
 from saltinfra.waf.settings import AwsSettings
 from saltinfra.waf.v2.entry import Scope, Warn, by_name, name_problems
 from saltinfra.waf.v2.ip_sets import IpSet
@@ -39,16 +40,8 @@ class WafV2Tree(WafV2Settings, Tree):
             for name, entry in entries.items():
                 if entry.scope not in (None, self.scope):
                     yield (collection, name, "scope"), f"is {entry.scope}, {cure}"
-        first: dict[str, str] = {}
-        for name, resource in self.attached():
-            path = ("web_acls", name, "associations", resource)
+        yield from attached_twice(self.web_acls)
+        for resource, name in attachments(self.web_acls):
             if scope_of(resource) != self.scope:
+                path = ("web_acls", name, "associations", resource)
                 yield path, f"takes a {scope_of(resource)} ACL, {cure}"
-            elif first.setdefault(resource, name) != name:
-                yield path, f"is also declared for `{first[resource]}`, and a resource has one ACL"
-
-    def attached(self) -> Iterator[tuple[str, str]]:
-        """Each ACL's name with the ARN of each resource that it is to protect."""
-        for name, acl in self.web_acls.items():
-            if not acl.absent:
-                yield from ((name, arn) for arn, entry in acl.associations.items() if not entry.absent)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
-from saltinfra.core.words import some
+from saltinfra.waf.kind import check_unused
 from saltinfra.waf.v2.model import references
 
 if TYPE_CHECKING:
@@ -26,9 +25,8 @@ class Use(NamedTuple):
 def released_by(kind: LockedKind[Any], obj: Obj) -> list[Path]:
     uses = kind.service.cached("uses", lambda: _uses(kind.service)).get(obj["ARN"], [])
     statement = f"{kind.structure}ReferenceStatement"
-    if lasting := [use for use in uses if _lasts(use, statement, obj)]:
-        users = (f"the rule `{use.rule}` of the {use.holders.words} `{use.holder.name}`" for use in lasting)
-        raise InfraError(f"cannot be deleted while it is used by {some(users, 20)}; remove that use first")
+    lasting = (use for use in uses if _lasts(use, statement, obj))
+    check_unused([f"the rule `{use.rule}` of the {use.holders.words} `{use.holder.name}`" for use in lasting])
     return [use.holder.path for use in uses]
 
 
@@ -37,7 +35,7 @@ def _uses(service: WafV2) -> dict[str, list[Use]]:
     uses = defaultdict(list)
     for holders in service.holders:
         declared = {item.live["Id"]: item for item in holders.paired if item.live}
-        for obj in service.each(holders.load, holders.listing()):
+        for obj in filter(None, service.each(holders.load_unless_gone, holders.listing())):
             holder = declared.get(obj["Id"]) or holders.stand_in(obj)
             for rule in obj.get("Rules", ()):
                 for arn in {reference["ARN"] for _, reference in references(rule)}:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Obj, Path
-from saltinfra.core.words import some
-from saltinfra.waf.v2.associations import ARN, Association, Associations
+from saltinfra.waf.associations import Association, with_arns_as_keys
+from saltinfra.waf.v2.associations import Associations
 from saltinfra.waf.v2.entry import Warn, with_members
 from saltinfra.waf.v2.holder import RuleHolder, RuleHolders
 from saltinfra.waf.v2.logs import Logging, Logs
 from saltinfra.waf.v2.rules import Rules
+
+ARN = re.compile(r"arn:[\w-]+:[\w-]+:[\w-]*:\d*:\S+")
 
 
 @with_members("CreateWebACLRequest", fixed=("ApplicationConfig",), read_as="WebACL")
@@ -23,13 +25,7 @@ class WebAcl(RuleHolder):
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Warn) -> Obj:
-        listed = raw.get("associations")
-        if isinstance(listed, str):
-            listed = re.split(r"[,\s]+", listed)
-        if listed and isinstance(listed, list) and not any(isinstance(arn, dict | list) for arn in listed):
-            # Nothing but empty items is what an empty loop leaves, which must not detach anything.
-            raw = raw | {"associations": {arn: {} for arn in listed if arn} or None}
-        return super().prepare(raw, warn)
+        return super().prepare(with_arns_as_keys(raw), warn)
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from super().problems()
@@ -52,7 +48,7 @@ class WebAcls(RuleHolders[WebAcl]):
         """A summary does not say, so the ACL is read if `prune` could delete it."""
         if self.name_of(obj).startswith("FMManagedWebACL"):
             return True
-        return self.prunes and bool(self.load(obj).get("ManagedByFirewallManager"))
+        return self.prunes and bool((self.load_unless_gone(obj) or {}).get("ManagedByFirewallManager"))
 
     def check(self, item: Item[WebAcl], change: Difference) -> None:
         super().check(item, change)
@@ -60,14 +56,8 @@ class WebAcls(RuleHolders[WebAcl]):
             raise InfraError("belongs to Firewall Manager, so this account cannot delete it")
 
     def steps(self, item: Item[WebAcl]) -> Events:
-        if item.spec.absent and item.live and item.spec.associations:
-            associations = Associations(self.service, item)
-            for resource in associations.declared_and_attached():
-                yield from associations.steps(associations.removal({"ResourceArn": resource}))
-        yield from super().steps(item)
-
-    def released_by(self, item: Item[WebAcl]) -> list[Path]:
-        """The associations that the entry names go with the ACL; any other keeps it."""
+        if not (item.spec.absent and item.live):
+            return super().steps(item)
         associations = Associations(self.service, item)
         try:
             attached = associations.everything()
@@ -75,12 +65,8 @@ class WebAcls(RuleHolders[WebAcl]):
             if error.fatal:
                 raise
             attached = associations.declared_and_attached()  # AWS itself refuses if there are more
-        moving = self.service.attachments
-        if lasting := [arn for arn in attached if arn not in moving and arn not in item.spec.associations]:
-            raise InfraError(
-                f"cannot be deleted while it protects {some(lasting, 20)};"
-                " to detach those too, name them under its `associations`"
-            )
-        new_acls = {arn: moving[arn] for arn in attached if arn in moving}
-        paths = [(*new_acls.get(arn, item.path), *Associations.place, arn) for arn in attached]
-        return [*paths, *new_acls.values()]
+        return associations.before_deletion(attached, super().steps(item))
+
+    def released_by(self, item: Item[WebAcl]) -> list[Path]:
+        """No rule can refer to an ACL."""
+        return []
