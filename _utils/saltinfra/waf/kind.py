@@ -6,6 +6,8 @@ from saltinfra.core.kind import Item, Kind
 from saltinfra.core.plan import Events, Obj
 from saltinfra.core.words import some
 
+FIREWALL_MANAGER_PREFIX = "FMManagedWebACL"
+
 
 class WafKind(Kind[S, E]):
     is_renamable = False
@@ -26,6 +28,13 @@ class WafKind(Kind[S, E]):
             if error.failure is not Failure.STALE:
                 raise
             return None
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        return super().export(self.own(objects))
+
+    def own(self, objects: list[Obj] | None) -> list[Obj]:
+        """Of `objects` or of all, those that neither Shield nor Firewall Manager keeps."""
+        return [obj for obj in (self.live if objects is None else objects) if not self.is_builtin(obj)]
 
 
 def check_unused(users: list[str]) -> None:

@@ -143,6 +143,12 @@ def test_an_acl_is_never_replaced_since_aws_refuses_new_ones(waf):
     assert "refuses new web ACLs" in str(waf.refused({"web_acls": {"site": site}}))
 
 
+def test_firewall_managers_acl_is_neither_pruned_nor_exported(waf):
+    waf.aws.create("WebACL", "FMManagedWebACL1f", MetricName="FM", DefaultAction={"Type": "ALLOW"})
+    waf.unchanged({"web_acls": {}, "prune": ["web_acls"]})
+    assert waf.call("export", kind="web_acls") == {"waf_classic": {}}
+
+
 def test_an_absent_condition_does_not_take_its_namesake_of_another_type(waf):
     waf.aws.create("ByteMatchSet", "bad")
     assert "its `type` is byte, not ip" in str(waf.refused({"conditions": {"bad": {"type": "ip"} | GONE}}))

@@ -32,7 +32,7 @@ def everything():
         "sql": {"type": "sql", "filters": [{"field_to_match": "single_query_arg", "query_arg": "Id"}]},
         "xss": {"type": "xss", "filters": [{"field_to_match": "all_query_args"}]},
         "size": {"type": "size", "filters": [URI | {"comparison": "GT", "size": "0"}]},
-        "Страны / {{ x }}": {"type": "geo", "filters": [{"country": "no"}, {"country": "SE"}]},
+        "Страны / {{ x }}": {"type": "geo", "filters": [{"country": False}, {"country": "se"}]},
         "regex": {"type": "regex", "filters": [agent | {"regex_pattern": pattern}]},
     }
     return {

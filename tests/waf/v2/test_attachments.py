@@ -77,7 +77,7 @@ def test_an_acl_goes_only_with_the_resources_that_its_entry_names(strict_waf):
 
 def test_a_new_acl_is_attached_once_aws_has_it_within_the_time_limit(strict_waf, simulated_clock):
     strict_waf.sim.clock, strict_waf.sim.unavailable_seconds = simulated_clock, 360
-    report = strict_waf.apply(site(associations=[ALB]) | {"wait_timeout": 60})
+    report = strict_waf.apply(site(associations=[ALB]), wait_timeout=60)
     (message,) = strict_waf.errors(report).values()
     assert "timed out after 60 s waiting to be accepted: AssociateWebACL" in message
     assert [change["kind"] for change in report["changes"]] == ["web_acl"]

@@ -77,6 +77,7 @@ REFUSED = [
     (with_rule({"rate_based_statement": RATE | {"limit": 5}}), "limit", "5 should be at least 10"),
     (with_rule({"rate_based_statement": RATE | {"evaluation_window_sec": 90}}), "window_sec", "one of 60"),
     (with_rule({"geo_match_statement": {"country_codes": None}}), "country_codes", "has no items"),
+    (with_rule({"geo_match_statement": None}), "country_codes", "is required"),
     (with_rule(byte_match(search_string="é" * 101)), "search_string", "has 202 bytes"),
     (with_rule(byte_match(search_string=1.10)), "search_string", "quote it"),
     (with_rule(byte_match(SearchString="y")), "search_string", "given twice"),

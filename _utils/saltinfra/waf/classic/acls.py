@@ -11,6 +11,7 @@ from saltinfra.waf.classic.api import WEB_ACL
 from saltinfra.waf.classic.associations import Associations
 from saltinfra.waf.classic.groups import RuleGroups
 from saltinfra.waf.classic.rules import Rules
+from saltinfra.waf.kind import FIREWALL_MANAGER_PREFIX
 
 RETIRED = (
     "AWS is retiring WAF Classic and refuses new web ACLs. Declare this one under `wafv2`;"
@@ -59,6 +60,9 @@ class WebAcls(RuleHolders[WebAcl]):
     required = ("default_action",)
     children = (Associations,)
     apis = {"web_acl": WEB_ACL}
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return self.name_of(obj).startswith(FIREWALL_MANAGER_PREFIX)
 
     def observe(self, obj: Obj) -> Obj:
         return super().observe(obj) | {"default_action": obj["DefaultAction"]["Type"].lower()}

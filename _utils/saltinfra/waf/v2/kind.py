@@ -133,7 +133,7 @@ class LockedKind(ModelKind[W]):
             yield from tag_steps(self.client, item.path, self.noun, item.live["ARN"], item.spec.tags)
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
-        own = [obj for obj in (self.live if objects is None else objects) if not self.is_builtin(obj)]
+        own = self.own(objects)
         entries = super().export(own)
         tags = self.service.each(lambda obj: read_tags(self.client, obj["ARN"]), own)
         for obj, held in zip(own, tags, strict=True):

@@ -56,6 +56,11 @@ def _byte_match(statement: Obj) -> Found:
         yield ("search_string",), f"has {size} bytes, and AWS takes 1 to {MOST_SEARCH_BYTES}"
 
 
+def _geo_match(statement: Obj) -> Found:
+    if "CountryCodes" not in statement:
+        yield ("country_codes",), "is required"
+
+
 def _operands(statement: Obj) -> Found:
     if len(statement["Statements"]) < 2:
         yield ("statements",), "takes at least two statements; write a single one without this wrapper"
@@ -74,6 +79,7 @@ def _challenge(config: Obj) -> Found:
 _CHECKS: dict[str, Callable[[Obj], Found]] = {
     "RateBasedStatement": _rate,
     "ByteMatchStatement": _byte_match,
+    "GeoMatchStatement": _geo_match,
     "AndStatement": _operands,
     "OrStatement": _operands,
     "VisibilityConfig": _visibility,

@@ -88,9 +88,6 @@ class Rules(ModelKind[Rule]):
     def delete(self, item: Item[Rule]) -> None:
         del self.draft[item.obj["Name"]]
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        return super().export([rule for rule in self.live if not self.is_builtin(rule)])
-
 
 class GroupRules(Rules):
     noun = "group_rule"

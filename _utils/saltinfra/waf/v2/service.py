@@ -28,6 +28,7 @@ class WafV2(Service[WafV2Tree]):
     settings_spec = WafV2Settings
     tree_spec = WafV2Tree
     kinds = (IpSets, RegexSets, RuleGroups, WebAcls)
+    call_settings = ("wait_timeout",)
 
     @property
     def scope(self) -> str:

@@ -5,6 +5,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.waf.associations import Association, with_arns_as_keys
+from saltinfra.waf.kind import FIREWALL_MANAGER_PREFIX
 from saltinfra.waf.v2.associations import Associations
 from saltinfra.waf.v2.entry import Warn, with_members
 from saltinfra.waf.v2.holder import RuleHolder, RuleHolders
@@ -46,7 +47,7 @@ class WebAcls(RuleHolders[WebAcl]):
 
     def is_builtin(self, obj: Obj) -> bool:
         """A summary does not say, so the ACL is read if `prune` could delete it."""
-        if self.name_of(obj).startswith("FMManagedWebACL"):
+        if self.name_of(obj).startswith(FIREWALL_MANAGER_PREFIX):
             return True
         return self.prunes and bool((self.load_unless_gone(obj) or {}).get("ManagedByFirewallManager"))
 
