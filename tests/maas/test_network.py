@@ -288,6 +288,12 @@ def test_only_plans_one_part_and_reads_no_more(region, maas):
         region.plan(site(), only="subnets:apps")
 
 
+def test_only_leaves_out_the_children_of_what_it_leaves_out(region, maas):
+    maas.post("fabrics/", name="dc")
+    errors = region.refused(site(), only="maas:region:subnets:apps")
+    assert "`only` leaves it out" in errors["maas:region:subnets:apps"]
+
+
 def test_an_export_changes_nothing_here_and_builds_the_same_elsewhere(region, runs, make_maas):
     region.converge(site())
     region.converge(dhcp(dhcp=True, primary_rack="rack1"))

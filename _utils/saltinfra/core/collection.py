@@ -62,6 +62,8 @@ class Collection(ABC, Generic[S, E]):
         self.path: Path = (*(parent.path if parent else service.root), *self.place)
         self._declared = self._entries(parent.declared if parent else service.declared)
         self.entries = self._entries(parent.spec if parent else service.tree)  # None: not declared
+        if parent and not parent.selected:  # `only` leaves its children out with it
+            self.entries = None
         self._by_id: dict[str, Item[E]] = {}
 
     # Hooks.
