@@ -27,7 +27,7 @@ from saltinfra.core.words import some
 from saltinfra.maas.pool import sync
 from saltinfra.maas.pool.holdings import node_addresses
 from saltinfra.maas.pool.hosts import Found, as_pillar, look_up, read_names
-from saltinfra.maas.pool.spec import Pool, read_pool
+from saltinfra.maas.pool.spec import RELEASED, Pool, read_pool
 from saltinfra.maas.service import Maas
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,8 @@ def render(minion: str, pillar: Mapping[str, Any], config: Mapping[str, Any], gi
         call = _call(pillar, config, options)
         scrubbed = call.operations.scrubbed
         pool = read_pool(call).checked()
-        found = _addresses(minion, Lookup(call, pool, options), options) if pool.hosts else {}
+        is_needed = any(host.wish != RELEASED for host in pool.hosts)
+        found = _addresses(minion, Lookup(call, pool, options), options) if is_needed else {}
     except Exception as error:
         message = f"{NAME}: {scrubbed(str(InfraError.of(error)))}"
         if options.on_error != "omit":

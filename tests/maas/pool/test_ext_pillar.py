@@ -118,6 +118,11 @@ def test_a_failed_read_is_never_an_empty_pool(render, maas, age):
     assert list(render({"new": "auto"})) == ["_errors"]
 
 
+def test_a_pool_of_released_hosts_does_not_depend_on_maas(render, maas):
+    outage(maas)
+    assert (render({"db": ""}), maas.tap.requests) == ({"maas_addresses": {"apps": {}}}, [])
+
+
 def test_it_gives_up_on_a_server_that_hangs(render, maas):
     maas.tap.inject(tap.delay(1), times=FOREVER)
     assert "no answer within 0.2 s" in render(timeout=0.2)["_errors"][0]
