@@ -147,6 +147,24 @@ def test_a_default_gateway_without_a_link_is_refused(fleet, yard):
     assert "does nothing without a link" in report["warnings"][0]["comment"]
 
 
+def test_the_old_interface_block_does_not_make_prune_delete_bonds(fleet, yard, slow_maas):
+    slow_maas.seed_machine("web", macs=[MAC, "00:00:5e:00:53:02"])
+    fleet.converge(yard.tree(web={"interfaces": {"bond0": {"type": "bond", "parents": ["eth1"]}}}))
+    entry = {"interface": {"mac": MAC, "ip": "10.20.0.9"}, "interfaces": None, "prune": True}
+    assert [change["kind"] for change in fleet.converge(yard.tree(web=entry))["changes"]] == ["link"]
+
+
+def test_create_interface_does_not_change_one_that_its_mac_finds(fleet, yard, slow_maas):
+    slow_maas.seed_machine("web", macs=[MAC])
+    report = fleet.call("create_interface", "uplink", machine="web", mac=MAC, mtu=1400)
+    assert ("`parents`" in report["errors"][0]["comment"], yard.ops()) == (True, [])
+
+
+def test_an_export_during_the_first_tests_does_not_undo_the_layout_that_follows(fleet, yard, slow_maas):
+    slow_maas.seed_machine("web", "Testing")
+    fleet.unchanged(fleet.call("export", kind="machines")["maas"])
+
+
 def test_storage_that_the_layout_leaves_alone_is_named(fleet, yard, slow_maas):
     slow_maas.seed_machine("web")
     raid = {"md0": {"level": 1, "devices": ["sdc", "sdd"]}}

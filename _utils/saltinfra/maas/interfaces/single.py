@@ -41,6 +41,10 @@ def converge(maas: Maas, name: str, machine: str, must_be_new: bool = False, **e
             raise
         if must_be_new and any(obj["name"] == (spec.name or name) for obj in live["interface_set"]):
             raise InfraError("the interface exists already")
+        if must_be_new and not spec.parents:
+            raise InfraError(
+                "only a bond, VLAN interface or bridge can be created; give its `type` and `parents`"
+            )
         events = plan_interfaces(maas, {name: spec}, live, path[:-1], prune=False)
         if reason := why_left_alone(live):
             events = as_drift(events, reason)

@@ -151,6 +151,8 @@ def from_old_schema(raw: Obj) -> Obj:
     macs = entry.get("pxe_interface_mac")
     if not macs:
         raise ValueError("`interface` needs a `mac`, to say which interface it configures")
+    if entry.get("interfaces") is None:  # the block does not declare the collection
+        entry.pop("prune", None)
     others = entry.get("interfaces") or {}
     if isinstance(others, dict):
         mac = macs[0] if isinstance(macs, list) else macs

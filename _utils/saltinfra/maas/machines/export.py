@@ -26,7 +26,11 @@ def export_machines(kind: Roster, machines: list[Obj], power: dict[str, Obj]) ->
             keys["distro_series"] = series if os == "ubuntu" else f"{os}/{series}"
         elif machine["status"] == Status.READY:
             keys["status"] = "ready"
-        if machine["status"] not in UNCOMMISSIONED:
+        # MAAS lays out a new machine's storage only once it has passed its tests.
+        is_untested = (
+            machine["status"] in (Status.TESTING, Status.FAILED_TESTING) and not machine["distro_series"]
+        )
+        if machine["status"] not in UNCOMMISSIONED and not is_untested:
             keys["interfaces"] = export_interfaces(maas, machine)
             keys["disk_layout"] = export_storage(maas, machine)
         return {key: value for key, value in keys.items() if value}
