@@ -4,7 +4,7 @@ import pytest
 
 from saltinfra.core.reading import Reader
 from saltinfra.octavia.tree import OctaviaTree
-from tests.octavia.trees import HTTP, MONITOR, POOL, example, member, path, site, web
+from tests.octavia.trees import HTTP, MONITOR, POOL, example, member, members, path, site, web
 
 
 def listener(**keys):
@@ -70,6 +70,9 @@ def test_loose_spelling_reads_as_the_clean_one(typed, clean):
         (policy(rules=[path("/"), path("/")]), "rules:1", "declared twice"),
         (policy(rules=[None]), "l7policies:p", "write `[]`"),
         (policy(rules=[path("/") | {"type": "HEADER"}]), "rules:0:key", "is required for a HEADER rule"),
+        (policy(rules=[path("*.css") | {"compare_type": "REGEX"}]), "0:value", "not a regular expression"),
+        (policy(rules=[path("css") | {"type": "FILE_TYPE"}]), "0:compare_type", "EQUAL_TO or REGEX"),
+        (web(members(1), prune=True, members_from=None), "members_from", "`prune` would delete"),
     ],
 )
 def test_bad_input_is_refused_with_its_path(salt, tree, where, words):

@@ -151,3 +151,9 @@ def test_members_follow_deployed_machines(octavia, project, maas, salt):
     assert "the source cannot be read" in str(octavia.refused(tree(maas={"tag": "wbe"})))
 
     assert actions(octavia.converge(tree())) == [("delete", "pools:web:members:web4")]
+
+    maas.post(f"machines/{machines[0]}/", op="release")
+    adjusted = tree()
+    adjusted["loadbalancers"]["site"]["pools"]["web"]["members"]["web9"] = {"weight": 2}
+    stays, skipped = octavia.unchanged(adjusted)["warnings"]
+    assert "its member stays" in stays["comment"] and "is skipped" in skipped["comment"]

@@ -1,8 +1,10 @@
-"""Plans that must not be carried out in part: a replacement, and a pool that follows a source."""
+"""Plans that must not be carried out in part: a replacement, a swap, and a pool that follows a source."""
 
 from collections.abc import Hashable
+from typing import Any
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.kind import Kind
 from saltinfra.core.plan import Events, Failed, Path, Step, dotted, guarded
 
 
@@ -28,3 +30,20 @@ def all_or_nothing(path: Path, plan: Events) -> Events:
         else:
             step.gives.append(goes_ahead(path))
     yield from events
+
+
+def filled(path: Path) -> Hashable:
+    """The key for a step that needs the collection at `path` to have all of its new objects."""
+    return "filled", path
+
+
+def additions_first(kind: Kind[Any, Any], plan: Events) -> Events:
+    """A collection's plan, in which nothing is pruned until everything that takes its place is there."""
+    declared = {item.path for item in kind.items}
+    new = {item.path for item in kind.items if not (item.live or item.spec.absent)}
+    for event in plan:
+        if isinstance(event, Step | Failed) and event.path in new:
+            event.gives = [*event.gives, filled(kind.path)]
+        elif isinstance(event, Step) and event.path not in declared:
+            event.needs.append(filled(kind.path))
+        yield event

@@ -24,7 +24,7 @@ def batched(members: Members, events: list[Event], writes: dict[Step, Write]) ->
     steps = [event for event in events if isinstance(event, Step) and event in writes]
     # A member that is replaced at the same address must be gone before it comes back.
     replaced = {step.path for step in steps if any(isinstance(need, Step) for need in step.needs)}
-    failed = {event.path for event in events if isinstance(event, Failed)}
+    failed = {key for event in events if isinstance(event, Failed) for key in event.gives}
     steps = [step for step in steps if step.path not in replaced and not failed & set(step.needs)]
     removals = [step for step in steps if step.changes[0].action == "delete"]
     if not members.prunes:

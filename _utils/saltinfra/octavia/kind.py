@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
@@ -13,7 +13,7 @@ from saltinfra.core.collection import C
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.kind import Difference, Item, Kind
-from saltinfra.core.plan import Events, Note, Obj, Step, in_order
+from saltinfra.core.plan import Events, Note, Obj, Path, Step, dotted, in_order
 from saltinfra.core.spec import FIXED, KEY, Entry
 from saltinfra.core.values import SetOf
 from saltinfra.octavia.all_or_nothing import all_or_nothing
@@ -166,6 +166,9 @@ class OctaviaKind(Kind["Octavia", E]):
 
     def difference(self, item: Item[E]) -> Difference | None:
         change = super().difference(item)
+        if change and item.spec.absent and self.client.is_octavia:
+            below = [dotted(path[len(item.path) :]) for path in self._descendants(item)]
+            change.old = (change.old or {}) | ({"children": sorted(below)} if below else {})
         if status_of(item.live) != "ERROR" or item.spec.absent:
             return change
         # It holds the values of a write that the provider failed to carry out. Any write tries again.
@@ -174,6 +177,14 @@ class OctaviaKind(Kind["Octavia", E]):
         change.old = (change.old or {}) | {"provisioning_status": "ERROR"}
         change.new = (change.new or {}) | {"provisioning_status": "ACTIVE"}
         return change
+
+    def _descendants(self, item: Item[E]) -> Iterator[Path]:
+        for kind in self.children:
+            children = self.below(item, kind)
+            assert isinstance(children, OctaviaKind)
+            for child in map(children.stand_in, children.live):
+                yield child.path
+                yield from children._descendants(child)
 
     def check(self, item: Item[E], change: Difference) -> None:
         if len(change.values.get("name", "")) > 255:
@@ -239,7 +250,10 @@ class OctaviaKind(Kind["Octavia", E]):
             yield from super().plan_item(item)
             return
         item.collections.clear()  # the children that were read ahead go with the old object
-        yield from all_or_nothing(item.path, super().plan_item(item))
+        yield from all_or_nothing(item.path, self.plan_replacement(item))
+
+    def plan_replacement(self, item: Item[E]) -> Events:
+        yield from super().plan_item(item)
 
     def steps(self, item: Item[E]) -> Events:
         own = list(super().steps(item))

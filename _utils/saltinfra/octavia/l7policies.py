@@ -6,10 +6,10 @@ from pydantic import Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.plan import Events, Obj, Path, Step
 from saltinfra.core.spec import Wire, declared_twice
 from saltinfra.core.values import Url
-from saltinfra.octavia.all_or_nothing import goes_ahead
+from saltinfra.octavia.all_or_nothing import all_or_nothing, goes_ahead
 from saltinfra.octavia.kind import OctaviaEntry, Text
 from saltinfra.octavia.l7order import arranged, moves
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
@@ -95,6 +95,10 @@ class L7Policies(PoolUser[L7Policy]):
         """Octavia does not delete a pool that a policy uses, so a policy is replaced with its pool."""
         pool = self.held_pool(item.live) if item.live and item.spec.replace and not item.spec.absent else None
         return pool is not None and (pool.live is None or self.pools.must_replace(pool))
+
+    def plan_item(self, item: Item[L7Policy]) -> Events:
+        """With only some of its rules, a policy matches more requests than it should."""
+        yield from all_or_nothing(item.path, super().plan_item(item))
 
     def check(self, item: Item[L7Policy], change: Difference) -> None:
         super().check(item, change)

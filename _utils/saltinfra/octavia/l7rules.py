@@ -1,9 +1,11 @@
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Literal
 
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import Obj, Path
+from saltinfra.core.plan import Events, Obj, Path
+from saltinfra.octavia.all_or_nothing import additions_first
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
 
 KEYED = ("HEADER", "COOKIE", "SSL_DN_FIELD")
@@ -35,6 +37,13 @@ class L7Rule(OctaviaEntry):
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.type in KEYED and not (self.key or self.id or self.existing):
             yield ("key",), f"is required for a {self.type} rule"
+        if self.type == "FILE_TYPE" and self.compare_type not in (None, "EQUAL_TO", "REGEX"):
+            yield ("compare_type",), "should be EQUAL_TO or REGEX in a FILE_TYPE rule"
+        if self.compare_type == "REGEX":
+            try:
+                re.compile(self.value or "")  # as Octavia checks it
+            except (re.error, OverflowError) as error:
+                yield ("value",), f"{self.value!r} is not a regular expression: {error}"
 
 
 class L7Rules(OctaviaKind[L7Rule]):
@@ -62,6 +71,9 @@ class L7Rules(OctaviaKind[L7Rule]):
 
     def identity_of(self, item: Item[L7Rule]) -> Hashable:
         return item.declared.content
+
+    def plan_entries(self) -> Events:
+        yield from additions_first(self, super().plan_entries())
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
         return super().export([rule for rule in self.live if "copy" not in rule])

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.plan import Events, Obj, Path, Step
 from saltinfra.core.spec import FIXED, Wire, declared_twice
 from saltinfra.core.values import Network, Port, SetOf, WordSet
 from saltinfra.core.words import did_you_mean
@@ -89,6 +89,16 @@ def socket(protocol: str | None, port: int | None) -> str:
     return f"{protocol if protocol in ('UDP', 'SCTP') else 'TCP'} port {port}"
 
 
+def check_guards(old: Obj, successor: Listener) -> None:
+    """A replacement must not let in clients that the old listener keeps out, unless the pillar says so."""
+    for key in ("allowed_cidrs", "client_authentication"):
+        if old.get(key) and old[key] != "NONE" and not successor.has(key):
+            raise InfraError(
+                f"not replaced: the listener `{old['name']}` would lose its `{key}`, {old[key]!r},"
+                " which the pillar leaves out; declare that key"
+            )
+
+
 class Listeners(PoolUser[Listener]):
     noun = "listener"
     spec = Listener
@@ -127,6 +137,10 @@ class Listeners(PoolUser[Listener]):
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         return without_stock(super().exported(obj, with_name))
+
+    def plan_replacement(self, item: Item[Listener]) -> Events:
+        check_guards(item.obj, item.spec)
+        yield from super().plan_replacement(item)
 
     def check(self, item: Item[Listener], change: Difference) -> None:
         super().check(item, change)

@@ -9,7 +9,7 @@ from saltinfra.core.values import Address, WordSet, address
 from saltinfra.core.words import some
 from saltinfra.octavia.floating import attached, plan_floating_ip
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
-from saltinfra.octavia.listeners import Listener, Listeners, socket
+from saltinfra.octavia.listeners import Listener, Listeners, check_guards, socket
 from saltinfra.octavia.pools import Pool, Pools
 from saltinfra.octavia.status import RIVALS_INTERVAL, is_pending, status_of
 from saltinfra.octavia.whole_tree import in_one_request
@@ -193,13 +193,25 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
     def _plan_tree(self, item: Item[LoadBalancer]) -> Events:
         if item.live and not item.spec.absent and not item.error:
             self.service.statuses.refuse_error(item.live)
-            if self.must_replace(item) and not item.spec.vip_address:
-                warning = f"it is replaced, so its VIP, now {item.live['vip_address']}, may change"
-                yield Note("warnings", item.path, warning)
+        is_replaced = self.must_replace(item)
         events = list(super().plan_item(item))
-        yield from events if item.live or item.spec.absent else in_one_request(self, item, events)
+        if not (item.live or item.spec.absent):
+            events = list(in_one_request(self, item, events))
         if item.spec.has("floating_ip") and not item.spec.absent:
-            yield from guarded(item.path, plan_floating_ip(self.client, item))
+            floating = plan_floating_ip(self.client, item)
+            # Unguarded, its failure stops the replacement too.
+            events += floating if is_replaced else guarded(item.path, floating)
+        yield from events
+
+    def plan_replacement(self, item: Item[LoadBalancer]) -> Events:
+        for old in self.below(self.removal(item.obj), Listeners).live:
+            successor = item.spec.listeners.get(old["name"])
+            if successor and not successor.absent:
+                check_guards(old, successor)
+        if not item.spec.vip_address:
+            warning = f"it is replaced, so its VIP, now {item.obj['vip_address']}, may change"
+            yield Note("warnings", item.path, warning)
+        yield from super().plan_replacement(item)
 
     def check(self, item: Item[LoadBalancer], change: Difference) -> None:
         super().check(item, change)

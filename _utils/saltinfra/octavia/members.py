@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Note, Obj, Step, guarded
 from saltinfra.core.sources import Source
 from saltinfra.core.spec import FIXED, KEY, Spec, Wire
 from saltinfra.core.values import Address, Port, SetOf, address
+from saltinfra.octavia.all_or_nothing import additions_first
 from saltinfra.octavia.batch import Write, batched
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
 
@@ -126,17 +128,33 @@ class Members(OctaviaKind[Member]):
     def plan_entries(self) -> Events:
         if self.source:
             self._add_sourced(self.source)
-        events = [*super().plan_entries(), *guarded(self.path, self._plan_superseded())]
+            yield from self._without_hosts()
+        events = list(additions_first(self, super().plan_entries()))
+        events += guarded(self.path, self._plan_superseded())
         if self.source and self.prunes:
             self.source.check_removals([self.stand_in(obj).name for obj in self.undeclared], len(self.live))
         yield from batched(self, events, self._writes) if self.client.is_octavia else events
 
     def plan_item(self, item: Item[Member]) -> Events:
+        if item.path == self.service.must_be_new and (namesakes := self._by_name.get(item.name)):
+            raise InfraError(f"the member exists already, at {self.identity(namesakes[0])}")
+        if item.spec.absent and not (item.spec.id or self.identity_of(item)):
+            self._check_half_identity(item)
         yield from super().plan_item(item)
         saved = drained_weight(item.live) if item.live and not item.spec.absent else None
         if saved is not None:
             weight = item.spec.weight if item.spec.has("weight") else saved
             yield Note("drift", item.path, "is drained", {"weight": item.obj["weight"]}, {"weight": weight})
+
+    def _check_half_identity(self, item: Item[Member]) -> None:
+        """To delete, an address or a port alone has to agree with the name."""
+        ip, port = item.spec.address, item.spec.protocol_port
+        if item.live and (
+            ip not in (None, address(item.obj["address"])) or port not in (None, item.obj["protocol_port"])
+        ):
+            raise InfraError(f"not deleted: the member of that name is at {self.identity(item.obj)}")
+        if ip and not item.live and any(address(obj["address"]) == ip for obj in self.undeclared):
+            raise InfraError(f"the member at {ip} has another name; add `protocol_port` to delete it")
 
     def step(self, item: Item[Member], change: Difference) -> Step:
         step = super().step(item, change)
@@ -150,7 +168,7 @@ class Members(OctaviaKind[Member]):
     @cached_property
     def _placed(self) -> dict[str, Item[Member]]:
         """The entries that say which address and port their name stands for."""
-        items = [item for item in self.items if self.identity_of(item)]
+        items = [i for i in self.items if self.identity_of(i) and i.path != self.service.must_be_new]
         return {item.name: item for item in items if not (item.spec.absent or item.spec.existing)}
 
     def _plan_superseded(self) -> Events:
@@ -177,3 +195,16 @@ class Members(OctaviaKind[Member]):
                 taken.add(endpoint(member.address, member.protocol_port))
                 self.entries[host.name] = member
         self._declared = (self._declared or {}) | self.entries
+
+    def _without_hosts(self) -> Events:
+        """Entries that would adjust a host which the source does not yield."""
+        assert self.entries is not None and self._declared is not None
+        for name, entry in list(self.entries.items()):
+            if entry.address or entry.id or entry.absent:
+                continue
+            if name in self._by_name:
+                fate = "its member stays until this entry is removed"
+            else:
+                fate = "the entry is skipped"
+                del self.entries[name], self._declared[name]
+            yield Note("warnings", self.path_of(name), f"the source has no host of this name; {fate}")

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj
+from saltinfra.core.plan import Events, Failed, Obj, Step
+from saltinfra.octavia.all_or_nothing import filled, goes_ahead
 from saltinfra.octavia.kind import E, OctaviaKind
 
 PROXIES = ("PROXY", "PROXYV2")
@@ -72,12 +73,32 @@ class PoolUser(OctaviaKind[E]):
         if reference := change.values.get(self.pool_key):
             check_protocols(self.listener_of(item), self.pools.find(reference))
 
+    def plan_entries(self) -> Events:
+        """An entry that cannot be planned keeps the pool that it uses now."""
+        held = {item.path: self._release_of(item.live) for item in self.items if item.live}
+        for event in super().plan_entries():
+            if isinstance(event, Failed):
+                event.gives = [*event.gives, *held.get(event.path, ())]
+            yield event
+
+    def step(self, item: Item[E], change: Difference) -> Step:
+        """Traffic leaves a pool only once the next one has its members."""
+        step = super().step(item, change)
+        reference = change.values.get(self.pool_key)
+        if reference and item.live and (held := self.held_pool(item.live)) and held.live:
+            path = self.pools.find(reference).path
+            step.needs += [filled((*path, "members")), goes_ahead(path)]
+        return step
+
     def uses(self, item: Item[E], change: Difference) -> Iterable[Item[Any]]:
         reference = change.values.get(self.pool_key)
         return [self.pools.find(reference)] if reference else []
 
     def releases(self, item: Item[E], change: Difference) -> Iterable[Hashable]:
-        id = item.obj.get(f"{self.pool_key}_id")
+        return self._release_of(item.obj)
+
+    def _release_of(self, obj: Obj) -> list[Hashable]:
+        id = obj.get(f"{self.pool_key}_id")
         return [released("pool", id)] if id else []
 
     def nested(self, item: Item[E]) -> Obj:

@@ -64,6 +64,11 @@ class Pool(Tls, OctaviaEntry):
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from declared_twice("members", self.members, lambda m: endpoint(m.address, m.protocol_port))
+        if self.prune and self.has("members_from") and not self.members_from:
+            yield (
+                ("members_from",),
+                "is empty, so `prune` would delete its members; fill it in, or leave it out",
+            )
 
 
 class Pools(OctaviaKind[Pool]):
@@ -122,6 +127,24 @@ class Pools(OctaviaKind[Pool]):
     def plan_item(self, item: Item[Pool]) -> Events:
         events = super().plan_item(item)
         yield from all_or_nothing(item.path, events) if item.spec.members_from else events
+
+    def plan_replacement(self, item: Item[Pool]) -> Events:
+        """Deleting a pool detaches it, so its listeners get the new one, declared or not."""
+        held = [
+            each
+            for each in self.listeners.remaining
+            if each.live and self.listeners.held_pool(each.live) is item
+        ]
+        yield from super().plan_replacement(item)
+        for listener in held:
+            is_managed = listener.selected and listener.spec.has("default_pool")
+            if self.listeners.must_replace(listener) or (
+                is_managed and listener.spec.default_pool != item.name
+            ):
+                continue
+            check_protocols(self.listeners.stand_in(listener.obj), item)
+            if not is_managed and listener is not self._listener_to_join(item):
+                yield from self._attach(item, listener)
 
     def check(self, item: Item[Pool], change: Difference) -> None:
         super().check(item, change)
