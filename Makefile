@@ -29,7 +29,7 @@ matrix: $(ENVS) $(SALTS:%=.venv-salt%/installed)
 	done
 
 sweep: $(ENVS)
-	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP
+	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP --show-capture=stdout
 
 bench: $(ENVS) $(if $(findstring --ansible,$(ARGS)),.venv-ansible/installed)
 	$(BIN)/python -m benchmarks $(ARGS)

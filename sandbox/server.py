@@ -70,7 +70,10 @@ class _Connection(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def respond(self) -> None:
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(length)
+        if len(body) < length:
+            raise ConnectionError("the client left before it had sent its request")
         headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.handler(Request(self.command, self.path, headers, body))
         if reply is None or reply.sent_bytes is not None:
