@@ -14,16 +14,17 @@ from sandbox.server import free_port
 
 
 class Master(Node):
-    def __init__(self, folder: Path, sockets: Path, config: Options) -> None:
+    def __init__(self, folder: Path, shortcut: Path, config: Options) -> None:
         super().__init__(folder, "master", "master", extension=True)
         self.minions: dict[str, Minion] = {}
-        self._sockets = sockets
+        self._shortcut = shortcut
         self._serve_files()
         self.options |= {
             "interface": "127.0.0.1",
             "publish_port": free_port(),
             "ret_port": free_port(),
-            "sock_dir": str(sockets / "master"),
+            "root_dir": str(shortcut),
+            "sock_dir": "sockets",
             "auto_accept": True,
             "worker_threads": 2,
             "timeout": 60,
@@ -64,7 +65,8 @@ class Master(Node):
                 "master": "127.0.0.1",
                 "master_port": self.options["ret_port"],
                 "publish_port": self.options["publish_port"],
-                "sock_dir": str(self._sockets / f"minion-{name}"),
+                "root_dir": str(self._shortcut / "minions" / name),
+                "sock_dir": "sockets",
                 "acceptance_wait_time": 1,
                 "recon_default": 100,
                 "recon_randomize": False,
@@ -93,9 +95,10 @@ def master(
 ) -> Iterator[Master]:
     """Start a master and its minions, all with the extension. Each logs to `daemon.log` in its folder."""
     with ExitStack() as stack:
-        # A socket's path is limited to about 100 bytes, which a test's folder can exceed.
-        sockets = Path(stack.enter_context(TemporaryDirectory(prefix="salt-")))
-        node = Master(folder, sockets, config or {})
+        # Salt keeps its sockets under `root_dir`, and a socket's path is limited to about 100 bytes.
+        shortcut = Path(stack.enter_context(TemporaryDirectory(prefix="salt-"))) / "root"
+        shortcut.symlink_to(folder.resolve())
+        node = Master(folder, shortcut, config or {})
         node._add_minions(minions, minion_config or {})
 
         def start(program: str, owner: Node) -> None:
