@@ -23,6 +23,8 @@ def keyed(objects: Iterable[Obj], field: str) -> dict[Any, Obj]:
     objects = list(objects)
     if objects and field not in objects[0]:
         raise InfraError(f"there is no field `{field}` to sort by{did_you_mean(field, objects[0])}")
+    if any(isinstance(obj[field], dict | list) for obj in objects):
+        raise InfraError(f"cannot sort by `{field}`, which is not a single value")
     return {obj[field]: obj for obj in objects}
 
 

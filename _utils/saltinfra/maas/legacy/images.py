@@ -89,7 +89,9 @@ def is_boot_source_selections_in(call: "Call", wanted: Obj, selections: list[Obj
     def words(value: Any) -> set[str]:
         return {word.strip("\"'") for word in call.names("dict1", value or None) or ()}
 
-    alike = (s for s in selections if all(words(value) == words(s.get(key)) for key, value in wanted.items()))
+    alike = (
+        s for s in selections or () if all(words(value) == words(s.get(k)) for k, value in wanted.items())
+    )
     return next((int(selection["id"]) for selection in alike), False)
 
 
