@@ -49,10 +49,8 @@ def machine_status_awaited(name: str, req_status: Any = "Ready", **kwargs: Any) 
     """
     report = _maas.report("await_machine_status", kwargs | {"req_status": req_status})
     result = results.of_one(name, report)
-    if report["errors"]:
+    if not result["result"]:
         return result
-    if report["test"] and report["awaited"]:
-        return result | {"result": None, "comment": f"Would wait for {some(report['awaited'], 20)}."}
     lines = _by_status(report["machines"].items()) or ["There is no machine to wait for."]
     has_news = report["changes"] or report["warnings"]
     return result | {"comment": "\n".join([*lines, result["comment"]] if has_news else lines)}

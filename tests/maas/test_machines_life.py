@@ -252,6 +252,8 @@ def test_a_pipeline_runs_one_stage_at_a_time(fleet, yard, salt):
     assert "partition" in stage("storage")
     assert (stage("deploy"), yard.statuses()) == ({"machine"}, {"web": "Deploying", "db": "Ready"})
     assert fleet.state("machines_reached", status="deployed", ignore=["db"])["result"] is True
+    preview = fleet.state("machines_reached", status="deployed", test=True)
+    assert (preview["result"], preview["comment"]) == (None, "Would wait for db.")
     assert yard.statuses() == {"web": "Deployed", "db": "Ready"}
     assert "did you mean `web`" in fleet.errors(fleet.call("apply_machine_stage", "deploy", "wep"))["maas"]
 

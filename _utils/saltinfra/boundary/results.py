@@ -27,6 +27,9 @@ def of_one(name: Any, report: Obj) -> Obj:
         declared = {"name": name} | report.get("declared", {})
         changes = {key: {"old": UNKNOWN, "new": value} for key, value in declared.items()}
         return {"name": name, "result": None, "changes": changes, "comment": comment}
+    if report["test"] and report.get("awaited") and not errors:
+        comment = f"Would wait for {some(report['awaited'], 20)}."
+        return {"name": name, "result": None, "changes": {}, "comment": comment}
     return {"name": name, **_outcome(report, base)}
 
 

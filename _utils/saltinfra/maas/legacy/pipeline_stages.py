@@ -61,14 +61,11 @@ def plan_wait(
     timeout: Seconds | None = None,
     attempts: Attempts | None = None,
 ) -> Events:
-    """The result's `awaited` names the machines that did not have the status at the start."""
     declared, ignored = maas.declared.region, [*(ignore_machines or ())]
     if machines is None and Status.READY not in req_status:  # no stage takes these any further
         ignored += [key for key, entry in declared.machines.items() if entry.status == "ready"]
     attempts = attempts or declared.timeout.attempts
-    events = list(wait_for(maas, req_status, machines, ignored, timeout, attempts))
-    maas.outputs["awaited"] = [event.path[-1] for event in events if isinstance(event, Step)]
-    return iter(events)
+    return wait_for(maas, req_status, machines, ignored, timeout, attempts)
 
 
 def await_status(call: "Call") -> Obj:

@@ -73,7 +73,10 @@ def wait_for(
     timeout: Seconds | None = None,
     attempts: Attempts = 1,
 ) -> Events:
-    """By default for the pillar's machines. The result's `machines` has the status that each was left in."""
+    """By default for the pillar's machines.
+
+    The result's `machines` has the status that each was left in, and `awaited` those that lacked it at first.
+    """
     if machines is None:
         machines = [key for key, entry in _declared(maas).items() if not entry.absent]
     ignored = set(map(hostname_in, ignore or ()))
@@ -81,6 +84,7 @@ def wait_for(
     timeouts = maas.declared.region.timeout
     timeout = timeout or (timeouts.deployed if Status.DEPLOYED in status else timeouts.ready)
     seen = maas.outputs["machines"] = {}
+    awaited = maas.outputs["awaited"] = []
     maas.outputs["path"] = dotted(kind.path)  # so that a state names each machine
     for item in kind.items:
         yield Resource(item.path, kind.noun)
@@ -90,6 +94,7 @@ def wait_for(
             continue
         seen[item.name] = item.obj["status_name"]
         if item.obj["status"] not in status:
+            awaited.append(item.name)
             yield Step(item.path, then=_Watch(kind, item, status, timeout, seen).wait)
 
 
