@@ -93,5 +93,11 @@ def test_a_run_that_does_not_use_the_suite_imports_none_of_its_libraries(minion)
     result = minion.call("sys.list_functions", "maasng", env={"PYTHONVERBOSE": "1"})
     assert "maasng.apply" in result.data
     assert "import 'saltinfra.boundary.functions'" in result.stderr
-    for library in ("saltinfra.core.spec", "requests_oauthlib", "keystoneauth1"):
+    for library in (
+        "saltinfra.core.spec",
+        "saltinfra.maas",
+        "saltinfra.octavia",
+        "saltinfra.waf",
+        "oauthlib",
+    ):
         assert f"import '{library}'" not in result.stderr
