@@ -70,5 +70,5 @@ $(BIN)/uv:
 
 .venv-ansible/installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D) ansible boto3 openstacksdk
+	$(BIN)/uv pip install --quiet --python $(@D) ansible boto3 "openstacksdk<4.8"
 	touch $@

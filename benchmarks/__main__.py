@@ -6,7 +6,6 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -80,14 +79,13 @@ def compare(name: str, workload: Workload, size: int, folder: Path, options: arg
 
 
 def loading(folder: Path, repeats: int) -> None:
-    """What the suite costs a run that does not use it."""
-    minions = [idle_minion(folder / str(extension), extension) for extension in (True, False)]
-    for call in (["test.ping"], ["state.apply", "idle"], ["sys.list_functions"]):
-        commands = [minion.command(*call) for minion in minions]
-        pairs = [
-            [measure(command, minions[0], Tap()).seconds for command in commands] for _ in range(repeats)
-        ]
-        print(f"The suite adds {median(a - b for a, b in pairs):.3f} s to `salt-call {' '.join(call)}`.")
+    """What the suite costs a run that does not use it. That is less than the noise, so take the fastest."""
+    minions = [idle_minion(folder / name, extension=False) for name in ("with", "without")]
+    minions[0].configure(module_dirs=[str(HERE.parent)])
+    for call in (["test.ping"], ["state.apply", "idle"]):
+        rounds = [[measure(m.command(*call), m, Tap()).seconds for m in minions] for _ in range(repeats)]
+        loaded, bare = map(min, zip(*rounds, strict=True))
+        print(f"`salt-call {' '.join(call)}` takes {loaded:.2f} s with the suite, and {bare:.2f} s without.")
 
 
 def main() -> None:

@@ -140,8 +140,9 @@ def wafv2(settings: Obj, pillar: Obj) -> None:
         return {"Name": name, "VisibilityConfig": visibility}
 
     def rule(name: str, entry: Obj) -> Obj:
-        arn = arns[entry["statement"]["ip_set_reference_statement"]["name"]]
-        statement = {"IPSetReferenceStatement": {"ARN": arn}}
+        statement = entry["statement"]
+        if reference := statement.get("ip_set_reference_statement"):
+            statement = {"IPSetReferenceStatement": {"ARN": arns[reference["name"]]}}
         return named(name) | {"Priority": entry["priority"], "Action": {"Block": {}}, "Statement": statement}
 
     arns = existing("IPSet")

@@ -22,7 +22,7 @@ def octavia(settings: Obj, tree: Obj) -> Iterator[tuple[str, Obj]]:
             ("loadbalancer", {"name": name, "vip_subnet": balancer["vip_subnet_id"]}),
             ("lb_listener", {"name": listener, "load_balancer": name, **port}),
             ("lb_pool", {"name": pool, "listener": listener, "lb_algorithm": pooled["lb_algorithm"]}),
-            ("lb_health_monitor", {"name": f"monitor-{pool}", "pool": pool, **monitor}),
+            ("lb_health_monitor", {"pool": pool, **monitor}),
             *(("lb_member", {"name": n, "pool": pool, **member}) for n, member in pooled["members"].items()),
         ]
         yield from ((f"openstack.cloud.{module}", arguments | settings) for module, arguments in tasks)
@@ -31,7 +31,8 @@ def octavia(settings: Obj, tree: Obj) -> Iterator[tuple[str, Obj]]:
 def wafv2(settings: Obj, tree: Obj) -> Iterator[tuple[str, Obj]]:
     shared = settings | {"scope": "REGIONAL"}
     for name, ip_set in tree["ip_sets"].items():
-        yield "community.aws.wafv2_ip_set", {"name": name, "ip_address_version": "IPV4", **ip_set, **shared}
+        entry = {"name": name, "state": "present", "ip_address_version": "IPV4", **ip_set}
+        yield "community.aws.wafv2_ip_set", entry | shared
     for name in tree["web_acls"]:
         yield "community.aws.wafv2_web_acl_info", {"name": name, **shared}
 

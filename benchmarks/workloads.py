@@ -35,7 +35,7 @@ def maas_server(status: str | None = None, **durations: float) -> Any:
         maas = Maas(durations=durations)
         maas.post("subnets/", cidr="10.200.0.0/16")
         for n in range(size if status else 0):
-            maas.seed_machine(f"m{n}", status or "")
+            maas.seed_machine(f"m{n}", status or "", subnet="10.200.0.0/16")
         with Tap() as tap:
             yield tap, {"url": f"{tap.front(maas)}/MAAS", "token": maas.token}
 
@@ -90,17 +90,17 @@ def address_pool(size: int) -> Obj:
 
 
 def trees(size: int) -> Obj:
-    pool = {
+    pool: Obj = {
         "protocol": "HTTP",
         "lb_algorithm": "ROUND_ROBIN",
-        "healthmonitor": {"type": "HTTP", "delay": 5, "timeout": 3, "max_retries": 3},
         "members": {f"m{n}": {"address": f"10.0.9.{n + 1}", "protocol_port": 80} for n in range(20)},
     }
+    monitor = {"type": "HTTP", "delay": 5, "timeout": 3, "max_retries": 3}
     balancers = {
         f"lb{n}": {
             "vip_subnet_id": openstack.SUBNET_ID,
             "listeners": {f"http{n}": {"protocol": "HTTP", "protocol_port": 80, "default_pool": f"app{n}"}},
-            "pools": {f"app{n}": pool},
+            "pools": {f"app{n}": pool | {"healthmonitor": monitor | {"name": f"check{n}"}}},
         }
         for n in range(size)
     }
@@ -109,7 +109,9 @@ def trees(size: int) -> Obj:
 
 def firewall(sets: int, addresses: int, acls: int, rules: int) -> Obj:
     def rule(n: int) -> Obj:
-        statement = {"ip_set_reference_statement": {"name": f"set{n % sets}"}}
+        statement: Obj = {"ip_set_reference_statement": {"name": f"set{n % sets}"}}
+        if n >= 10:  # AWS limits an ACL's references
+            statement = {"GeoMatchStatement": {"CountryCodes": ["AQ"]}}
         return {"priority": n, "action": "block", "statement": statement}
 
     cidrs = [f"10.{n >> 8}.{n & 255}.0/24" for n in range(addresses)]
