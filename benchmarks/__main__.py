@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import marshal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -78,14 +79,24 @@ def compare(name: str, workload: Workload, size: int, folder: Path, options: arg
             row(f"{what}: Ansible", "", "", f"{theirs} ({theirs.writes} writes)", "", "", times, "")
 
 
-def loading(folder: Path, repeats: int) -> None:
-    """What the suite costs a run that does not use it. That is less than the noise, so take the fastest."""
+def loading(folder: Path) -> None:
+    """What the suite costs a run that does not use it. The clock's noise would hide that, so count calls."""
     minions = [idle_minion(folder / name, extension=False) for name in ("with", "without")]
     minions[0].configure(module_dirs=[str(HERE.parent)])
-    for call in (["test.ping"], ["state.apply", "idle"]):
-        rounds = [[measure(m.command(*call), m, Tap()).seconds for m in minions] for _ in range(repeats)]
-        loaded, bare = map(min, zip(*rounds, strict=True))
-        print(f"`salt-call {' '.join(call)}` takes {loaded:.2f} s with the suite, and {bare:.2f} s without.")
+    profile = folder / "profile"
+
+    def python_calls(minion: Minion, call: list[str]) -> int:
+        for _ in ("to warm Salt's caches", "to count"):
+            measure(
+                [sys.executable, "-m", "cProfile", "-o", str(profile), *minion.command(*call)], minion, Tap()
+            )
+        return sum(calls for _, calls, *_ in marshal.loads(profile.read_bytes()).values())
+
+    for call in (["test.ping"], ["state.apply", "idle"], ["sys.list_functions"]):
+        loaded, bare = (python_calls(minion, call) for minion in minions)
+        seconds = measure(minions[1].command(*call), minions[1], Tap()).seconds
+        added = loaded / bare - 1
+        print(f"`salt-call {' '.join(call)}` takes {seconds:.1f} s; the suite adds {added:.1%} calls.")
 
 
 def main() -> None:
@@ -105,7 +116,7 @@ def main() -> None:
         with TemporaryDirectory(prefix="saltext-infra-") as folder:
             idle_minion(Path(folder)).call("sys.list_functions")  # fills the cache of bytecode
             if name == "loading":
-                loading(Path(folder), options.repeats * 3)
+                loading(Path(folder))
                 continue
             workload = WORKLOADS[name]
             for size in options.sizes or (workload.size, workload.size * 10):
