@@ -48,6 +48,17 @@ def test_every_type_and_shape_of_name(region, maas):
     assert {record["ttl"] for record in maas.get("dnsresourcerecords/", name="@")} == {60}
 
 
+@pytest.mark.parametrize("ttl", [120, None])
+def test_a_new_ttl_alone_keeps_every_address(region, maas, ttl):
+    addresses = ["10.20.0.5", "10.20.0.6", "2001:db8::1"]
+    maas.post("dnsresources/", fqdn="web.maas", ip_addresses=" ".join(addresses), address_ttl=60)
+    report = region.converge(zone({"web": {"ttl": ttl}}))
+    assert [change["new"] for change in report["changes"]] == [{"ttl": ttl}]
+    assert held(maas) == {"web.maas": addresses}
+    region.call("update_dns_record", "web.maas", ttl=300)
+    assert (held(maas), maas.get("dnsresources/1/")["address_ttl"]) == ({"web.maas": addresses}, 300)
+
+
 def test_a_dropped_address_is_released_after_the_new_one_is_held(region, maas):
     region.converge(zone({"www": {"A": "10.20.0.50"}}))
     result = region.state("dns_record_present", "www", A="10.20.0.51")

@@ -150,6 +150,9 @@ def save_name(call: Call, key: str | None = None) -> Json:
         for ip in ips:
             new = Address(Alloc.USER_RESERVED, region.subnet_of(ip), ip, call.user)
             names.link(name, region.addresses.at(ip) or region.addresses.add(new))
+    else:  # MAAS's own mistake: it fills the field in from the name, and reads only the last value
+        for address in name.addresses[:-1]:
+            names.unlink(name, address)
     return name.json()
 
 

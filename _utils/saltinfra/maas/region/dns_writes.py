@@ -87,11 +87,11 @@ class Rewrite:
         after = by_type(ips)
         new: Obj = {t: after.get(t, []) for t in ADDRESS_TYPES if after.get(t) != self._held.get(t)}
         old: Obj = {rrtype: self._held.get(rrtype, []) for rrtype in new}
-        form: Obj = {"ip_addresses": " ".join(ips)} if new else {}
+        form: Obj = {"ip_addresses": " ".join(ips)}  # without them, MAAS keeps only the last
         held_ttl = self.obj and self.obj["address_ttl"]
         if ips and self.ttl and self.ttl["ttl"] != held_ttl:
             old["ttl"], new["ttl"], form["address_ttl"] = held_ttl, self.ttl["ttl"], self.ttl["ttl"]
-        if not form:
+        if not new:
             return
         self._held |= {rrtype: after.get(rrtype, []) for rrtype in ADDRESS_TYPES}
         if self.obj:
