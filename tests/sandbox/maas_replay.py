@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 from urllib3 import encode_multipart_formdata
 
 from sandbox.maas import Maas
+from sandbox.maas.nodes.power import Power
 from sandbox.maas.oauth import sign
 from sandbox.maas.simulator import decoded
 from sandbox.server import Request
@@ -36,11 +37,14 @@ BLANKED = [
 ]
 # Lists that MAAS builds from sets.
 UNORDERED = {"service_set", "purpose", "Allow"}
+# The simulator has no NUMA nodes.
+IGNORED = {"numanode_set"}
 HEADERS = ("Retry-After", "Allow", "WWW-Authenticate")
 
 
 class Replay:
-    def __init__(self):
+    def __init__(self, recording=""):
+        self.second_set = Path(recording).parent.name.endswith("-2")
         self.maas = Maas(manual=True)
         self.ours = {}  # the simulator's value for each generated one
         self.sent = ""
@@ -62,10 +66,26 @@ class Replay:
 
     def event(self, line):
         """An event returns nothing, or a system_id alone or in a dict."""
-        result = getattr(self.maas, line["event"])(**self.translated(line["args"]))
+        arguments = self.translated(line["args"])
+        seeding = self.second_set and line["event"] == "seed_machine"
+        result = (self.seed if seeding else getattr(self.maas, line["event"]))(**arguments)
         if line["result"] is None:
             return None, None
         return line["result"], {"system_id": result["system_id"] if isinstance(result, dict) else result}
+
+    def seed(self, commissioned=False, **arguments):
+        """The second set's machines were written into MAAS's database, most without commissioning."""
+        machine = self.maas.machine(self.maas.seed_machine(**arguments))
+        region = self.maas.region
+        account = {"power_user": "admin", "power_pass": "not-a-secret"}
+        machine.power = Power("ipmi", account | {"power_address": f"198.18.1.{machine.number + 1}"})
+        if not commissioned:
+            for interface in machine.interfaces:
+                interface.params = {}
+            for link in machine.links()[1:]:
+                region.addresses.remove(link)
+                region.addresses.next_id -= 1
+        return machine.system_id
 
     def exchange(self, line):
         reply = self.maas(self.request(self.translated(line)))
@@ -143,7 +163,7 @@ def normal(value, key=None):
         if value.get("label") == "stable":  # a synced image's files have made-up names and content
             made_up = dict.fromkeys(["filename", "filename_on_disk", "sha256"])
             value = value | {"files": {file["filetype"]: file | made_up for file in value["files"].values()}}
-        return {normal(name): normal(item, name) for name, item in value.items()}
+        return {normal(name): normal(item, name) for name, item in value.items() if name not in IGNORED}
     if isinstance(value, list):
         items = [normal(item) for item in value]
         return sorted(items, key=lambda item: json.dumps(item, sort_keys=True)) if key in UNORDERED else items
@@ -182,6 +202,6 @@ def report(lines, differences):
 if __name__ == "__main__":
     for recording in sys.argv[1:]:
         lines = read(recording)
-        differences = Replay().differences(lines)
+        differences = Replay(recording).differences(lines)
         print(f"{Path(recording).stem}: {len(lines) - len(differences)} of {len(lines)} lines match")
         print(report(lines, differences))

@@ -1,6 +1,7 @@
 """The simulator answers as a real MAAS 3.7.3 did.
 
-maas_unmatched_*.yaml name every recording, and under it each line that differs, with the reason.
+maas_unmatched_*.yaml name the recordings to replay, and under each the lines that differ, with the reason.
+That is all of maas-recordings, and those of maas-recordings-2 that concern what the suite does.
 """
 
 from pathlib import Path
@@ -19,8 +20,9 @@ UNMATCHED = {
 
 @pytest.mark.parametrize("recording", UNMATCHED)
 def test_only_the_listed_lines_differ(shared_data, recording):
-    lines = read(shared_data / "maas-recordings" / f"{recording}.jsonl")
-    differences = Replay().differences(lines)
+    (file,) = shared_data.glob(f"maas-recordings*/{recording}.jsonl")
+    lines = read(file)
+    differences = Replay(file).differences(lines)
     unexplained = {n: problems for n, problems in differences.items() if not UNMATCHED[recording].get(n)}
     assert not unexplained, report(lines, unexplained)
     assert not UNMATCHED[recording].keys() - differences.keys(), (
@@ -28,5 +30,5 @@ def test_only_the_listed_lines_differ(shared_data, recording):
     )
 
 
-def test_every_recording_is_replayed(shared_data):
-    assert {file.stem for file in (shared_data / "maas-recordings").glob("*.jsonl")} == set(UNMATCHED)
+def test_every_recording_of_the_first_set_is_replayed(shared_data):
+    assert {file.stem for file in (shared_data / "maas-recordings").glob("*.jsonl")} <= set(UNMATCHED)

@@ -12,8 +12,6 @@ from sandbox.maas.nodes.layouts import apply_layout
 from sandbox.maas.nodes.machine import Machine
 from sandbox.maas.nodes.power import Power
 
-NIC_SPEED = 10000
-
 
 def forget_configuration(machine: Machine) -> None:
     if "storage" not in machine.skipped:
@@ -45,6 +43,7 @@ def _discover_disks(machine: Machine, hardware: Hardware) -> None:
     for found in hardware.disk_list():
         disk = known.pop(found.name, None) or storage.add_device(found.name, found.size)
         disk.size, disk.model, disk.id_path, disk.tags = found.size, found.model, found.id_path, [*found.tags]
+        disk.block_size = found.block_size
         disk.serial = found.serial or disk.serial or f"{machine.hostname}-{found.name}"
     for gone in known.values():
         storage.discard_device(gone)
@@ -59,13 +58,14 @@ def _discover_nics(fleet: Fleet, machine: Machine, hardware: Hardware) -> None:
     while virtual := [interface for interface in machine.interfaces if interface.type != "physical"]:
         fleet.remove_interface(machine, virtual[0])
     known = {interface.mac: interface for interface in machine.interfaces}
-    for name, mac in hardware.nic_list(machine.number, list(known)):
-        if mac not in known and fleet.mac_holder(mac):
+    for card in hardware.nic_list(machine.number, list(known)):
+        if card.mac not in known and fleet.mac_holder(card.mac):
             continue
-        interface = known.get(mac) or fleet.add_interface(
-            machine, name, mac, params=None, vendor="Acme", product="NIC"
+        interface = known.get(card.mac) or fleet.add_interface(
+            machine, card.name, card.mac, params=None, vendor=card.vendor, product=card.product
         )
-        interface.name, interface.speed, interface.link_connected = name, NIC_SPEED, True
+        interface.name, interface.link_connected = card.name, card.link_connected
+        interface.speed = card.link_speed
         interface.vlan = subnet.vlan if subnet else region.default_fabric.default_vlan
         drop_links(region, interface)
     machine.pxe_interface = machine.boot_interface

@@ -71,7 +71,8 @@ class NodeEvents(Simulator):
         )
         if WORK_BEFORE.get(wanted, wanted) in (Status.NEW, Status.COMMISSIONING):
             fleet.expected_hardware[machine.system_id] = found
-            fleet.add_interface(machine, *found.nic_list(machine.number, [])[0])
+            card = found.nic_list(machine.number, [])[0]
+            fleet.add_interface(machine, card.name, card.mac)
         else:
             machine.hardware, machine.skipped = found, {"bmc_config"}
             lifecycle.queue_scripts(machine)
@@ -120,6 +121,21 @@ class NodeEvents(Simulator):
     @event
     def deployment_finishes(self, hostname: str) -> None:
         lifecycle.end(self._busy(hostname, Status.DEPLOYING))
+
+    @event
+    def installation_fails(self, hostname: str) -> None:
+        lifecycle.fail(
+            self._busy(hostname, Status.DEPLOYING),
+            "Installation failed (refer to the installation log for more information).",
+        )
+
+    @event
+    def erasing_finishes(self, hostname: str) -> None:
+        lifecycle.end(self._busy(hostname, Status.DISK_ERASING))
+
+    @event
+    def rescue_entered(self, hostname: str) -> None:
+        lifecycle.end(self._busy(hostname, Status.ENTERING_RESCUE_MODE))
 
     @event
     def operation_finishes(self, hostname: str) -> None:

@@ -1,7 +1,7 @@
 """What is physically in a machine, for commissioning to find."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 DISKS = (("sda", 500107862016), ("sdb", 500107862016), ("sdc", 1000204886016), ("sdd", 1000204886016))
@@ -15,12 +15,25 @@ class Disk:
     id_path: str | None = None
     model: str = "DISK"
     tags: Sequence[str] = ("ssd",)
+    block_size: int = 512
+
+
+@dataclass(frozen=True)
+class Card:
+    """A network interface."""
+
+    name: str
+    mac: str = ""  # by default, made up
+    link_speed: int = 10000
+    link_connected: bool = True
+    vendor: str = "Acme"
+    product: str = "NIC"
 
 
 @dataclass(frozen=True)
 class Hardware:
     disks: Sequence[Sequence[Any] | Mapping[str, Any]] = DISKS  # a Disk's fields, in order or by name
-    nics: int | Sequence[str] = 4  # how many (eth0, eth1...), or their names
+    nics: int | Sequence[str | Mapping[str, Any]] = 4  # how many (eth0...), their names, or a Card's fields
     macs: Sequence[str] = ()  # of the first NICs; the others are made up
     uefi: bool = True
     cpu_count: int = 8
@@ -30,15 +43,16 @@ class Hardware:
     def disk_list(self) -> list[Disk]:
         return [Disk(**disk) if isinstance(disk, Mapping) else Disk(*disk) for disk in self.disks]
 
-    def nic_list(self, number: int, enlisted: Sequence[str]) -> list[tuple[str, str]]:
-        """Names and MACs, including those that the machine was enlisted with."""
-        declared = [mac.lower() for mac in self.macs]
-        macs = [mac for mac in enlisted if mac not in declared] + declared
-        names = [] if isinstance(self.nics, int) else list(self.nics)
-        count = max(self.nics if isinstance(self.nics, int) else len(names), len(macs))
-        names += [f"eth{index}" for index in range(len(names), count)]
+    def nic_list(self, number: int, enlisted: Sequence[str]) -> list[Card]:
+        """Including those that the machine was enlisted with."""
+        listed = () if isinstance(self.nics, int) else self.nics
+        cards = [Card(nic) if isinstance(nic, str) else Card(**nic) for nic in listed]
+        declared, own = [mac.lower() for mac in self.macs], {card.mac for card in cards}
+        macs = [mac for mac in enlisted if mac not in declared and mac not in own] + declared
+        count = max(self.nics if isinstance(self.nics, int) else len(cards), len(macs))
+        cards += [Card(f"eth{index}") for index in range(len(cards), count)]
         macs += [made_up_mac(number, index) for index in range(len(macs), count)]
-        return list(zip(names, macs, strict=True))
+        return [replace(card, mac=card.mac or mac) for card, mac in zip(cards, macs, strict=True)]
 
 
 def made_up_mac(number: int, index: int) -> str:
