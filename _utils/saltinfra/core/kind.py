@@ -67,6 +67,14 @@ class Kind(Collection[S, E]):
     def check(self, item: Item[E], change: Difference) -> None:
         """Raise InfraError for what the server would refuse, so that a preview shows it too."""
 
+    def reaches(self, item: Item[E], change: Difference) -> Iterable[str]:
+        """A warning for each way in which the server carries this change beyond its object."""
+        return ()
+
+    def drift(self, item: Item[E]) -> Iterable[tuple[str, Obj, Obj]]:
+        """Why, old and new, where the object differs in a way that the server cannot change."""
+        return ()
+
     def uses(self, item: Item[E], change: Difference) -> Iterable[Item[Any]]:
         """The items, from `find`, that must be written before this change."""
         return ()
@@ -144,8 +152,11 @@ class Kind(Collection[S, E]):
 
     def steps(self, item: Item[E]) -> Events:
         """The writes for the item's own fields."""
+        if item.live and not item.spec.absent:
+            yield from (Note("drift", item.path, *found) for found in self.drift(item))
         if change := self.difference(item):
             self.check(item, change)
+            yield from (Note("warnings", item.path, warning) for warning in self.reaches(item, change))
             yield self.step(item, change)
 
     def step(self, item: Item[E], change: Difference) -> Step:
