@@ -16,6 +16,7 @@ from salt.exceptions import CommandExecutionError
 from sandbox.openstack import SUBNET_ID
 from sandbox.server import Request
 from sandbox.tap import Tap
+from tests.fixtures.holdings.octavia import of_neutron_lbaas
 from tests.octavia.trees import HTTP, MONITOR, POOL, member, path, site
 
 URL, TENANT = "http://127.0.0.1:9696", "1a3e" * 8
@@ -68,6 +69,9 @@ class Neutron:
 
     def named(self, noun):
         return {obj["name"]: obj for obj in self.all(noun)}
+
+    def holdings(self):
+        return of_neutron_lbaas(self.objects.values())
 
     @property
     def writes(self):

@@ -23,9 +23,9 @@ def site(pool_site):
 
 @pytest.fixture
 def sync(region, salt, site, simulated_clock):
-    def run(test=False, **pools):
+    def run(test=False, audited=False, **pools):
         salt.pillar = site.pillar(**pools)
-        return region.call("apply_address_pool", test=test)
+        return (region.audited if audited else region.call)("apply_address_pool", test=test)
 
     return run
 
@@ -37,7 +37,7 @@ def converge(sync, maas):
     def run(**pools):
         preview = sync(test=True, **pools)
         assert maas.tap.writes == []
-        applied = sync(**pools)
+        applied = sync(audited=True, **pools)
         assert preview["errors"] == applied["errors"]
         assert [[c[key] for key in ("path", "action", "old")] for c in preview["changes"]] == [
             [c[key] for key in ("path", "action", "old")] for c in applied["changes"]
