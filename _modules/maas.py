@@ -6,6 +6,7 @@ The `process_` functions return the names that were created (`success`) and thos
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 _maas = Functions("maas", globals())
 
@@ -147,3 +148,6 @@ def wait_for_machine_status(**kwargs: Any) -> Any:
     CLI Example: salt-call maas.wait_for_machine_status req_status='Ready|Deployed'
     """
     return _maas.delegate("maas.legacy.pipeline_stages.wait_for_machine_status", kwargs)
+
+
+publish(globals())

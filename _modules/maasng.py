@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 _maas = Functions("maas", globals())
 
@@ -47,3 +48,6 @@ def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call maasng.export kind=fabrics,subnets --out=yaml
     """
     return _maas.export(kind, name, kwargs)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -34,3 +35,6 @@ def get_address_pool(**kwargs: Any) -> Any:
     CLI Example: salt-call maasng.get_address_pool
     """
     return _maas.delegate("maas.pool.hosts.pool_addresses", kwargs)
+
+
+publish(globals())

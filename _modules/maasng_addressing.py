@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -171,3 +172,6 @@ def delete_dhcp_snippet(name: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call maasng.delete_dhcp_snippet lease-time
     """
     return _maas.delete("dhcp_snippet", name, kwargs)
+
+
+publish(globals())

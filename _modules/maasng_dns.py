@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -106,3 +107,6 @@ def delete_dns_record(name: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call maasng.delete_dns_record site.lab.example.org
     """
     return _maas.delete("dns_record", name, kwargs)
+
+
+publish(globals())

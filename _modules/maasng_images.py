@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -131,3 +132,6 @@ def sync_racks(rack: str | None = None, wait: bool = True, **kwargs: Any) -> dic
     CLI Example: salt-call maasng.sync_racks
     """
     return _maas.act("maas.images.actions.sync_racks", kwargs, rack=rack, wait=wait)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -58,3 +59,6 @@ def delete_interface(name: str, machine: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call maasng.delete_interface bond0 machine=web01
     """
     return apply_interface(name, machine, **kwargs | {"absent": True})
+
+
+publish(globals())

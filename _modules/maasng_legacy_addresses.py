@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -58,3 +59,6 @@ def release_ipaddress(ipaddress: str, **kwargs: Any) -> Any:
     CLI Example: salt-call maasng.release_ipaddress 10.30.0.77
     """
     return _maas.delegate("maas.legacy.addresses.release_ipaddress", kwargs, ipaddress)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -192,3 +193,6 @@ def wait_for_http_code(url: str | None = None, expected: Any = 200, **kwargs: An
     CLI Example: salt-call maasng.wait_for_http_code expected='[200, 404]'
     """
     return _maas.delegate("maas.legacy.images.wait_for_http_code", kwargs, url, expected)
+
+
+publish(globals())

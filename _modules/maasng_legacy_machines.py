@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -66,3 +67,6 @@ def action_machine(hostname: str, action: str, comment: str | None = None, **kwa
     CLI Example: salt-call maasng.action_machine web01 power_off
     """
     return _maas.delegate("maas.legacy.machines.action_machine", kwargs, hostname, action, comment)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 from saltinfra.boundary.states import given
 
 __virtualname__ = "maasng"
@@ -193,3 +194,6 @@ def create_iprange(
     """
     keys = given(type_range=type_range, start_ip=start_ip, end_ip=end_ip, subnet=subnet, comment=comment)
     return _maas.delegate("maas.legacy.network.save_iprange", kwargs, keys)
+
+
+publish(globals())

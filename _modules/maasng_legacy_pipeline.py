@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -34,3 +35,6 @@ def await_machine_status(**kwargs: Any) -> Any:
     CLI Example: salt-call maasng.await_machine_status req_status='Ready|Deployed'
     """
     return _maas.delegate("maas.legacy.pipeline_stages.await_status", kwargs)
+
+
+publish(globals())

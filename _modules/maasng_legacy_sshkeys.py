@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -36,3 +37,6 @@ def add_sshkey(sshkey: str, **kwargs: Any) -> Any:
         'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f'
     """
     return _maas.delegate("maas.legacy.sshkeys.add_sshkey", kwargs, sshkey)
+
+
+publish(globals())

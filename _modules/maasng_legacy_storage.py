@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -234,3 +235,6 @@ def delete_volume(hostname: str, volume_name: str, volume_group: str, **kwargs: 
     CLI Example: salt-call maasng.delete_volume web01 vg0-data vg0
     """
     return _old("delete_volume", kwargs, hostname, volume_name, volume_group)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -156,3 +157,6 @@ def apply_machine_stage(stage: str, machines: Any = None, **kwargs: Any) -> dict
 
 def _act(op: str, name: str, comment: str | None, kwargs: dict[str, Any]) -> dict[str, Any]:
     return _maas.act("maas.machines.actions.act", kwargs, name=name, op=op, comment=comment)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -162,3 +163,6 @@ def delete_iprange(start_ip: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call maasng.delete_iprange 10.30.0.240
     """
     return _maas.delete("iprange", start_ip, kwargs)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -220,3 +221,6 @@ def delete_sshkey(name: str, **kwargs: Any) -> dict[str, Any]:
         'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f'
     """
     return _maas.delete("sshkey", name, kwargs)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -90,3 +91,6 @@ def delete_commissioning_script(name: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call maasng.delete_commissioning_script 60-hello
     """
     return _maas.delete("commissioning_script", name, kwargs)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 _octavia = Functions("octavia", globals())
 
@@ -45,3 +46,6 @@ def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call octavia.export name=site --out=yaml
     """
     return _octavia.export(kind, name, kwargs)
+
+
+publish(globals())

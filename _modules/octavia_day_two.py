@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "octavia"
 _octavia = Functions("octavia", globals())
@@ -81,3 +82,6 @@ def restore_member(
     """
     options = {"pool": pool, "loadbalancer": loadbalancer, "steady": steady, "timeout": timeout}
     return _octavia.act("octavia.drain.restore", kwargs | options, name=name)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "octavia"
 _octavia = Functions("octavia", globals())
@@ -90,3 +91,6 @@ def delete_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call octavia.delete_l7rule x l7policy=static type=PATH compare_type=REGEX value=x
     """
     return _octavia.delete("l7rule", name, kwargs)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "octavia"
 _octavia = Functions("octavia", globals())
@@ -210,3 +211,6 @@ def delete_healthmonitor(name: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call octavia.delete_healthmonitor static loadbalancer=site
     """
     return _octavia.delete("healthmonitor", name, kwargs)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 _waf = Functions("waf_classic", globals())
 
@@ -64,3 +65,6 @@ def wait_for_change(tokens: Any, **kwargs: Any) -> dict[str, Any]:
     """
     report = _waf.act("waf.classic.service.wait_for_change", kwargs | {"test": False}, tokens=tokens)
     return {key: report[key] for key in ("result", "errors", "change_tokens") if key in report}
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "waf_classic"
 _waf = Functions("waf_classic", globals())
@@ -256,3 +257,6 @@ def delete_association(name: str, **kwargs: Any) -> dict[str, Any]:
     salt-call waf_classic.delete_association arn:aws:apigateway:us-east-1::/restapis/a/stages/v1 web_acl=site
     """
     return _waf.delete("association", name, kwargs)
+
+
+publish(globals())

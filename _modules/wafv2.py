@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 _waf = Functions("wafv2", globals())
 
@@ -83,3 +84,6 @@ def list_managed_rule_groups(**kwargs: Any) -> Any:
     CLI Example: salt-call wafv2.list_managed_rule_groups
     """
     return _waf.query("waf.v2.incidents.managed_rule_groups", kwargs)
+
+
+publish(globals())

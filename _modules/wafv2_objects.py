@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "wafv2"
 _waf = Functions("wafv2", globals())
@@ -170,3 +171,6 @@ def delete_web_acl(name: str, **kwargs: Any) -> dict[str, Any]:
     CLI Example: salt-call wafv2.delete_web_acl site
     """
     return _waf.delete("web_acl", name, kwargs)
+
+
+publish(globals())

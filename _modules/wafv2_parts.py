@@ -3,6 +3,7 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
+from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "wafv2"
 _waf = Functions("wafv2", globals())
@@ -176,3 +177,6 @@ def delete_association(name: str, **kwargs: Any) -> dict[str, Any]:
         web_acl=site
     """
     return _waf.delete("association", name, kwargs)
+
+
+publish(globals())

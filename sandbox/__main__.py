@@ -1,5 +1,6 @@
 """`make sandbox`: the servers stay up until Ctrl-C."""
 
+import argparse
 import shutil
 import signal
 from contextlib import suppress
@@ -9,6 +10,7 @@ from sandbox.site import highstate, site
 
 FOLDER = ROOT / ".sandbox"
 
+argparse.ArgumentParser("python -m sandbox", description=__doc__).parse_args()
 print("Starting the MAAS simulator, Keystone, Octavia and moto ...", flush=True)
 shutil.rmtree(FOLDER, ignore_errors=True)
 with suppress(KeyboardInterrupt), site(FOLDER) as running:

@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -55,6 +56,7 @@ class Reply:
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
     sent_bytes: int | None = None  # hang up after this much of the body
+    slow_bytes: int = 0  # a header of this length comes first, 50 bytes a second
 
     @classmethod
     def of_json(cls, status: int, data: Any, content_type: str = "application/json") -> "Reply":
@@ -81,6 +83,11 @@ class _Connection(BaseHTTPRequestHandler):
         if reply is None:
             return
         self.send_response_only(reply.status)
+        if reply.slow_bytes:
+            self.flush_headers()
+            for byte in b"X-Slow: " + b"x" * reply.slow_bytes + b"\r\n":
+                self.wfile.write(bytes([byte]))
+                time.sleep(0.02)
         for name, value in {**reply.headers, "Content-Length": str(len(reply.body))}.items():
             self.send_header(name, value)
         self.end_headers()

@@ -43,6 +43,13 @@ def answer(reply: Reply | None, *, after_write: bool = False) -> Fault:
 
 hang_up = answer(None)
 lose_reply = answer(None, after_write=True)
+proxy_ok = answer(Reply(200, b"OK", {"Content-Type": "text/plain"}))
+
+
+def trickle(forward: Forward) -> Reply | None:
+    """The server does the work, and its reply comes a byte at a time, for ten seconds."""
+    reply = forward()
+    return reply and replace(reply, slow_bytes=500)
 
 
 def cut_short(forward: Forward) -> Reply | None:

@@ -7,6 +7,7 @@ service and region, but not verified.
 import re
 import threading
 import time
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,11 @@ class Simulator(Account):
         self._lock = threading.Lock()
 
     def __call__(self, request: Request) -> Reply:
+        reply = self._answer(request)
+        reply.headers["x-amzn-RequestId"] = str(uuid.uuid4())
+        return reply
+
+    def _answer(self, request: Request) -> Reply:
         signed = CREDENTIAL.search(request.headers.get("authorization", ""))
         if signed is None:
             return _json_refusal(Refusal("MissingAuthenticationTokenException", "The request is not signed."))

@@ -154,6 +154,15 @@ def test_a_write_that_keeps_failing_is_sent_a_bounded_number_of_times(failure, w
     assert (made, len(sent), errors["a"][-2:]) == ([], writes, "no")
 
 
+def test_a_step_without_changes_is_bounded_too():
+    sent = []
+
+    def plan():
+        yield Step(("a",), write=lambda: (sent.append(1), fail(Failure.CONFLICT)()), again=plan)
+
+    assert (run(plan())[1], len(sent)) == ({"a": "gave up after 9 tries: no"}, 9)
+
+
 def test_a_busy_server_is_tried_until_the_time_is_up(simulated_clock):
     def plan():
         yield step("a", fail(Failure.BUSY), again=plan)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("simulated_clock")
 
 def client(**settings):
     return MaasClient(
-        MaasSettings(**{"url": "http://127.0.0.1:1/MAAS", "token": "c:t:s3cret"} | settings), set()
+        MaasSettings(**{"url": "http://127.0.0.1:1/MAAS", "token": "c:t:s3cret"} | settings), {}, set()
     )
 
 
@@ -36,9 +36,9 @@ def test_the_url_as_people_type_it(tail):
 def test_requests_are_signed_forms(http):
     http.post(re.compile(".*"), body="OK")
     form = {"on": True, "off": False, "clear": None, "macs": ["a", "b"], "none": [], "text": "é&x=1"}
-    assert client().post(f"zones/{segment('a/b?c%')}/", form, op="set") == "OK"
+    assert client().post(f"zones/{segment('a/b?c%')}/", form, op="set_config") == "OK"
     request = http.calls[0].request
-    assert request.url == f"{API}zones/a%2Fb%3Fc%25/?op=set"
+    assert request.url == f"{API}zones/a%2Fb%3Fc%25/?op=set_config"
     assert request.body == "on=true&off=false&clear=&macs=a&macs=b&text=%C3%A9%26x%3D1"
     assert 'oauth_signature="%26s3cret"' in request.headers["Authorization"]
 
@@ -79,7 +79,7 @@ def test_a_read_is_retried_with_a_fresh_nonce_when_the_server_asks(http, simulat
         ({"status": 502, "body": PROXY_PAGE}, "LOST", "502: an HTML page (502 Bad Gateway)"),
         ({"status": 503, "body": "No more IPs"}, "CRASHED", "No more IPs"),
         ({"status": 503, "body": "No rack", "headers": {"Retry-After": "10"}}, "LOST", "No rack"),
-        ({"status": 200, "body": PROXY_PAGE}, "LOST", "is http://127.0.0.1:1 the API?"),
+        ({"status": 200, "body": PROXY_PAGE}, "LOST", "or http://127.0.0.1:1 is not the API"),
         ({"status": 301, "headers": {"Location": "https://127.0.0.1:2/"}}, "REFUSED", "correct the URL"),
         ({"body": requests.ReadTimeout()}, "LOST", "in 120 s"),
         ({"body": requests.exceptions.SSLError("self-signed")}, "REFUSED", "`verify` can name a CA file"),

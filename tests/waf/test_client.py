@@ -1,5 +1,7 @@
 """The AWS client, through real botocore: paging, retries, each shape of error, and signing in."""
 
+import re
+
 import pytest
 
 from saltinfra.core.errors import Failure, InfraError
@@ -8,7 +10,7 @@ from saltinfra.waf.settings import AwsSettings
 from sandbox import tap
 from sandbox.server import Reply, free_port
 
-pytestmark = pytest.mark.usefixtures("quick_botocore")
+pytestmark = pytest.mark.usefixtures("quick_botocore", "simulated_clock")
 
 FOREVER = float("inf")
 PAGE = b"<html><title>Bad Gateway</title></html>"
@@ -72,13 +74,30 @@ def test_a_read_is_repeated_and_a_write_is_not(strict_aws, connect, fault):
     assert (len(strict_aws.tap.requests), len(strict_aws.tap.writes)) == (4, 1)
 
 
-def test_a_throttled_write_is_repeated_within_a_bound(strict_aws, connect):
+def test_a_throttled_write_is_repeated_within_a_bound(strict_aws, connect, simulated_clock):
     client = connect()
     strict_aws.tap.inject(refusal("ThrottlingException"), times=5)
     assert create(client)["Summary"]["Name"] == "s"
     strict_aws.tap.clear()
     strict_aws.tap.inject(refusal("ThrottlingException"), times=FOREVER)
-    assert (failure_of(create, client, "t").failure, len(strict_aws.tap.writes)) == (Failure.BUSY, 12)
+    assert "because it stays throttled" in str(failure_of(create, client, "t"))
+    assert 600 < simulated_clock() < 620
+
+
+def test_a_write_that_succeeds_is_sent_once(strict_aws, connect):
+    create(connect())
+    assert [request.action for request in strict_aws.tap.requests] == ["CreateIPSet"]
+
+
+@pytest.mark.parametrize("body", [b"OK", b"", b"{}", b'{"status": "ok"}'])
+def test_a_proxys_200_confirms_no_write(strict_aws, connect, body):
+    client = connect()
+    made = create(client)["Summary"]
+    strict_aws.tap.inject(tap.answer(Reply(200, body)), times=FOREVER)
+    keys = {key: made[key] for key in ("Name", "Id", "LockToken")}
+    deletion = failure_of(client.call, "DeleteIPSet", Scope="REGIONAL", **keys)
+    for error in (deletion, failure_of(create, client, "t")):
+        assert (error.failure, "a proxy may have answered" in str(error)) == (Failure.LOST, True)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +111,7 @@ def test_a_throttled_write_is_repeated_within_a_bound(strict_aws, connect):
         (refusal("UnrecognizedClientException"), Failure.REFUSED, True, "does not accept the credentials"),
         (tap.answer(Reply(502, PAGE)), Failure.LOST, False, "502: an HTML page (Bad Gateway)"),
         (tap.answer(Reply(200, PAGE)), Failure.LOST, False, "200 with an HTML page"),
-        (tap.answer(Reply(200, b"")), Failure.LOST, False, "200 with broken JSON"),
+        (tap.answer(Reply(200, b"")), Failure.LOST, False, "200 with nothing"),
     ],
 )
 def test_an_error_names_the_request_and_the_reason(strict_aws, connect, fault, failure, is_fatal, words):
@@ -104,7 +123,8 @@ def test_an_error_names_the_request_and_the_reason(strict_aws, connect, fault, f
 
 def test_a_slow_server_times_out(strict_aws, connect):
     strict_aws.tap.inject(tap.delay(0.3))
-    assert str(failure_of(create, connect(request_timeout=0.05))) == "CreateIPSet got no reply in 0.05 s"
+    message = str(failure_of(create, connect(request_timeout=0.05)))
+    assert re.fullmatch(r"CreateIPSet got no reply from \S+ in 0.05 s", message)
 
 
 def test_what_stops_every_request_is_fatal(connect, monkeypatch):

@@ -1,16 +1,20 @@
 """One call from Salt, as plain data: its settings, its tree and its arguments."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cached_property, partial
 from typing import Any
 
 from saltinfra.boundary.sources import read_source
 from saltinfra.core.errors import InfraError
+from saltinfra.core.interruption import Interruption
 from saltinfra.core.operations import Operations
 from saltinfra.core.plan import Obj
 from saltinfra.core.reading import canonical, flag, plain
 from saltinfra.core.service import Service
-from saltinfra.core.words import did_you_mean, some
+from saltinfra.core.words import NOTHING_DECLARED, did_you_mean, some
+
+INTERRUPTION = "saltinfra.interruption"  # in `__context__`, for all services
 
 
 def merged(lower: Obj, upper: Obj) -> Obj:
@@ -48,6 +52,7 @@ class Call:
             settings = merged(settings, _copy(f"`{self._key}`", own))
         settings |= {key: self.arguments.pop(key) for key in service.call_settings if key in self.arguments}
         context = dunders["__context__"].setdefault(f"saltinfra.{key}.{self._key}", {})
+        context["interruption"] = dunders["__context__"].setdefault(INTERRUPTION, Interruption())
         self.operations = Operations(service, (self._key,), settings, context, set(), self._prepare)
 
     @cached_property
@@ -58,6 +63,17 @@ class Call:
             own = {key: value for key, value in layer.items() if canonical(key) in self._tree_keys}
             tree = merged(tree, _copy(f"`{self._key}`", own))
         return tree
+
+    def noting_emptiness(self, report: Obj) -> Obj:
+        """A misspelt top-level key leaves nothing to do, which must not pass for a site that is in order."""
+        if self.tree:
+            return report
+        comment = NOTHING_DECLARED
+        others = [str(key) for key in self.dunders["__pillar__"] if key != self._key]
+        if self._given is None and (close := get_close_matches(self._key, others, n=1, cutoff=0.7)):
+            comment += f", but the pillar has `{close[0]}`; did you mean `{self._key}`?"
+        warning = {"path": self._key, "resource": None, "comment": comment}
+        return report | {"warnings": [*report["warnings"], warning]}
 
     def pillar(self, key: str) -> Any:
         """Another top-level pillar key."""
@@ -74,7 +90,11 @@ class Call:
     def name(value: Any) -> str:
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise InfraError(f"the name {value!r} should be text: quote it")
-        return str(value)
+        return str(Call.checked(value))
+
+    @staticmethod
+    def checked(argument: Any) -> Any:
+        return _copy("the call", argument)
 
     @staticmethod
     def names(argument: str, value: Any) -> list[str] | None:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from salt.exceptions import CommandExecutionError
 
+from saltinfra.core.secrets import without_passwords
+
 if TYPE_CHECKING:
     from saltinfra.boundary.call import Call
 
@@ -54,7 +56,9 @@ class Functions:
     def apply(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
         with self.call(kwargs, tree) as call:
             call.expect_no_more()
-            return call.operations.converge(call.tree, call.test, call.names("only", only))
+            return call.noting_emptiness(
+                call.operations.converge(call.tree, call.test, call.names("only", only))
+            )
 
     def plan(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
         return self.apply(tree, only, kwargs | {"test": True})
@@ -62,8 +66,8 @@ class Functions:
     def validate(self, tree: Obj | None, kwargs: Obj) -> Obj:
         with self.call(kwargs, tree) as call:
             call.expect_no_more()
-            report = call.operations.validate(call.tree)
-            return {key: report[key] for key in ("result", "errors", "warnings")}
+            report = call.noting_emptiness(call.operations.validate(call.tree))
+            return {key: report[key] for key in ("result", "errors", "warnings", "comment") if key in report}
 
     def export(self, kind: Any, name: Any, kwargs: Obj) -> Obj:
         with self.call(kwargs) as call:
@@ -106,25 +110,39 @@ class Functions:
     def delegate(self, function: str, kwargs: Obj, /, *arguments: Any) -> Any:
         """The result of the library's `function(call, *arguments)`, for what the methods above do not fit."""
         with self.call(kwargs) as call:
+            call.checked(arguments)
             return imported(function)(call, *arguments)
 
     @contextmanager
     def call(self, kwargs: Obj, tree: Obj | None = None) -> Iterator[Call]:
         """Whatever fails inside reaches the user as a message, with a non-zero exit and no traceback."""
         service = service_class(self._key)
-        from saltinfra.boundary.call import Call
+        from saltinfra.boundary.call import INTERRUPTION, Call
         from saltinfra.core.errors import InfraError
+        from saltinfra.core.interruption import Interruption
 
-        scrubbed: Callable[[str], str] = str
+        # As Salt's states do, this heeds `test: True` in the pillar, the grains or the master's config.
+        if (
+            kwargs.get("test") is None
+            and self._dunders["__salt__"]["config.get"]("test", omit_opts=True) is True
+        ):
+            kwargs = kwargs | {"test": True}
+        interruption = self._dunders["__context__"].setdefault(INTERRUPTION, Interruption())
+        scrubbed: Callable[[str], str] = without_passwords
         try:
             call = Call(self._key, service, self._dunders, kwargs, tree)
             scrubbed = call.operations.scrubbed
-            yield call
+            with interruption.watching():
+                yield call
         except Exception as error:
             if not isinstance(error, InfraError):
                 log.debug("%s", scrubbed(traceback.format_exc()))
             message = scrubbed(str(InfraError.of(error)))
         else:
             return
+        finally:
+            # A job that is only this function ends with its report. A state run has to be stopped by Salt.
+            if interruption.signal and "__pub_fun" not in kwargs:
+                interruption.pass_on()
         # Raised out here, so that Salt's log of it does not show the unscrubbed cause.
         raise CommandExecutionError(message) from None

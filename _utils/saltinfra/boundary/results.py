@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from saltinfra.core.words import UNKNOWN, some
+from saltinfra.core.words import NOTHING_DECLARED, UNKNOWN, some
 
 Obj = dict[str, Any]
 
@@ -44,8 +44,8 @@ def of_tree(module: str, name: str, report: Obj) -> Obj:
     for path, kind in report["resources"].items():
         own_actions = [change["action"] for change in parts[path]["changes"] if change["path"] == path]
         function = f"{kind}_absent" if own_actions == ["delete"] else f"{kind}_present"
-        low = {"state": module, "__id__": path, "name": name, "fun": function}
-        sub_results.append({"name": name, "low": low, **_outcome(parts[path], path)})
+        low = {"state": module, "__id__": path, "name": path, "fun": function}
+        sub_results.append({"name": path, "low": low, **_outcome(parts[path], path)})
 
     by_action = defaultdict(list)
     for change in report["changes"]:
@@ -59,7 +59,8 @@ def of_tree(module: str, name: str, report: Obj) -> Obj:
     else:
         lines = ["Nothing was changed." if report["errors"] else "Nothing is declared."]
     # What belongs to no resource, such as bad input, is shown nowhere else.
-    lines += _remarks(parts[None], "", MOST_IN_FULL)
+    news = [warning for warning in parts[None]["warnings"] if warning["comment"] != NOTHING_DECLARED]
+    lines += _remarks(parts[None] | {"warnings": news}, "", MOST_IN_FULL)
     lines += _remarks(
         {topic: [r for r in report[topic] if r["resource"]] for topic in TOPICS}, "", MOST_IN_SUMMARY
     )

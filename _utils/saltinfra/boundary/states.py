@@ -1,5 +1,6 @@
 """What a state calls: an execution function, through `__salt__`, whose report becomes the state's result."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,17 @@ from salt.exceptions import CommandExecutionError
 
 from saltinfra.boundary import results
 
+log = logging.getLogger(__name__)
+
 Obj = dict[str, Any]
+
+# Jinja that renders to nothing leaves null, and these arguments then reach further than was meant.
+WHEN_NULL = {
+    "profile": "the default server is used",
+    "only": "the whole tree is applied",
+    "tree": "the pillar's tree is applied",
+    "test": "it does not make this a preview",
+}
 
 
 class States:
@@ -37,12 +48,20 @@ class States:
 
     def report(self, function: str, kwargs: Obj) -> Obj:
         arguments = _own(kwargs)
+        # Salt has decided on test mode for this run, so the function is not left to decide again.
         if self._dunders["__opts__"].get("test"):
             arguments["test"] = True
+        elif arguments.get("test") is None:
+            arguments["test"] = False
         try:
             report: Obj = self._dunders["__salt__"][f"{self._module}.{function}"](**arguments)
         except CommandExecutionError as error:
             return results.failure(str(error))
+        if nulls := [key for key in WHEN_NULL if key in kwargs and kwargs[key] is None]:
+            comment = "; ".join(f"`{key}` has no value, so {WHEN_NULL[key]}" for key in nulls)
+            log.warning("%s.%s: %s", self._module, function, comment)
+            if "warnings" in report:
+                report["warnings"].append({"path": "", "resource": None, "comment": comment})
         return report
 
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from queue import Empty, SimpleQueue
 
-from saltinfra.core import clock
 from saltinfra.core.attempt import Work, carry_out
 from saltinfra.core.errors import InfraError
+from saltinfra.core.interruption import Interruption
 from saltinfra.core.plan import Event, Failed, Path, Step, dotted
 from saltinfra.core.report import Report
 from saltinfra.core.wait import Pause, Wait, Waiter
+from saltinfra.core.words import some
 
 
 @dataclass(eq=False)
@@ -56,7 +57,10 @@ Stop = Wait | Pause | InfraError | None  # why a job left its thread; None at it
 
 
 class Applier:
-    def __init__(self, report: Report, concurrency: int, wait_timeout: float) -> None:
+    def __init__(
+        self, report: Report, concurrency: int, wait_timeout: float, interruption: Interruption | None = None
+    ) -> None:
+        self._interruption = interruption or Interruption()
         self._report = report
         self._wait_timeout = wait_timeout
         self._threads = ThreadPoolExecutor(concurrency)
@@ -69,6 +73,7 @@ class Applier:
         self._queued: dict[Hashable, list[_Job]] = defaultdict(list)  # by lane
 
     def run(self, plan: Iterable[Event]) -> None:
+        interruption = self._interruption
         self._schedule(plan, None)
         try:
             while True:
@@ -82,14 +87,20 @@ class Applier:
                 elif idle is None:
                     break
                 else:
-                    clock.sleep(idle)
-                for job, error in self._waiter.ended():
+                    interruption.sleep(idle)
+                waiter = self._waiter
+                for job, error in (
+                    waiter.abandon(interruption.error) if interruption.signal else waiter.ended()
+                ):
                     self._resume(job, error)
         finally:
             self._threads.shutdown(wait=False, cancel_futures=True)
-        for job in sorted(self._unstarted):
+        stuck = sorted(self._unstarted)
+        for job in stuck:
+            others = some(dict.fromkeys(dotted(other.step.path) for other in stuck[:20] if other is not job))
             circle = InfraError(
-                "not attempted: it is in, or behind, a circle of changes that need each other"
+                f"not attempted: it and {others} are in, or behind, a circle of changes that each wait for"
+                " another, as when two objects swap a value; move one of them to an unused value first"
             )
             self._report.add(Failed(job.step.path, circle), job.order)
 

@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Generator
+from math import inf
 
 from saltinfra.core import clock
-from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.errors import IN_DOUBT, InfraError
 from saltinfra.core.plan import Event, Events, Failed, Step, dotted
 from saltinfra.core.wait import Pause, Wait
 
@@ -18,7 +19,7 @@ def carry_out(step: Step, wait_timeout: float) -> Work:
         try:
             step.write()
         except InfraError as error:
-            if step.again is None or error.failure in (Failure.REFUSED, Failure.MISSING):
+            if step.again is None or not error.failure.policy.read_again:
                 raise
             yield from _recover(step, step.again(), error, step.timeout or wait_timeout)
             return
@@ -32,10 +33,10 @@ def _recover(step: Step, again: Events, error: InfraError, timeout: float) -> Wo
     failure = error.failure
     first_failure = clock.now() if step.first_failure is None else step.first_failure
     log.info("%s: reading again after a failed write", dotted(step.path))
-    if failure.is_passing:
-        yield Pause(clock.backoff(step.tries, error.retry_after))
     left: list[Event] = []
     try:
+        if failure.is_passing:
+            yield Pause(clock.backoff(step.tries, error.retry_after))
         for event in again:
             if isinstance(event, Wait | Pause):
                 yield event
@@ -45,7 +46,7 @@ def _recover(step: Step, again: Events, error: InfraError, timeout: float) -> Wo
             if isinstance(event, Failed):
                 raise event.error
     except InfraError as second:
-        doubt = "; it is not known whether that took effect" if failure.may_have_written else ""
+        doubt = f"; {IN_DOUBT}" if failure.may_have_written else ""
         raise InfraError(f"{error}{doubt}. Then: {second}") from second
 
     steps = [event for event in left if isinstance(event, Step)]
@@ -53,11 +54,12 @@ def _recover(step: Step, again: Events, error: InfraError, timeout: float) -> Wo
     done = [change for change in step.changes if (change.path, change.action) not in undone]
     if failure.may_have_written:
         yield from done
-    if len(done) < len(step.changes):
-        if failure is Failure.BUSY and clock.now() - first_failure >= timeout:
+    if len(done) < len(step.changes) or (steps and not step.changes):
+        repeats, timeout = failure.policy.repeats, min(timeout, failure.policy.seconds)
+        if repeats == inf and clock.now() - first_failure >= timeout:
             raise InfraError(f"timed out after {timeout:g} s waiting to be accepted: {error}", code="timeout")
-        if step.tries >= failure.repeats:
-            raise InfraError(f"gave up after {step.tries + 1} tries: {error}") if failure.repeats else error
+        if step.tries >= repeats:
+            raise InfraError(f"gave up after {step.tries + 1} tries: {error}") if repeats else error
     for later in steps:
         later.tries, later.first_failure = step.tries + 1, first_failure
     yield from left

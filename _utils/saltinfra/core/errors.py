@@ -1,31 +1,45 @@
-"""The one error type, and what each sort of failure allows next."""
+"""The one error type, and the one table of what each sort of failure allows next."""
 
-import math
 from enum import Enum
+from math import inf
+from typing import NamedTuple
+
+IN_DOUBT = "it is not known whether that took effect"
+
+
+class Policy(NamedTuple):
+    meaning: str
+    read_again: bool = False  # after a failed write, the step reads the server and plans what is left
+    may_have_written: bool = False
+    repeats: float = 0  # how often the request may be sent again
+    seconds: float = inf  # and for how long; never longer than `wait_timeout`
+    resend: bool = False  # the server did not act on it, so even a write is sent again as it is
 
 
 class Failure(Enum):
-    """Whether a failed write may have happened all the same, and how often it may be sent again.
+    REFUSED = Policy("final")
+    MISSING = Policy("something that the entry refers to does not exist")
+    TOO_FEW = Policy("a source came back short, which an earlier state may be about to cure")
+    STALE = Policy("the object appeared or vanished since it was read", read_again=True)
+    CONFLICT = Policy("another writer came first", read_again=True, repeats=8)
+    BUSY = Policy("the object is not ready for it yet", read_again=True, repeats=inf)
+    SETTLING = Policy("an earlier change may not have spread yet", read_again=True, repeats=inf, seconds=60)
+    THROTTLED = Policy("too many requests", read_again=True, repeats=inf, resend=True)
+    UNSENT = Policy("no connection could be made", read_again=True, repeats=3, resend=True)
+    CRASHED = Policy("the server broke off, and would again", read_again=True, may_have_written=True)
+    LOST = Policy("no usable reply came", read_again=True, may_have_written=True, repeats=3)
 
-    After any but the first three, the step reads the server again before it does anything else.
-    """
+    @property
+    def policy(self) -> Policy:
+        return self.value
 
-    REFUSED = "final", False, 0
-    MISSING = "something that the entry refers to does not exist", False, 0
-    TOO_FEW = "a source came back short, which an earlier state may be about to cure", False, 0
-    STALE = "the object appeared or vanished since it was read", False, 0
-    CONFLICT = "another writer came first", False, 8
-    BUSY = "not yet; repeated until the wait's time is up", False, math.inf
-    CRASHED = "the server broke off, and would again", True, 0
-    LOST = "no usable reply came", True, 3
-
-    def __init__(self, meaning: str, may_have_written: bool, repeats: float) -> None:
-        self.may_have_written = may_have_written
-        self.repeats = repeats
+    @property
+    def may_have_written(self) -> bool:
+        return self.policy.may_have_written
 
     @property
     def is_passing(self) -> bool:
-        return self.repeats > 0
+        return self.policy.repeats > 0
 
 
 class InfraError(Exception):

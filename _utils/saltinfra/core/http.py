@@ -1,7 +1,8 @@
-"""HTTP for the services that we speak to directly: retries that are safe, and errors that name the cause."""
+"""HTTP for the services that we speak to directly: checked replies, and errors that name the cause."""
 
 import logging
 import re
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -9,14 +10,13 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import NewConnectionError
 
-from saltinfra.core import clock
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.link import Link, not_the_api, too_slow
+from saltinfra.core.plan import Obj
 from saltinfra.core.settings import Settings
 from saltinfra.core.words import shortened
 
 log = logging.getLogger(__name__)
-
-RETRIES = 3
 
 
 def segment(name: object) -> str:
@@ -42,9 +42,10 @@ def gist(body: str) -> str:
 
 
 class HttpClient:
-    """Reads are retried here. A write is sent again only if it never left; the rest is the applier's."""
+    """Sends one request at a time through the link, and sorts what goes wrong."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, context: Obj) -> None:
+        self.link = Link(settings, context)
         self.settings = settings
         self.session = requests.Session()
         for scheme in ("http://", "https://"):
@@ -60,28 +61,21 @@ class HttpClient:
             return Failure.LOST
         if reply.status_code >= 500:
             return Failure.CRASHED
-        return {404: Failure.STALE, 429: Failure.CONFLICT}.get(reply.status_code, Failure.REFUSED)
+        return {404: Failure.STALE, 429: Failure.THROTTLED}.get(reply.status_code, Failure.REFUSED)
+
+    def confirms(self, reply: requests.Response, body: Any) -> bool:
+        """Hook: whether a success has the shape that its operation returns. `body` is its JSON, or None."""
+        return True
 
     def send(self, method: str, url: str, **options: Any) -> Any:
-        """The reply's JSON, or its text where it is plain text. `options` are those of requests."""
-        tries = 0
-        while True:
-            try:
-                return self._send_once(method, url, options)
-            except InfraError as error:
-                may_repeat = error.code == "unreachable" or (method == "GET" and error.failure.is_passing)
-                if not may_repeat:
-                    raise
-                if tries == RETRIES:
-                    error.fatal = True
-                    raise
-                clock.sleep(clock.backoff(tries, error.retry_after))
-                tries += 1
-
-    def _send_once(self, method: str, url: str, options: dict[str, Any]) -> Any:
+        """The reply's JSON, or its text where it is not JSON. `options` are those of requests."""
         parts = urlsplit(url)
         request = f"{method} {parts.path}{f'?{parts.query}' if parts.query else ''}"
         server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        once = partial(self._send_once, request, server, method, url, options)
+        return self.link.request(server, request, once, is_write=method != "GET")
+
+    def _send_once(self, request: str, server: str, method: str, url: str, options: dict[str, Any]) -> Any:
         timeout, verify = self.settings.request_timeout, self.settings.verify
         try:
             # A followed redirect would turn a write into a read that succeeds.
@@ -110,16 +104,21 @@ class HttpClient:
                 fatal=reply.status_code == 401,
                 retry_after=int(retry_after) if retry_after.isdigit() else 0,
             )
-        if not reply.content:
-            return None
         try:
-            return reply.json()
+            body, is_json = reply.json(), True
         except requests.JSONDecodeError:
-            text = gist(reply.text)
-            if "json" in reply.headers.get("Content-Type", "") or text.startswith("an HTML page"):
-                shown = text if text.startswith("an HTML page") else "broken JSON"
-                raise InfraError(f"{answered} with {shown}; is {server} the API?", Failure.LOST) from None
-            return reply.text
+            body, is_json = None, False
+        if not self.confirms(reply, body):
+            raise not_the_api(request, server, reply.status_code, described(reply.text, is_json))
+        return body if is_json else reply.text or None
+
+
+def described(body: str, is_json: bool) -> str:
+    """An unexpected reply, for a message. JSON may hold secrets, so it is not quoted."""
+    if is_json or body.lstrip().startswith(("{", "[")):
+        return "other JSON" if is_json else "broken JSON"
+    text = gist(body)
+    return text if text.startswith("an HTML page") else f"the text {shortened(text)!r}" if text else "nothing"
 
 
 def _unanswered(request: str, server: str, error: requests.RequestException, timeout: float) -> InfraError:
@@ -130,9 +129,7 @@ def _unanswered(request: str, server: str, error: requests.RequestException, tim
         )
     if isinstance(error, requests.ConnectTimeout) or isinstance(cause, NewConnectionError):
         why = "timed out" if isinstance(error, requests.Timeout) else str(cause).rpartition("] ")[2]
-        return InfraError(
-            f"cannot reach {server} for {request}: {why}", Failure.CONFLICT, code="unreachable", fatal=True
-        )
+        return InfraError(f"cannot reach {server} for {request}: {why}", Failure.UNSENT, fatal=True)
     if isinstance(error, requests.Timeout):
-        return InfraError(f"{request} got no reply from {server} in {timeout:g} s", Failure.LOST)
+        return too_slow(request, server, timeout)
     return InfraError(f"{request} got no whole reply from {server} ({type(error).__name__})", Failure.LOST)

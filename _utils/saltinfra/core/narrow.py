@@ -15,7 +15,8 @@ def narrowed(tree: S, root: Path, globs: list[str]) -> S:
     unmatched = set(globs)
 
     def part(value: Any, path: Path) -> tuple[Any] | None:
-        if matching := {glob for glob in globs if fnmatchcase(dotted(path), glob)}:
+        spellings = {":".join(path), dotted(path)}  # with a URL's password, or as results show it
+        if matching := {glob for glob in globs if any(fnmatchcase(p, glob) for p in spellings)}:
             unmatched.difference_update(matching)
             descend(value, path)  # for the globs that match further down
             return (value,)

@@ -12,7 +12,8 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Kind
 from saltinfra.core.plan import HIDDEN, Event, Failed, Obj, Path, dotted
 from saltinfra.core.reading import Reader, canonical, flag
-from saltinfra.core.report import Report, scrubbed
+from saltinfra.core.report import Report
+from saltinfra.core.secrets import scrubbed, url_passwords
 from saltinfra.core.service import Service
 from saltinfra.core.spec import SECRET, Spec, secrets_of, shapes
 
@@ -115,6 +116,7 @@ class Operations:
 
     def _read(self, tree: Obj, only: list[str] | None) -> tuple[Service[Any] | None, Reader]:
         raw = self.settings | tree
+        self.secrets.update(url_passwords(raw))
         lenient = next(
             (value for key, value in raw.items() if canonical(key) == "ignore_unknown_keys"), False
         )
@@ -143,7 +145,10 @@ class Operations:
                 events += [*plan(service), *service.objections]
             except Exception as error:
                 events.append(Failed(self.root, InfraError.of(error)))
-            Applier(report, service.declared.concurrency, service.declared.wait_timeout).run(events)
+            settings, interruption = service.declared, service.link.interruption
+            Applier(report, settings.concurrency, settings.wait_timeout, interruption).run(events)
+            if interruption.signal:
+                report.log_interruption()
             return report.as_data() | service.outputs
         for event in events:
             report.add(event)

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.secrets import HIDDEN as HIDDEN
+from saltinfra.core.secrets import without_passwords
 from saltinfra.core.wait import Pause, Wait
 from saltinfra.core.words import UNKNOWN
 
 Path = tuple[str, ...]  # of keys in the pillar
 Obj = dict[str, Any]
 
-HIDDEN = "(hidden)"
-
 
 def dotted(path: Path) -> str:
-    return ":".join(path)
+    return ":".join(map(without_passwords, path))
 
 
 @dataclass

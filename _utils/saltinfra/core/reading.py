@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import HIDDEN, Failed, Note, Obj, Path
+from saltinfra.core.misplaced import home_of
+from saltinfra.core.plan import HIDDEN, Failed, Note, Obj, Path, dotted
 from saltinfra.core.spec import (
     FIXED,
     KEY,
@@ -23,6 +24,7 @@ from saltinfra.core.spec import (
 )
 from saltinfra.core.words import did_you_mean, shortened
 
+MASKED = "*" * 10
 MAX_DEPTH = 64
 MAX_VALUES = 1_200_000  # a text counts once more for each 100 characters
 
@@ -35,8 +37,13 @@ def plain(data: Any) -> Any:
     """A copy made of plain dicts and lists, which Salt 3008 does not mask, within the limits of size."""
     room = MAX_VALUES
 
-    def copy(value: Any, depth: int) -> Any:
+    def copy(value: Any, depth: int, key: object) -> Any:
         nonlocal room
+        if isinstance(value, str) and value == MASKED:
+            raise InfraError(
+                f"has {MASKED} {f'for `{key}`' if key else 'as a value'}, which is how Salt 3008 masks what"
+                " `pillar.get` returns outside Jinja; read the value with Jinja, or with `config.get`"
+            )
         room -= 1 + len(value) // 100 if isinstance(value, str) else 1
         if room < 0:
             raise InfraError(f"holds more than {MAX_VALUES:,} values; do YAML anchors repeat each other?")
@@ -45,10 +52,10 @@ def plain(data: Any) -> Any:
         if depth >= MAX_DEPTH:
             raise InfraError(f"is nested more than {MAX_DEPTH} levels deep")
         if isinstance(value, Mapping):
-            return {key: copy(item, depth + 1) for key, item in value.items()}
-        return [copy(item, depth + 1) for item in value]
+            return {key: copy(item, depth + 1, key) for key, item in value.items()}
+        return [copy(item, depth + 1, key) for item in value]
 
-    return copy(data, 0)
+    return copy(data, 0, None)
 
 
 def flag(name: str, value: Any) -> bool:
@@ -74,6 +81,7 @@ class Reader:
 
     def read(self, model: type[S], raw: Any, path: Path) -> S | None:
         """None if there are errors."""
+        self._root = model, path
         tidied = self._tidy(raw, Shape("spec", model), path)
         if tidied is _DROPPED:
             return None
@@ -104,7 +112,8 @@ class Reader:
             return HIDDEN
         if isinstance(value, dict | list):
             return "a mapping" if isinstance(value, dict) else "a list"
-        return shortened(repr(value))
+        # In a malformed URL, only the `@` shows where a password ends.
+        return shortened(re.sub(r":(?!/+\w+:)\S{1,512}@", f":{HIDDEN}@", repr(value)[:1000]))
 
     def _refuse(self, path: Path, message: str) -> object:
         self.errors.append(Failed(path, InfraError(message)))
@@ -151,8 +160,16 @@ class Reader:
                 tidied[key] = self._null(shape, where) if value is None else self._tidy(value, shape, where)
             elif key not in model.foreign:
                 report = self._warn if self._ignore_unknown_keys else self._refuse
-                report(where, f"unknown key{did_you_mean(key, [*fields, *model.aliases])}")
+                report(where, f"unknown key{self._cure(key, model, path)}")
         return {key: value for key, value in tidied.items() if value is not _DROPPED}
+
+    def _cure(self, key: str, model: type[Spec], path: Path) -> str:
+        if key in model.advice:
+            return f"; {model.advice[key]}"
+        root, start = self._root
+        home = home_of(key, root, path[len(start) :])
+        elsewhere = "" if home is None else f" here; it belongs under `{dotted((*start, *home))}`"
+        return elsewhere + did_you_mean(key, [*shapes(model), *model.aliases])
 
     def _null(self, shape: Shape, path: Path) -> Any:
         """An empty Jinja loop leaves null, which must never empty a list or a collection."""

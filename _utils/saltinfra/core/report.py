@@ -4,18 +4,12 @@ import logging
 import traceback
 from collections.abc import Collection
 
-from saltinfra.core.errors import Failure
-from saltinfra.core.plan import HIDDEN, Change, Event, Failed, Note, Obj, Path, Resource, dotted
+from saltinfra.core.errors import IN_DOUBT, Failure
+from saltinfra.core.plan import Change, Event, Failed, Note, Obj, Path, Resource, dotted
+from saltinfra.core.secrets import scrubbed
+from saltinfra.core.words import some
 
 log = logging.getLogger(__name__)
-
-
-def scrubbed(text: str, secrets: Collection[str]) -> str:
-    """A last guard, for servers that quote a secret back. Hiding a very short one would garble the text."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= 4:
-            text = text.replace(secret, HIDDEN)
-    return text
 
 
 class Report:
@@ -51,7 +45,22 @@ class Report:
                     {"path": dotted(event.path), "resource": self._owner(event.path), **record}
                 )
         resources = {dotted(path): kind for path, kind in self._resources.items()}
+        if data["errors"]:  # all that `module.run` shows of a failure
+            data["comment"] = "\n".join(
+                f"{error['path']}: {error['comment']}" for error in data["errors"][:20]
+            )
         return {"result": not data["errors"], "test": self.test, **data, "resources": resources}
+
+    def log_interruption(self) -> None:
+        """Salt may end before it prints any result, so the log says what was done and what is in doubt."""
+        data = self.as_data()
+        done = [f"{change['action']} {change['path']}" for change in data["changes"] if not self.test]
+        doubts = [f"{e['path']}: {e['comment']}" for e in data["errors"] if IN_DOUBT in e["comment"]]
+        log.error(
+            "Interrupted. Done: %s. In doubt: %s. Run it again to finish.",
+            some(done, 200) or "nothing",
+            some(doubts, 200) or "nothing",
+        )
 
     def _record(self, event: Change | Note | Failed) -> tuple[str, Obj]:
         if isinstance(event, Change):

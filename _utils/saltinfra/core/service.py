@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Kind
+from saltinfra.core.link import Link
 from saltinfra.core.narrow import narrowed
 from saltinfra.core.plan import Events, Failed, Note, Obj, Path
 from saltinfra.core.settings import Settings, Tree
@@ -36,7 +37,9 @@ class Service(Generic[T]):
         self.root = root
         self.declared = declared  # the settings, and the whole tree
         self.tree = declared if only is None else narrowed(declared, root, only)  # the part to plan
-        self.context = context  # lasts for a Salt run: sessions and tokens only
+        self.context = context  # lasts for a Salt run: sessions, tokens and the servers' health
+        assert isinstance(declared, Settings)
+        self.link = Link(declared, context)
         self.is_partial = only is not None  # so nothing is pruned at the root, or called undeclared
         self.must_be_new: Path | None = None
         self.secrets: set[str] = set()  # add any that are not in the tree
@@ -69,11 +72,16 @@ class Service(Generic[T]):
         return found
 
     def cached(self, key: Hashable, read: Callable[[], R]) -> R:
-        """Read once for all kinds and threads, until `forget`."""
+        """Read once for all kinds and threads, until `forget`. That holds for a read that failed too."""
         reads = self._reads
         with self._locks[key]:
             if key not in reads:
-                reads[key] = read()
+                try:
+                    reads[key] = read()
+                except InfraError as error:
+                    reads[key] = error
+            if isinstance(reads[key], InfraError):
+                raise reads[key]
             result: R = reads[key]
             return result
 

@@ -1,14 +1,14 @@
 """The keys that every service has."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path as File
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from saltinfra.core.plan import Path
-from saltinfra.core.spec import LOCAL, Spec
+from saltinfra.core.spec import LOCAL, Spec, shapes
 from saltinfra.core.values import Seconds
 
 _WORDS = {
@@ -56,8 +56,22 @@ class Settings(Spec):
     ignore_unknown_keys: bool = False
     """Warn of unknown keys instead of refusing the tree."""
 
+    @classmethod
+    def prepare(cls, raw: dict[str, Any], warn: Callable[[str, str], None]) -> dict[str, Any]:
+        for key in (key for key, value in raw.items() if value is None and key in cls._text_settings()):
+            warn(key, "has no value, so the default is used; if you mean that, leave the key out")
+        return super().prepare(raw, warn)
+
+    @classmethod
+    def _text_settings(cls) -> list[str]:
+        """These choose a server, an account or its protection."""
+        return ["verify", *(key for key, shape in shapes(cls).items() if shape.type is str)]
+
     def problems(self) -> Iterator[tuple[Path, str]]:
-        if isinstance(self.verify, str) and not File(self.verify).exists():
+        for key in self._text_settings():
+            if isinstance(getattr(self, key), str) and not getattr(self, key).strip():
+                yield (key,), "is empty; give a value, or leave the key out"
+        if isinstance(self.verify, str) and self.verify.strip() and not File(self.verify).exists():
             yield ("verify",), f"should be true, false or a CA file, and there is no file {self.verify!r}"
 
 

@@ -49,6 +49,7 @@ class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, protected_namespaces=())
 
     aliases: ClassVar[dict[str, str]] = {}  # other names for keys
+    advice: ClassVar[dict[str, str]] = {}  # what to say of unknown keys that people expect to work
     foreign: ClassVar[frozenset[str]] = frozenset()  # other formulas' keys, which are left alone
 
     @classmethod

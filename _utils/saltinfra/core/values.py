@@ -33,7 +33,10 @@ def network(value: Any) -> str:
     except (AddrFormatError, ValueError):
         raise ValueError("is not a network such as 192.0.2.0/24") from None
     if parsed.value != parsed.first:
-        raise ValueError(f"has host bits set; did you mean {parsed.cidr}?")
+        # A slip in the prefix must not be "cured" with a large part of the internet.
+        is_narrow = parsed.prefixlen >= (16 if parsed.version == 4 else 48)
+        cure = f"did you mean {parsed.cidr}?" if is_narrow else f"is /{parsed.prefixlen} the right prefix?"
+        raise ValueError(f"has host bits set; {cure}")
     return str(parsed)
 
 

@@ -85,6 +85,16 @@ class Waiter(Generic[Owner]):
         timeout = self._timeout if wait.timeout is None else wait.timeout
         batch.pending.append(_Pending(wait, owner, now, timeout))
 
+    def abandon(self, error: Callable[[str], InfraError]) -> list[tuple[Owner, InfraError | None]]:
+        """End every wait with `error(what it was doing)`."""
+        doings = [(owner, "during a pause") for _, owner in self._pauses]
+        for batch in self._batches.values():
+            doings += [
+                (p.owner, f"while waiting for {p.wait.what}; last saw {p.last}") for p in batch.pending
+            ]
+        self._batches, self._pauses = {}, []
+        return [(owner, error(doing)) for owner, doing in doings]
+
     def seconds_to_next(self) -> float | None:
         """None if nothing is pending."""
         times = [batch.due for batch in self._batches.values()] + [due for due, _ in self._pauses]

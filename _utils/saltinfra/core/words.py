@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from saltinfra.core.secrets import without_passwords
+
+NOTHING_DECLARED = "nothing is declared"
 UNKNOWN = "(known after the run)"
 
 
@@ -20,4 +23,5 @@ def did_you_mean(word: object, known: Iterable[object]) -> str:
 
 
 def shortened(text: str, most: int = 80) -> str:
+    text = without_passwords(text)  # once cut, a password could not be told from other text
     return text if len(text) <= most else f"{text[:most]}..."

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qs, urlsplit
 
 import requests
 from requests_oauthlib import OAuth1
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import HttpClient, gist, quieten
+from saltinfra.core.plan import Obj
 from saltinfra.maas.settings import MaasSettings
 
 Form = Mapping[str, Any]
@@ -18,10 +20,15 @@ Form = Mapping[str, Any]
 # What MAAS says when another writer made the same thing since we looked.
 DUPLICATE = re.compile("already (exists|in use|been added)|conflicts with an existing|must be unique")
 
+# The successes that are not a JSON object or list, by `op`. Plain text is weak proof, so read back after it.
+NO_CONTENT = {("ipaddresses", "release"), ("volume-group", "delete_logical_volume")}
+PLAIN_TEXT = {"set_config", "set_boot_disk", "import", "stop_import", "import_boot_images", "download"}
+ANY_JSON = {"get_config", "is_importing", "get_token"}
+
 
 class MaasClient(HttpClient):
-    def __init__(self, settings: MaasSettings, secrets: set[str]) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: MaasSettings, context: Obj, secrets: set[str]) -> None:
+        super().__init__(settings, context)
         quieten("oauthlib", "requests_oauthlib")
         consumer, token, secret = _api_key(settings)
         secrets.update((consumer, token, secret))
@@ -49,6 +56,21 @@ class MaasClient(HttpClient):
     def version(self) -> tuple[int, ...]:
         """Major and minor."""
         return tuple(map(int, re.findall(r"\d+", self.get("version/")["version"])[:2]))
+
+    def confirms(self, reply: requests.Response, body: Any) -> bool:
+        method, url = reply.request.method, urlsplit(str(reply.request.url))
+        op, parts = parse_qs(url.query).get("op", [""])[0], url.path.split("/")
+        if method == "DELETE" or any((part, op) in NO_CONTENT for part in parts):
+            return reply.status_code == 204
+        if op in PLAIN_TEXT or (method == "PUT" and "boot-resources" in parts):
+            return op == "download" or not gist(reply.text).startswith("an HTML page")
+        if op in ANY_JSON:
+            return "json" in reply.headers.get("Content-Type", "") and (
+                body is not None or "null" in reply.text
+            )
+        if isinstance(body, dict) and (method != "GET" or not op):
+            return not body.keys().isdisjoint({"resource_uri", "id", "added", "capabilities"})
+        return isinstance(body, dict | list)
 
     def reason(self, reply: requests.Response) -> str:
         if reply.status_code == 401:

@@ -59,7 +59,7 @@ class Maas(Service[MaasTree]):
 
     @cached_property
     def client(self) -> MaasClient:
-        return MaasClient(self.declared, self.secrets)
+        return MaasClient(self.declared, self.context, self.secrets)
 
     @property
     def domains(self) -> Domains:

@@ -3,12 +3,12 @@
 import re
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import requests
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.http import RETRIES, HttpClient, gist
+from saltinfra.core.http import HttpClient, gist
 from saltinfra.core.plan import Obj
 from saltinfra.octavia.keystone import Keystone
 from saltinfra.octavia.settings import OctaviaSettings
@@ -20,7 +20,7 @@ class OctaviaClient(HttpClient):
     """Paths are below `/v2.0/lbaas/`; one that starts with a slash is the Networking API's, below `/v2.0`."""
 
     def __init__(self, settings: OctaviaSettings, context: Obj, secrets: set[str]) -> None:
-        super().__init__(settings)
+        super().__init__(settings, context)
         self.keystone = Keystone(settings, self.session, context, secrets)
         self.settings = settings.model_copy(update={"verify": self.keystone.verify})
         self.is_octavia = settings.service_type == "load-balancer"
@@ -31,7 +31,7 @@ class OctaviaClient(HttpClient):
 
     def get(self, path: str) -> Obj:
         """The object, without its envelope."""
-        return self._opened(path, self.request("GET", path))
+        return _opened(self.request("GET", path))
 
     def find(self, path: str) -> Obj | None:
         """Like `get`; None if there is no such object."""
@@ -45,10 +45,10 @@ class OctaviaClient(HttpClient):
 
     def listing(self, path: str, /, **query: Any) -> list[Obj]:
         """All pages. The server's `next` link drops the filters, so it only shows that there is more."""
-        key = path.rpartition("/")[2].replace("availabilityzones", "availability_zones")
+        key = _list_key(path)
         if "project_id" in query and not self.is_octavia:
             query["tenant_id"] = query.pop("project_id")
-        for _ in range(RETRIES):
+        for _ in range(3):
             try:
                 return self._pages(path, key, query)
             except InfraError as error:
@@ -61,8 +61,6 @@ class OctaviaClient(HttpClient):
         marker: Obj = {}
         while True:
             page = self.request("GET", path, query=query | marker)
-            if not isinstance(page, dict) or not isinstance(page.get(key), list):
-                raise _not_the_api(path)
             known = len(found)
             found |= {obj.get("id") or obj["name"]: _with_project(obj) for obj in page[key]}
             if not page[key] or all(link["rel"] != "next" for link in page.get(f"{key}_links") or ()):
@@ -72,7 +70,7 @@ class OctaviaClient(HttpClient):
             marker = {"marker": next(reversed(found))}
 
     def post(self, path: str, body: Obj) -> Obj:
-        return self._opened(path, self.request("POST", path, body))
+        return _opened(self.request("POST", path, body))
 
     def put(self, path: str, body: Obj | None = None, /, **query: Any) -> None:
         self.request("PUT", path, body, query)
@@ -109,6 +107,18 @@ class OctaviaClient(HttpClient):
             return self.is_octavia
         return self.minor_version is None or self.minor_version >= minor
 
+    def confirms(self, reply: requests.Response, body: Any) -> bool:
+        method, last = reply.request.method, urlsplit(str(reply.request.url)).path.rpartition("/")[2]
+        if method == "DELETE":
+            return reply.status_code == 204
+        if method == "PUT" and last in ("members", "failover"):
+            return reply.status_code == 202
+        if not isinstance(body, dict):
+            return False
+        if method == "GET" and (_list_key(last) in body or last in ("", "status", "statuses", "stats")):
+            return True
+        return any(isinstance(inner, dict) and "id" in inner for inner in body.values())
+
     def reason(self, reply: requests.Response) -> str:
         try:
             body = reply.json()
@@ -139,18 +149,15 @@ class OctaviaClient(HttpClient):
             self._roots[service_type] = self.keystone.endpoint(service_type)
         return re.sub(r"(/v2(\.0)?)?/*$", "", self._roots[service_type], count=1)
 
-    @staticmethod
-    def _opened(path: str, reply: Any) -> Obj:
-        inner = next(iter(reply.values()), None) if isinstance(reply, dict) else None
-        if not isinstance(inner, dict):
-            raise _not_the_api(path)
-        return _with_project(inner)
+
+def _list_key(path: str) -> str:
+    return path.rpartition("/")[2].replace("availabilityzones", "availability_zones")
+
+
+def _opened(reply: Obj) -> Obj:
+    return _with_project(next(iter(reply.values())))
 
 
 def _with_project(obj: Obj) -> Obj:
     """Older Neutron has only the old name."""
     return {"project_id": obj["tenant_id"]} | obj if "tenant_id" in obj else obj
-
-
-def _not_the_api(path: str) -> InfraError:
-    return InfraError(f"the reply for {path} is not the API's; is the endpoint right?", Failure.LOST)

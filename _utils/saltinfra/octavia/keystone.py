@@ -2,7 +2,6 @@
 
 import os
 import threading
-from itertools import count
 from typing import Any
 
 import requests
@@ -10,9 +9,9 @@ from keystoneauth1 import exceptions, loading
 from keystoneauth1.identity.base import BaseIdentityPlugin
 from keystoneauth1.session import Session
 
-from saltinfra.core import clock
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.http import RETRIES, gist, quieten
+from saltinfra.core.http import gist, quieten
+from saltinfra.core.link import Link
 from saltinfra.core.plan import Obj
 from saltinfra.octavia.settings import OctaviaSettings
 
@@ -24,7 +23,7 @@ class Keystone:
 
     def __init__(self, settings: OctaviaSettings, http: requests.Session, context: Obj, secrets: set[str]):
         quieten("keystoneauth", "keystoneauth1", "openstack", "stevedore")
-        self._secrets = secrets
+        self._secrets, self._link = secrets, Link(settings, context)
         self._cloud = cloud = _cloud(settings)
         self.verify: bool | str = cloud["verify"]
         http.cert = cloud.get("cert")
@@ -64,20 +63,22 @@ class Keystone:
     def _access(self) -> Any:
         with self._lock:
             known = self._plugin.auth_ref
-            for tries in count():
-                try:
-                    access = self._plugin.get_access(self._session)
-                    break
-                except (exceptions.ClientException, ValueError, KeyError) as cause:
-                    error = _explained(cause, str(self._plugin.auth_url))
-                    if tries == RETRIES or not error.failure.is_passing:
-                        raise InfraError(str(error), fatal=True) from None
-                    clock.sleep(clock.backoff(tries))
+            try:
+                access = self._link.request(str(self._plugin.auth_url), "signing in", self._sign_in, False)
+            except InfraError as error:
+                raise InfraError(str(error), fatal=True) from None
             assert access
             self._secrets.add(str(access.auth_token))
             if access is not known:
                 self._tokens[self._key] = self._plugin.get_auth_state()
             return access
+
+    def _sign_in(self) -> Any:
+        """Makes no request while the token is good."""
+        try:
+            return self._plugin.get_access(self._session)
+        except (exceptions.ClientException, ValueError, KeyError) as cause:
+            raise _explained(cause, str(self._plugin.auth_url)) from None
 
 
 def _explained(error: Exception, url: str) -> InfraError:

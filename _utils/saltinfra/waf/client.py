@@ -1,4 +1,4 @@
-"""One AWS API through botocore: a lasting session, retries that are safe, and errors that name the cause."""
+"""One AWS API through botocore: a lasting session, checked replies, and errors that name the cause."""
 
 import json
 import logging
@@ -15,21 +15,17 @@ from botocore.config import Config
 from botocore.parsers import ResponseParserError
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.http import RETRIES, gist, quieten
+from saltinfra.core.http import described, gist, quieten
+from saltinfra.core.link import Link, not_the_api, too_slow
 from saltinfra.core.plan import Obj
 from saltinfra.waf.settings import AwsSettings
 
 log = logging.getLogger(__name__)
 
 GLOBAL_REGION = "us-east-1"
-THROTTLED_ATTEMPTS = 12
 READS = ("Get", "List", "Describe", "Check")
 # A bare 500 from these is final.
-OFTEN_NOT_EMULATED = (
-    ("wafv2", "CheckCapacity"),
-    ("wafv2", "ListResourcesForWebACL"),
-    ("waf-regional", "GetWebACLForResource"),
-)
+OFTEN_NOT_EMULATED = ("CheckCapacity", "ListResourcesForWebACL", "GetWebACLForResource")
 THROTTLED = ("ThrottlingException", "Throttling", "TooManyRequestsException", "RequestLimitExceeded")
 UNSENT = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ProxyConnectionError)
 WRONG_KEY = {
@@ -37,7 +33,7 @@ WRONG_KEY = {
     *("SignatureDoesNotMatch", "ExpiredTokenException", "IncompleteSignatureException"),
 }
 FAILURES = {
-    **dict.fromkeys(THROTTLED, Failure.BUSY),
+    **dict.fromkeys(THROTTLED, Failure.THROTTLED),
     "WAFUnavailableEntityException": Failure.BUSY,
     "WAFOptimisticLockException": Failure.CONFLICT,
     "WAFStaleDataException": Failure.CONFLICT,
@@ -61,9 +57,9 @@ class AwsClient:
         region: str | None = None,
     ) -> None:
         quieten("botocore")
-        self._settings, self._secrets = settings, secrets
+        self._settings, self._secrets, self._link = settings, secrets, Link(settings, context)
         connection = {key: getattr(settings, key) for key in AwsSettings.model_fields}
-        kept = context.setdefault(repr(connection), {"lock": threading.Lock()})
+        kept = context.setdefault("sessions", {}).setdefault(repr(connection), {"lock": threading.Lock()})
         region = region or settings.region
         with kept["lock"], self._translated("signing in"):  # a session is not thread-safe
             if "session" not in kept:
@@ -77,6 +73,12 @@ class AwsClient:
 
     def call(self, operation: str, /, **members: Any) -> Obj:
         """`operation` and `members` are spelt as AWS spells them."""
+        send = partial(self._send, operation, members)
+        return self._link.request(
+            self._client.meta.endpoint_url, operation, send, not operation.startswith(READS)
+        )
+
+    def _send(self, operation: str, members: Obj) -> Obj:
         with self._translated("signing in", fatal=True):
             if self._credentials is None:
                 raise exceptions.NoCredentialsError
@@ -151,40 +153,34 @@ def _client(session: Any, settings: AwsSettings, service: str, region_name: str 
             connect_timeout=min(settings.request_timeout, 10),
             read_timeout=settings.request_timeout,
             max_pool_connections=settings.concurrency + 1,
-            retries={"mode": "standard", "total_max_attempts": THROTTLED_ATTEMPTS},
+            # The link decides what is sent again. Only botocore itself calls STS, to sign in.
+            retries={"mode": "standard", "total_max_attempts": 4 if service == "sts" else 1},
         ),
         **keys,
     )
     event = client.meta.service_model.service_id.hyphenize()
-    client.meta.events.register_first(f"needs-retry.{event}", _veto_retry)
-    client.meta.events.register(f"after-call.{event}", _check_body)
+    client.meta.events.register(f"after-call.{event}", partial(_check_reply, client.meta.endpoint_url))
     return client
 
 
-def _veto_retry(response: Any, operation: Any, attempts: int, caught_exception: Any, **_: Any) -> bool | None:
-    """None leaves it to botocore. A write is sent again only if it was throttled, or never left."""
-    code = response and response[1].get("Error", {}).get("Code")
-    if code in THROTTLED:
-        return None
-    if code == "500" and (operation.service_model.service_name, operation.name) in OFTEN_NOT_EMULATED:
-        return False
-    is_harmless = operation.name.startswith(READS) or isinstance(caught_exception, UNSENT)
-    return None if is_harmless and attempts <= RETRIES else False
-
-
-def _check_body(http_response: Any, parsed: Obj, model: Any, **_: Any) -> None:
-    """botocore takes a proxy's page for an empty answer, which would read as "nothing exists"."""
+def _check_reply(server: str, http_response: Any, parsed: Obj, model: Any, **_: Any) -> None:
+    """botocore takes a proxy's page for an empty answer, which would read as "done" or "nothing exists"."""
     if http_response.status_code >= 300:
         error = parsed.setdefault("Error", {})
         if not error.get("Code", "").isidentifier():
             error["Message"] = http_response.text
-    elif "json" in model.service_model.protocol and (http_response.content or model.name.startswith(READS)):
-        try:
-            json.loads(http_response.content)
-        except ValueError:
-            shown = gist(http_response.text) if http_response.text.lstrip()[:1] == "<" else "broken JSON"
-            message = f"{model.name} answered 200 with {shown}; is that address AWS's API?"
-            raise InfraError(message, Failure.LOST) from None
+        return
+    try:
+        is_json = json.loads(http_response.content) is not None
+    except ValueError:
+        is_json = False
+    # An answer has something of the operation's own. AWS marks one that is empty with a request id.
+    has_members = any(value not in (None, {}) for key, value in parsed.items() if key != "ResponseMetadata")
+    is_whole = is_json or not http_response.content or "json" not in model.service_model.protocol
+    if not (has_members or (is_whole and parsed["ResponseMetadata"].get("RequestId"))):
+        raise not_the_api(
+            model.name, server, http_response.status_code, described(http_response.text, is_json)
+        )
 
 
 def _refusal(error: Any) -> InfraError:
@@ -197,18 +193,18 @@ def _refusal(error: Any) -> InfraError:
         message = f"{answered}: AWS does not accept the credentials; check them, and this machine's clock"
         return InfraError(message, status=status, code=code, fatal=True)
     failure = FAILURES.get(code) or (
-        Failure.LOST if status >= 500 else Failure.BUSY if status == 429 else Failure.REFUSED
+        Failure.LOST if status >= 500 else Failure.THROTTLED if status == 429 else Failure.REFUSED
     )
+    if status == 500 and not code and error.operation_name in OFTEN_NOT_EMULATED:
+        failure = Failure.CRASHED
     return InfraError(f"{answered}: {gist(said.get('Message') or '')}", failure, status=status, code=code)
 
 
 def _unanswered(request: str, error: Exception, timeout: float) -> InfraError:
     if isinstance(error, UNSENT):
-        return InfraError(
-            f"cannot reach AWS for {request}: {error}", Failure.CONFLICT, code="unreachable", fatal=True
-        )
+        return InfraError(f"cannot reach AWS for {request}: {error}", Failure.UNSENT, fatal=True)
     if isinstance(error, exceptions.ReadTimeoutError):
-        return InfraError(f"{request} got no reply in {timeout:g} s", Failure.LOST)
+        return too_slow(request, "AWS", timeout)
     if isinstance(error, exceptions.SSLError):
         return InfraError(f"{request}: {error}; `verify` can name a CA file", Failure.CRASHED, fatal=True)
     if isinstance(error, exceptions.HTTPClientError | exceptions.IncompleteReadError | ResponseParserError):

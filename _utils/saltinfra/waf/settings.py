@@ -5,6 +5,11 @@ from saltinfra.core.values import Url
 
 
 class AwsSettings(Settings):
+    advice = dict.fromkeys(
+        ("aws_access_key_id", "aws_secret_access_key", "access_key", "secret_key", "keyid", "key"),
+        "keys come from the environment, the AWS files or an instance role; `aws_profile` chooses among them",
+    )
+
     region: str | None = None
     """Default: the region of the environment or of the AWS profile."""
     aws_profile: str | None = None

@@ -3,7 +3,6 @@ import copy
 import pytest
 import yaml
 from botocore import xform_name
-from botocore.retries.standard import ExponentialBackoff
 
 from sandbox.process import ROOT
 
@@ -64,10 +63,9 @@ def example():
 
 
 @pytest.fixture
-def connect(runs, strict_aws, simulated_clock, one_session, monkeypatch):
+def connect(runs, strict_aws, simulated_clock, one_session):
     """Gives runs against the simulator's global or regional API, in simulated time."""
     strict_aws.sim.clock = simulated_clock
-    monkeypatch.setattr(ExponentialBackoff, "delay_amount", lambda *_: simulated_clock.sleep(0.5) or 0)
 
     def connected(regional=False, region="us-east-1"):
         waf = runs("waf_classic", "waf_classic", strict_aws)

@@ -50,7 +50,8 @@ def validate_with_pool(call: "Call") -> Obj:
     pool, found = read_pool(call), Report(test=True)
     for event in [*pool.errors, *(pool.warnings if call.pillar("address_pool") else ())]:
         found.add(event)
-    reports = [call.operations.validate(call.tree), found.as_data()]
+    of_tree = call.operations.validate(call.tree)
+    reports = [of_tree if call.pillar("address_pool") else call.noting_emptiness(of_tree), found.as_data()]
     said = {key: [record for report in reports for record in report[key]] for key in ("errors", "warnings")}
     return {"result": not said["errors"], **said}
 

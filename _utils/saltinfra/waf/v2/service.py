@@ -92,4 +92,4 @@ class WafV2(Service[WafV2Tree]):
                 if clock.now() >= deadline:
                     waited = f"timed out after {self.declared.wait_timeout:g} s waiting for an answer"
                     raise InfraError(f"{waited}: {error}", code="timeout") from None
-            clock.sleep(clock.backoff(next(tries)))
+            self.link.sleep(clock.backoff(next(tries)))

@@ -1,0 +1,133 @@
+"""The way of every request to its server: bounded in time, repeated where that is safe, and stopped at need.
+
+A client only sends, and sorts what goes wrong into a `Failure`. What follows is decided here.
+"""
+
+import threading
+from collections.abc import Callable
+from concurrent import futures
+from dataclasses import dataclass
+from itertools import count
+from time import monotonic
+from typing import TypeVar
+
+from saltinfra.core import clock
+from saltinfra.core.errors import IN_DOUBT, Failure, InfraError
+from saltinfra.core.interruption import GLANCE, Interruption
+from saltinfra.core.plan import Obj
+from saltinfra.core.settings import Settings
+
+R = TypeVar("R")
+
+# These three are multiples of `request_timeout`.
+LAST_TRY = 1.5  # no further try of a request starts later than this
+PATIENCE = 3.0  # a server is given up on when its requests have failed for this long, with no answer between
+LEAST_COST = PATIENCE / 60  # what a failure counts for at least, so that quick ones add up too
+REST = 30  # seconds for which the later states of a Salt run leave such a server alone
+
+
+@dataclass
+class _Health:
+    """Of one server. Writes are counted apart too, as a server may answer reads and hang on every write."""
+
+    wasted: float = 0
+    wasted_on_writes: float = 0
+    given_up_until: float | None = None
+
+
+class Link:
+    def __init__(self, settings: Settings, context: Obj) -> None:
+        """`context` lasts for a Salt run."""
+        self._settings = settings
+        self._servers: dict[str, _Health] = context.setdefault("servers", {})
+        self.interruption: Interruption = context.setdefault("interruption", Interruption())
+
+    def sleep(self, seconds: float) -> None:
+        self.interruption.sleep(seconds)
+
+    def request(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
+        """`send()`, which makes one request to `server`. `what` names the request in messages."""
+        health = self._servers.setdefault(server, _Health())
+        first_try, started, failures = monotonic(), clock.now(), count()
+        tries = count()
+        while True:
+            if self.interruption.signal:
+                raise self.interruption.error(f"before {what} was sent")
+            if health.given_up_until is not None and clock.now() < health.given_up_until:
+                raise InfraError(f"not attempted, because this run gave up on {server}", fatal=True)
+            try:
+                return self._counted(
+                    server, health, lambda: self._in_time(server, what, send, is_write), is_write
+                )
+            except InfraError as error:
+                policy = error.failure.policy
+                if error.failure is Failure.THROTTLED:
+                    if clock.now() - started >= self._settings.wait_timeout:
+                        raise _give_up(server, health, error, "it stays throttled") from None
+                    first_try = monotonic()
+                elif (
+                    not (policy.resend or (not is_write and error.failure is Failure.LOST))
+                    or next(failures) >= policy.repeats
+                    or monotonic() - first_try >= LAST_TRY * self._settings.request_timeout
+                ):
+                    raise
+                self.sleep(clock.backoff(next(tries), error.retry_after))
+
+    def _counted(self, server: str, health: _Health, send: Callable[[], R], is_write: bool) -> R:
+        started, cost = monotonic(), 0.0
+        try:
+            return send()
+        except InfraError as error:
+            if error.failure in (Failure.LOST, Failure.UNSENT):
+                cost = max((monotonic() - started) / self._settings.request_timeout, LEAST_COST)
+                health.wasted += cost
+                health.wasted_on_writes += cost * is_write
+                if max(health.wasted, health.wasted_on_writes * is_write) >= PATIENCE:
+                    doubt = is_write and error.failure.may_have_written
+                    raise _give_up(server, health, error, "its requests keep failing", doubt) from None
+            raise
+        finally:
+            if not cost:
+                health.wasted = 0
+                health.wasted_on_writes *= not is_write
+
+    def _in_time(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
+        """In a thread, since neither a name look-up nor a reply that trickles obeys a socket's timeout."""
+        reply: futures.Future[R] = futures.Future()
+
+        def attempt() -> None:
+            try:
+                reply.set_result(send())
+            except BaseException as error:
+                reply.set_exception(error)
+
+        threading.Thread(target=attempt, daemon=True).start()
+        timeout = self._settings.request_timeout
+        deadline = monotonic() + timeout
+        while not futures.wait([reply], min(GLANCE, deadline - monotonic())).done:
+            if is_write and self.interruption.is_grace_over:
+                raise self.interruption.error(f"during {what}; {IN_DOUBT}")
+            if not is_write and self.interruption.signal:
+                raise self.interruption.error(f"during {what}")
+            if monotonic() >= deadline:
+                raise too_slow(what, server, timeout)
+        return reply.result()
+
+
+def too_slow(what: str, server: str, timeout: float) -> InfraError:
+    return InfraError(f"{what} got no reply from {server} in {timeout:g} s", Failure.LOST)
+
+
+def not_the_api(what: str, server: str, status: int, shown: str) -> InfraError:
+    """A success that lacks the shape which the operation returns proves nothing."""
+    return InfraError(
+        f"{what} answered {status} with {shown}, which is not the API's reply;"
+        f" a proxy may have answered in its place, or {server} is not the API",
+        Failure.LOST,
+    )
+
+
+def _give_up(server: str, health: _Health, error: InfraError, why: str, doubt: bool = False) -> InfraError:
+    health.given_up_until = clock.now() + REST
+    effect = f"; {IN_DOUBT}" if doubt else ""
+    return InfraError(f"{error}{effect}. This run gives up on {server}, because {why}", fatal=True)

@@ -1,0 +1,81 @@
+"""A server on a bad day: it hangs, trickles, refuses, or has a proxy that answers in its place."""
+
+import pytest
+
+from sandbox import tap
+from sandbox.server import Reply
+
+pytestmark = pytest.mark.usefixtures("simulated_clock")
+
+FOREVER = float("inf")
+ZONES = {"region": {"zones": {f"z{number:03}": {} for number in range(200)}}}
+
+
+def zones_on(maas):
+    return {zone["name"] for zone in maas.get("zones/")} - {"default"}
+
+
+def test_a_reply_that_trickles_ends_at_the_request_timeout(region):
+    region.tap.inject(tap.trickle, times=FOREVER)
+    report = region.apply({"request_timeout": 0.2, "region": {"zones": {"a": {}}}})
+    assert "got no reply" in report["errors"][0]["comment"]
+    assert len(region.tap.requests) <= 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "timeout", "most_requests"),
+    [(tap.delay(5), 0.3, 12), (tap.hang_up, 120, 70), (tap.answer(Reply(503, b"<html>Down")), 120, 70)],
+)
+def test_a_dead_server_is_given_up_on_once_and_the_rest_is_listed(region, fault, timeout, most_requests):
+    region.salt.config["maas"]["request_timeout"] = timeout
+    region.tap.inject(fault, skip=1, times=FOREVER)
+    report = region.apply(ZONES)
+    assert (report["changes"], len(region.errors(report))) == ([], 200)
+    assert any("This run gives up on" in error["comment"] for error in report["errors"])
+    assert len(region.tap.requests) <= most_requests
+
+
+def test_a_server_that_hangs_only_on_writes_is_given_up_on_too(region):
+    region.tap.inject(tap.delay(5), when=lambda request: request.is_write, times=FOREVER)
+    report = region.apply(ZONES | {"request_timeout": 0.5})
+    assert report["errors"][-1]["comment"].startswith("not attempted, because this run gave up on")
+    assert len(region.tap.writes) <= 8
+
+
+def test_the_later_states_of_a_run_leave_a_dead_server_alone_for_a_while(region, simulated_clock):
+    region.tap.inject(tap.hang_up, skip=1, times=FOREVER)
+    region.apply(ZONES)
+    region.tap.clear()
+    create = region.salt.function("maasng.create_zone")  # within the same job
+    assert ("gave up on" in create("a")["comment"], region.tap.requests) == (True, [])
+    simulated_clock.sleep(31)
+    assert create("a")["result"] is True
+
+
+def test_one_broken_endpoint_fails_only_what_needs_it(region, maas):
+    region.tap.inject(tap.answer(Reply(504)), when=lambda request: "/tags/" in request.path, times=FOREVER)
+    report = region.apply({"region": {"tags": {"web": {}}, "zones": {"a": {}}}})
+    assert (list(region.errors(report)), zones_on(maas)) == (["maas:region:tags"], {"a"})
+
+
+@pytest.mark.parametrize("body", [b"OK", b"", b"{}", b'{"status": "ok"}'])
+@pytest.mark.parametrize("zones", [{"new": {}}, {"old": {"description": "x"}}, {"old": {"absent": True}}])
+def test_a_proxys_200_is_no_change(region, maas, body, zones):
+    region.apply({"region": {"zones": {"old": {}}}})
+    before = maas.get("zones/")
+    region.tap.inject(tap.answer(Reply(200, body)), when=lambda request: request.is_write, times=FOREVER)
+    report = region.apply({"region": {"zones": zones}})
+    assert (report["changes"], maas.get("zones/")) == ([], before)
+    assert "a proxy may have answered" in report["errors"][0]["comment"]
+
+
+@pytest.mark.parametrize("body", [b"OK", b"", b"{}"])
+def test_a_proxys_200_is_no_listing(region, body):
+    region.tap.inject(tap.answer(Reply(200, body)), times=FOREVER)
+    (message,) = region.refused({"region": {"zones": {"a": {}}}}).values()
+    assert "a proxy may have answered" in message
+
+
+def test_a_throttled_write_is_waited_out(region, maas):
+    region.tap.inject(tap.answer(Reply(429)), when=lambda request: request.is_write, times=20)
+    assert (region.apply({"region": {"zones": {"a": {}}}})["errors"], zones_on(maas)) == ([], {"a"})
