@@ -65,6 +65,9 @@ class Link:
                     if clock.now() - started >= self._settings.wait_timeout:
                         raise _give_up(server, health, error, "it stays throttled") from None
                     first_try = monotonic()
+                elif error.failure is Failure.SETTLING and not is_write:
+                    if clock.now() - started >= min(policy.seconds, self._settings.wait_timeout):
+                        raise
                 elif (
                     not (policy.resend or (not is_write and error.failure is Failure.LOST))
                     or next(failures) >= policy.repeats

@@ -43,7 +43,7 @@ class Service(Generic[T]):
         self.is_partial = only is not None  # so nothing is pruned at the root, or called undeclared
         self.must_be_new: Path | None = None
         self.secrets: set[str] = set()  # add any that are not in the tree
-        self.objections: list[Failed] = []  # to deletions that are planned already, or will be
+        self.objections: list[Failed | Note] = []  # what hooks find beside the plan, which these follow
         self.outputs: Obj = {}  # further keys for the result
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # the boundary's
         self._hosts: dict[str, list[Host]] = {}
