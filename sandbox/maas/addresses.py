@@ -126,12 +126,13 @@ class Addresses(Table[Address]):
         self._index(address)
 
     def remove(self, row: Address) -> None:
-        """A name goes with its last address."""
+        """A name goes with its last address, and takes its other records along."""
         super().remove(row)
         self._unindex(row)
         for name in list(row.names):
             self._names.unlink(name, row)
-            self._names.remove_if_empty(name)
+            if not name.addresses:
+                self._names.remove(name)
         if row.nic:
             row.nic.links.remove(row)
 

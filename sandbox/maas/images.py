@@ -71,16 +71,19 @@ class BootFile(Row):
     def complete(self) -> bool:
         return self.received == self.size
 
-    def append(self, chunk: bytes) -> None:
+    def append(self, chunk: bytes, in_database: bool = False) -> None:
+        """Up to MAAS 3.4 files are in the database, where a refusal undoes the last chunk alone."""
         if self.complete:
             raise Refusal(400, "Cannot upload to a complete file.")
         if self.received + len(chunk) > self.size:
             raise Refusal(400, "Too much data received.")
-        self.digest.update(chunk)
-        self.received += len(chunk)
-        if self.complete and self.digest.hexdigest() != self.sha256:
-            self.received, self.digest = 0, hashlib.sha256()
+        digest, received = self.digest.copy(), self.received + len(chunk)
+        digest.update(chunk)
+        if received == self.size and digest.hexdigest() != self.sha256:
+            if not in_database:
+                self.received, self.digest = 0, hashlib.sha256()
             raise Refusal(400, "Saved content does not match given SHA256 value.")
+        self.digest, self.received = digest, received
 
 
 def _progress(files: list[BootFile]) -> Json:

@@ -19,3 +19,7 @@ snippets_repos_scripts:
 boot_sources:
 boot_images_racks:
 boot_resources_upload:
+dns_ttl_only:
+clearing:
+snippet_for_machine:
+  5: MAAS gives the machine's database row, with more fields than the machine has anywhere else.

@@ -7,12 +7,34 @@ from datetime import date
 from sandbox.maas.errors import Refusal, created, text
 from sandbox.maas.forms import Errors, not_a_choice
 from sandbox.maas.images import UBUNTU, BootFile, BootResource, Images
+from sandbox.maas.model import RegionAndRack
+from sandbox.maas.region import Region
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json
 from sandbox.server import Reply
 
 _TARBALLS = ("tgz", "tbz", "txz")
-_DISK_IMAGES = ("ddtgz", "ddtbz", "ddtxz", "ddtar", "ddbz2", "ddgz", "ddxz", "ddraw")
+_DISK_IMAGES = {
+    "ddtgz": "root-dd",
+    "ddtbz": "root-dd.tar.bz2",
+    "ddtxz": "root-dd.tar.xz",
+    **{f"dd{ending}": f"root-dd.{ending}" for ending in ("tar", "bz2", "gz", "xz", "raw")},
+}
+
+
+def _shown(region: Region, resource: BootResource, in_detail: bool = True) -> Json:
+    """Up to 3.4: no `base_image`, and a file's progress is inverted. Later it counts every copy."""
+    shown = resource.detailed_json() if in_detail else resource.json()
+    copies = max(1, sum(isinstance(rack, RegionAndRack) for rack in region.racks))
+    if not region.since("3.5"):
+        shown.pop("base_image", None)
+    for version in shown.get("sets", {}).values():
+        for part in (part for part in [version, *version["files"].values()] if part.get("progress")):
+            if region.since("3.5"):
+                part["progress"] /= copies
+            elif part is not version:
+                part["progress"] = 100 / part["progress"]
+    return shown
 
 
 @route("GET", "boot-resources/")
@@ -21,7 +43,9 @@ def list_resources(call: Call) -> list[Json]:
     if wanted not in ("", "synced", "uploaded"):
         raise Refusal(400, f"Bad type '{wanted}' supplied.")
     return [
-        resource.json() for resource in call.region.images.resources if wanted in ("", resource.type.lower())
+        _shown(call.region, resource, in_detail=False)
+        for resource in call.region.images.resources
+        if wanted in ("", resource.type.lower())
     ]
 
 
@@ -45,7 +69,7 @@ def stop_import(call: Call) -> Reply:
 def _announced_file(errors: Errors) -> BootFile:
     form = errors.form
     kind = form.get("filetype") or "tgz"
-    if kind not in _TARBALLS + _DISK_IMAGES:
+    if kind not in (*_TARBALLS, *_DISK_IMAGES):
         errors.add("filetype", not_a_choice(kind))
     if content := form.files.get("content"):
         sha256, size = form.get("sha256") or hashlib.sha256(content).hexdigest(), len(content)
@@ -53,7 +77,7 @@ def _announced_file(errors: Errors) -> BootFile:
         errors.required("size")
         sha256, size = errors.required("sha256"), errors.integer("size", least=1) or 0
     errors.check()
-    filetype = "root-dd" + kind[2:].replace("tgz", "") if kind in _DISK_IMAGES else f"root-{kind}"
+    filetype = _DISK_IMAGES.get(kind, f"root-{kind}")
     file = BootFile(f"root.{kind}" if kind in _TARBALLS else filetype, filetype, sha256, size)
     if content:
         file.append(content)
@@ -87,14 +111,17 @@ def announce(call: Call) -> Reply:
         (r for r in images.resources if (r.name, r.architecture) == (name, architecture)),
         BootResource(name, architecture, "Uploaded", [architecture.partition("/")[2]]),
     )
+    base = resource.extras.get("base_image", base)  # the first one stays
+    if not region.since("3.5") and (same := next((f for f in images.files if f.sha256 == file.sha256), None)):
+        file.received, file.digest = same.received, same.digest.copy()  # one digest is one stored file
     images.resources.save(resource, extras={"title": call.form.get("title"), "base_image": base})
     _new_version(images, resource, file)
-    return created(resource.detailed_json())
+    return created(_shown(region, resource))
 
 
 @route("GET", "boot-resources/{key}/")
 def read_resource(call: Call, key: str) -> Json:
-    return call.region.images.resources.numbered(key).detailed_json()
+    return _shown(call.region, call.region.images.resources.numbered(key))
 
 
 @route("DELETE", "boot-resources/{key}/", admin=True)
@@ -113,5 +140,5 @@ def upload_chunk(call: Call, key: str, file: str) -> Reply:
     call.region.images.resources.numbered(key)
     if not call.body:
         raise Refusal(400, "Missing data.")
-    call.region.images.files.numbered(file).append(call.body)
+    call.region.images.files.numbered(file).append(call.body, in_database=not call.region.since("3.5"))
     return text("OK")

@@ -1,10 +1,11 @@
 """The version, and the region's settings."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 from sandbox.maas.api.repositories import repositories
 from sandbox.maas.api.subnets import address_list
-from sandbox.maas.errors import JSON, invalid, text
+from sandbox.maas.errors import JSON, Refusal, invalid, text
 from sandbox.maas.forms import Errors, Fields, split_list
 from sandbox.maas.region import Region
 from sandbox.maas.routing import Call, route
@@ -60,6 +61,15 @@ def _choices(region: Region, name: str) -> list[str] | None:
     return _CHOICES[name].split() if name in _CHOICES else None
 
 
+def _with_port(server: str) -> str:
+    parts = urlsplit(f"//{server}")
+    try:
+        port = parts.port or 514
+    except ValueError as error:
+        raise Refusal(500, str(error)) from None
+    return f"[{parts.hostname}]:{port}" if server.startswith("[") else f"{parts.hostname}:{port}"
+
+
 def _parsed(region: Region, name: str, value: str) -> Any:
     errors = Errors(Fields([(name, value)]))
     parsed: Any = value.strip()
@@ -74,6 +84,8 @@ def _parsed(region: Region, name: str, value: str) -> Any:
         parsed = errors.integer(name)
     elif name == "upstream_dns":
         parsed = " ".join(map(str, address_list(errors, [value], name)))
+    elif name == "remote_syslog" and parsed:
+        parsed = _with_port(parsed)
     elif name in ("ntp_servers", "dns_trusted_acl"):
         parsed = " ".join(split_list([value]))
     errors.check()

@@ -34,7 +34,12 @@ def save_domain(call: Call, key: str | None = None) -> Json:
     ttl = errors.integer("ttl", domain.ttl, least=0)
     errors.check()
     authoritative = call.form.flag("authoritative", domain.authoritative)
-    return domains.save(domain, name=name, ttl=ttl, authoritative=authoritative).json()
+    domains.save(domain, name=name, ttl=ttl, authoritative=authoritative)
+    first, _, rest = name.partition(".")
+    if parent := domains.named(rest):  # a name that spells the new domain moves into it
+        for resource in call.region.names.labelled(first, parent):
+            call.region.names.rename(resource, "@", domain)
+    return domain.json()
 
 
 @route("POST", "domains/{key}/", "set_default", admin=True)

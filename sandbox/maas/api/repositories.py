@@ -54,6 +54,18 @@ def read_repository(call: Call, key: str) -> Json:
     return call.region.part(repositories).lookup(key).json()
 
 
+def _check_lists(errors: Errors, repository: Repository, lists: Json) -> None:
+    for name in "distributions", "components", "arches":
+        if lists.get(name) == []:
+            errors.add(name, "Item 1 in the array did not validate: This field cannot be blank.")
+    if repository.built_in and lists.get("components"):
+        errors.add(
+            "components", "This is a default Ubuntu repository. Please update 'disabled_components' instead."
+        )
+    if not repository.built_in and lists.get("disabled_components"):
+        errors.add("disabled_components", "This is a custom repository. Please update 'components' instead.")
+
+
 @route("POST", "package-repositories/", admin=True)
 @route("PUT", "package-repositories/{key}/", admin=True)
 def save_repository(call: Call, key: str | None = None) -> Json:
@@ -65,7 +77,10 @@ def save_repository(call: Call, key: str | None = None) -> Json:
     if url and not re.fullmatch(rf"{URL}|ppa:[\w-]+/[\w.-]+", url):
         errors.add("url", "Enter a valid repository URL or PPA location.")
     values: Json = {field: split_list(form.all(field)) for field in _LISTS if field in form}
+    _check_lists(errors, repository, values)
     values |= {field: form.flag(field) for field in ("enabled", "disable_sources") if field in form}
+    if repository.built_in and values.get("enabled") is False:
+        errors.add("__all__", "Default repositories may not be disabled.")
     values["arches"] = values.get("arches", repository.arches) or _MAIN_ARCHES
     known = sorted(_MAIN_ARCHES + _PORTS_ARCHES)
     if unknown := next((arch for arch in values["arches"] if arch not in known), None):

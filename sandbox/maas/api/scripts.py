@@ -1,11 +1,14 @@
-"""Commissioning, testing and release scripts. Metadata embedded in a script is not read."""
+"""Commissioning, testing and release scripts."""
 
 import base64
 import re
+import shlex
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from sandbox.maas.errors import Refusal, text
+import yaml
+
+from sandbox.maas.errors import Refusal, invalid, text
 from sandbox.maas.forms import Errors, split_list
 from sandbox.maas.model import render
 from sandbox.maas.region import BUILT_IN_SCRIPTS, Region
@@ -22,6 +25,7 @@ _ENUMS = {
 }
 _PARALLEL_NAMES = ["Disabled", "Run along other instances of this script", "Run along any other script."]
 _FLAGS = ("destructive", "may_reboot", "recommission", "apply_configured_networking")
+_OVERRIDDEN = "May not override values defined in embedded YAML."
 _BUILT_IN_COMMISSIONING = (
     "20-maas-01-install-lldpd 20-maas-02-dhcp-unconfigured-ifaces 30-maas-01-bmc-config "
     "20-maas-03-machine-resources 40-maas-01-machine-config-hints 50-maas-01-commissioning "
@@ -99,6 +103,23 @@ def _timeout(errors: Errors, current: timedelta) -> timedelta:
     return current
 
 
+def _embedded(errors: Errors, content: str) -> Json:
+    """The texts in a script's metadata header, with which the form must agree."""
+    parts = re.split(r"(?im)^.*(?:start|end) MAAS 1\.0 script metadata.*$", content)
+    try:
+        header = yaml.safe_load(re.sub("(?m)^.*?#", "", parts[1])) if parts[1:] else None
+    except yaml.YAMLError as error:
+        raise invalid("script", f"Invalid YAML: {error}") from None
+    header = header if isinstance(header, dict) else {}
+    form, kind = errors.form, str(header.get("script_type", ""))
+    if kind and "type" in form and _number("type", kind) != _number("type", form.get("type")):
+        errors.add("script_type", _OVERRIDDEN)
+    texts = {key: header[key] for key in ("name", "title", "description") if key in header}
+    for key in (key for key in texts if form.get(key, texts[key]) != texts[key]):
+        errors.add(key, _OVERRIDDEN)
+    return texts
+
+
 @route("POST", "scripts/", admin=True)
 @route("PUT", "scripts/{key}", admin=True)
 def save_script(call: Call, key: str | None = None) -> Json:
@@ -113,6 +134,9 @@ def save_script(call: Call, key: str | None = None) -> Json:
         errors.add("script", "Must start with shebang.")
     values: Json = {"history": call.region.revised(script.history, content, form.get("comment") or None)}
     values |= {"name": errors.required("name", script.name), "timeout": _timeout(errors, script.timeout)}
+    values |= _embedded(errors, content)
+    if shlex.quote(name := form.get("name", "kept")) != name:
+        errors.add("name", f"Name '{name}' contains disallowed characters, e.g. space or quotes.")
     if table.named(values["name"]) not in (None, script):
         errors.add("name", "Script with this Name already exists.")
     for name in filter(form.get, _ENUMS):

@@ -1,20 +1,33 @@
 """DHCP snippets."""
 
+from sandbox.maas.errors import Refusal
 from sandbox.maas.forms import Errors
 from sandbox.maas.model import Node
+from sandbox.maas.nodes.machine import Machine
 from sandbox.maas.revisions import Snippet
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json
 
 
+def _check_showable(node: Node | None) -> None:
+    """MAAS fails to render a snippet's machine once that has results of commissioning."""
+    if isinstance(node, Machine) and node.commissioning.id:
+        raise Refusal(500, "'ScriptSet' object has no attribute 'filters'")
+
+
+def _shown(snippet: Snippet) -> Json:
+    _check_showable(snippet.node)
+    return snippet.json()
+
+
 @route("GET", "dhcp-snippets/")
 def list_snippets(call: Call) -> list[Json]:
-    return call.region.snippets.json()
+    return [_shown(snippet) for snippet in call.region.snippets]
 
 
 @route("GET", "dhcp-snippets/{key}/")
 def read_snippet(call: Call, key: str) -> Json:
-    return call.region.snippets.lookup(key).json()
+    return _shown(call.region.snippets.lookup(key))
 
 
 @route("POST", "dhcp-snippets/", admin=True)
@@ -39,6 +52,7 @@ def save_snippet(call: Call, key: str | None = None) -> Json:
     if node and subnet:
         errors.add("__all__", "A DHCP snippet cannot be enabled on a node and subnet at the same time.")
     errors.check()
+    _check_showable(node)
     return region.snippets.save(
         snippet,
         name=name,
