@@ -1,11 +1,13 @@
 import base64
+import copy
 import hashlib
 import logging
 
 import pytest
 
-from saltinfra.maas.images import uploads
+from saltinfra.maas.images import transfer
 from sandbox import tap
+from sandbox.maas.model import RegionAndRack
 from sandbox.server import Reply
 
 DEFAULT = "http://images.maas.io/ephemeral-v3/stable/"  # the simulator's own source, with noble selected
@@ -25,7 +27,7 @@ def maas(make_maas, simulated_clock):
 @pytest.fixture
 def image(tmp_path, monkeypatch):
     """A file of three and a half chunks."""
-    monkeypatch.setattr(uploads, "CHUNK", 1000)
+    monkeypatch.setattr(transfer, "CHUNK", 1000)
     (tmp_path / "image.tgz").write_bytes(CONTENT)
     return tmp_path / "image.tgz"
 
@@ -230,11 +232,14 @@ def test_an_export_builds_the_same_elsewhere(runs, region, maas, make_maas, simu
     region.converge(tree)
     kinds = "boot_sources,boot_sources_selections,boot_resources"
     exported = region.call("export", kind=kinds)["maas"]
-    assert "the custom images appliance are left out" in caplog.text
-    region.unchanged(exported)
+    assert "custom images appliance elsewhere, give each its `content`" in caplog.text
+    region.unchanged(exported | {"prune": ["boot_resources"]})
     other = make_maas(clock=simulated_clock)
     elsewhere = runs("maasng", "maas", other)
-    elsewhere.converge(exported)
+    assert "takes `content`" in elsewhere.plan(exported)["errors"][0]["comment"]
+    with_file = copy.deepcopy(exported)
+    with_file["region"]["boot_resources"]["appliance"]["content"] = str(image)
+    elsewhere.converge(with_file)
     assert (selected(other), elsewhere.call("export", kind=kinds)["maas"]) == (selected(maas), exported)
 
 
@@ -249,7 +254,7 @@ def test_a_custom_image_is_uploaded_in_chunks_and_only_when_it_differs(region, m
     with caplog.at_level(logging.INFO):
         region.converge(custom(image, title="Appliance", filetype="ddraw"))
     assert [len(request.body) for request in maas.tap.writes if is_chunk(request)] == [1000, 1000, 1000, 500]
-    assert "uploading custom/appliance: 57%" in caplog.text
+    assert "uploading appliance: 57%" in caplog.text
     assert uploaded(maas) == [hashlib.sha256(CONTENT).hexdigest()]
     assert region.unchanged(custom(image, title="Other"))["drift"][0]["old"] == {"title": "Appliance"}
     region.unchanged(custom("/gone", sha256=uploaded(maas)[0].upper()))
@@ -285,6 +290,88 @@ def test_the_next_run_resumes_an_upload(region, maas, image):
     assert "cannot be deployed until" in region.apply(custom(image))["errors"][0]["comment"]
     region.converge(custom(image))
     assert (len(maas.tap.writes), uploaded(maas)) == (2, [hashlib.sha256(CONTENT).hexdigest()])
+
+
+@pytest.mark.parametrize("version", ["3.4.2", "3.7.3"])
+@pytest.mark.parametrize("is_spoilt", [False, True])
+def test_an_interrupted_upload_recovers_whatever_it_left(
+    runs, make_maas, simulated_clock, image, version, is_spoilt
+):
+    maas = make_maas(version, clock=simulated_clock)
+    region, tree = runs("maasng", "maas", maas), custom(image, base_image="ubuntu/jammy")
+    maas.tap.inject(tap.answer(Reply(400, b"stopped")), is_chunk, skip=2)
+    assert region.apply(tree)["changes"] == []
+    if is_spoilt:
+        list(maas.region.images.files)[-1].append(bytes(1000))
+    region.converge(tree)
+    assert uploaded(maas) == [hashlib.sha256(CONTENT).hexdigest()]
+    assert sum(map(is_chunk, maas.tap.writes)) == (5 if is_spoilt else 2)
+    assert region.unchanged(tree)["drift"] == []
+
+
+def test_an_upload_resumes_in_the_right_place_with_two_region_controllers(region, maas, image):
+    maas.second_rack()
+    maas.region.racks[-1].__class__ = RegionAndRack
+    maas.tap.inject(tap.answer(Reply(400, b"stopped")), is_chunk, skip=2)
+    region.apply(custom(image))
+    region.converge(custom(image))
+    assert (len(maas.tap.writes), uploaded(maas)) == (2, [hashlib.sha256(CONTENT).hexdigest()])
+
+
+def test_a_chunk_that_only_a_proxy_answered_is_sent_again(region, maas, image):
+    maas.tap.inject(tap.answer(Reply(200, b"OK")), is_chunk, skip=1)
+    assert region.apply(custom(image))["errors"] == []
+    assert (sum(map(is_chunk, maas.tap.writes)), uploaded(maas)) == (5, [hashlib.sha256(CONTENT).hexdigest()])
+
+
+@pytest.mark.parametrize("filetype", ["txz", "ddtgz", "ddtxz", "ddgz"])
+def test_new_content_keeps_the_image_s_filetype_and_base(region, maas, image, filetype):
+    region.converge(custom(image, filetype=filetype, base_image="ubuntu/jammy"))
+    image.write_bytes(b"newer")
+    (drift,) = region.converge(custom(image, base_image="ubuntu/focal"))["drift"]
+    assert (maas.tap.writes[0].form["filetype"], drift["old"]) == ([filetype], {"base_image": "ubuntu/jammy"})
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_run_that_stopped_before_its_import_leaves_the_next_one_a_sign(region, maas, is_new):
+    if is_new:  # the release's older image outlived its selection
+        maas.region.images.selections.remove_where(lambda selection: True)
+    tree, maas.durations["import_start"] = selecting(noble={"arches": "*"}), 1
+    maas.tap.inject(tap.answer(Reply(400, b"stopped")), is_import)
+    assert region.apply(tree)["errors"]
+    assert ("ubuntu/noble", "arm64") not in images(maas)
+    (exported,) = region.call("export", kind="boot_sources_selections")["maas"]["region"][
+        "boot_sources_selections"
+    ].values()
+    assert [change["action"] for change in region.converge(tree)["changes"]] == ["import"]
+    assert ("ubuntu/noble", "arm64") in images(maas)
+    assert maas.get("boot-sources/1/selections/")[0]["labels"] == exported["labels"] == ["*"]
+
+
+def test_an_import_that_only_a_proxy_answered_is_not_reported(region, maas):
+    maas.tap.inject(tap.answer(Reply(200, b"OK")), is_import, times=float("inf"))
+    report = region.call("import_images")
+    assert (report["changes"], "proxy" in report["errors"][0]["comment"]) == ([], True)
+
+
+def test_a_source_takes_the_keys_of_maas_3_8_only_there(runs, region, make_maas, simulated_clock):
+    keys = {"name": "Mirror", "priority": 0, "enabled": False, "skip_keyring_verification": True}
+    tree = {"region": {"boot_sources": {MIRROR: keys}, "boot_sources_selections": {"focal": {"url": MIRROR}}}}
+    assert "needs MAAS 3.8 or later, and this is MAAS 3.7" in "".join(region.refused(tree).values())
+    maas = make_maas("3.8.0", clock=simulated_clock)
+    newer = runs("maasng", "maas", maas)
+    assert [change["action"] for change in newer.converge(tree)["changes"]] == ["create", "create"]
+    assert keys.items() <= maas.get("boot-sources/")[-1].items()
+    exported = newer.call("export", kind="boot_sources")["maas"]
+    assert exported["region"]["boot_sources"][MIRROR.rstrip("/")] == keys
+    newer.unchanged(exported)
+    keys["enabled"] = True
+    assert [change["action"] for change in newer.converge(tree)["changes"]] == ["update", "import"]
+
+
+def test_deleting_a_source_names_its_selections(region):
+    (warning,) = region.plan(mirrored())["warnings"]
+    assert warning["comment"].endswith("ubuntu/noble")
 
 
 def test_each_kind_has_its_states(region, maas, image):

@@ -1,7 +1,7 @@
 """Imports and rack syncs that are asked for by a function call."""
 
 from saltinfra.core.plan import Change, Events, Obj, Step
-from saltinfra.maas.images.importing import IMAGES, RESOURCES, Import, is_importing, until_idle
+from saltinfra.maas.images.importing import IMAGES, RESOURCES, Import, is_importing, order, until_idle
 from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images, until_synced
 from saltinfra.maas.service import Maas
 
@@ -21,7 +21,7 @@ def stop_import(maas: Maas, wait: bool = True) -> Events:
         yield Step(
             path,
             [Change(path, "import", "stop")],
-            write=lambda: maas.client.post(RESOURCES, op="stop_import"),
+            write=lambda: order(maas, RESOURCES, "stop_import"),
             then=lambda: iter([until_idle(maas)] if wait else []),
             again=lambda: stop_import(maas, wait),
         )
@@ -39,9 +39,7 @@ def _sync(maas: Maas, rack: Obj, wait: bool, start: bool) -> Step:
     step = Step(path, then=lambda: iter([until_synced(maas, rack, ("synced",))] if wait else []))
     if start:
         step.changes = [Change(path, "rack", "sync")]
-        step.write = lambda: maas.client.post(
-            f"rackcontrollers/{rack['system_id']}/", op="import_boot_images"
-        )
+        step.write = lambda: order(maas, f"rackcontrollers/{rack['system_id']}/", "import_boot_images")
         step.again = lambda: iter(
             []
             if rack_images(maas, rack)["status"] in ("syncing", "synced")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from saltinfra.core import clock
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
@@ -25,6 +25,12 @@ SECONDS_TO_END_UNSEEN, SECONDS_TO_START = 30, 300
 
 def is_importing(maas: Maas) -> bool:
     return bool(maas.client.get(RESOURCES, op="is_importing"))
+
+
+def order(maas: Maas, path: str, op: str) -> None:
+    """Start or stop an import. MAAS works in the background, so at first its own words are the only proof."""
+    if not str(maas.client.post(path, op=op)).startswith("Import of boot "):
+        raise InfraError(f"the reply to `{op}` is not MAAS's own; did a proxy answer?", Failure.LOST)
 
 
 def lacking_images(maas: Maas, selection: Obj) -> list[str]:
@@ -82,7 +88,7 @@ class Import:
         return Step(
             self.path,
             self.changes,
-            write=lambda: self.maas.client.post(RESOURCES, op="import"),
+            write=lambda: order(self.maas, RESOURCES, "import"),
             then=lambda: self._follow(is_needed),
             again=again,
         )

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Change, Events, Failed, Obj, Step
+from saltinfra.core.plan import Change, Events, Failed, Obj, Step, in_order
 from saltinfra.core.spec import KEY, LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.core.words import some
-from saltinfra.maas.images.importing import IMAGES, Import, lacking_images
+from saltinfra.maas.images.importing import IMAGES, RESOURCES, Import, lacking_images
 from saltinfra.maas.images.sources import CHOICE, SELECTIONS, BootSource, BootSources
 from saltinfra.maas.region.kind import RegionKind, url_password, without_password
 
@@ -97,9 +98,14 @@ class Selections(RegionKind[Selection]):
     def is_builtin(self, obj: Obj) -> bool:
         return self._goes_along(obj) or (self.prunes and self._commissions(obj))
 
+    def observe(self, obj: Obj) -> Obj:
+        return super().observe(obj) | {"labels": _once_each(obj["labels"])}
+
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         """With `*` spelt out, since a new region has a narrower selection of its own."""
-        return {key: obj[key] for key in ("url", "os", "release", *LISTS)}
+        return {key: obj[key] for key in ("url", "os", "release", *LISTS)} | {
+            "labels": _once_each(obj["labels"])
+        }
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
         objects = self.live if objects is None else objects
@@ -107,6 +113,8 @@ class Selections(RegionKind[Selection]):
 
     def desired(self, item: Item[Selection]) -> Obj:
         lists = {key: getattr(item.spec, key) for key in LISTS if item.spec.has(key) or not item.live}
+        if "labels" in lists:
+            lists["labels"] = _once_each(lists["labels"])
         if item.live:
             return lists
         os, release = release_in(item.name, item.declared)
@@ -135,12 +143,14 @@ class Selections(RegionKind[Selection]):
         source = self._source_of(item).obj
         form = {key: value for key, value in values.items() if key != "url"}
         with _once_catalogued():
-            created: Obj = self.client.post(f"boot-sources/{source['id']}/selections/", form)
+            created: Obj = self.client.post(
+                f"boot-sources/{source['id']}/selections/", self._marked(item, form)
+            )
         return created
 
     def update(self, item: Item[Selection], values: Obj) -> Obj | None:
         with _once_catalogued():
-            return super().update(item, values)
+            return super().update(item, self._marked(item, values))
 
     def plan_entries(self) -> Events:
         """One import follows them all, for those that change and those whose images never came."""
@@ -153,7 +163,8 @@ class Selections(RegionKind[Selection]):
             for item in self.items
             if item.spec.download
             and not (item.spec.absent or item.path in failed)
-            and (item.path in written or lacking_images(self.service, item.obj))
+            and self._is_enabled(item)
+            and (item.path in written or _is_marked(item.obj) or lacking_images(self.service, item.obj))
         ]
         if due:
             changes = [_import_of(item) for item in due]
@@ -165,7 +176,39 @@ class Selections(RegionKind[Selection]):
         saved = [item for item in due if item.live and not self.difference(item)]
         if saved:
             changes = [_import_of(item) for item in saved]
-            yield from Import(self.service, changes[0].path, changes, [item.obj for item in saved]).plan()
+            plan = Import(self.service, changes[0].path, changes, [item.obj for item in saved]).plan()
+            yield from in_order(chain(plan, *map(self._unmark, saved)))
+
+    def _marked(self, item: Item[Selection], values: Obj) -> Obj:
+        """Repeats a label until the import is over, where the images alone would not show that one is due.
+
+        MAAS does not say what `*` stands for, and a repeat changes nothing that it imports.
+        """
+        after = (item.live or {}) | values
+        is_plain = item.live is None and not any(
+            obj["name"] == f"{after['os']}/{after['release']}" for obj in self.service.read(RESOURCES)
+        )
+        if is_plain or not (item.spec.download and after["labels"] and self._is_enabled(item)):
+            return values
+        labels = _once_each(after["labels"])
+        return values | {"labels": [*labels, labels[0]]}
+
+    def _unmark(self, item: Item[Selection]) -> Events:
+        def again() -> Events:
+            self.reread(item)
+            yield from self._unmark(item)
+
+        if item.live and _is_marked(item.live):
+            send = partial(
+                self.client.put, self.url_of(item.live), {"labels": _once_each(item.live["labels"])}
+            )
+            yield Step(item.path, write=send, again=again)
+
+    def _is_enabled(self, item: Item[Selection]) -> bool:
+        """From MAAS 3.8, a source can be switched off."""
+        source = self.sources.with_id(item.live["boot_source_id"]) if item.live else self._source_of(item)
+        declared = source.spec.values() if source.selected else {}
+        return ((source.live or {}) | declared).get("enabled") is not False
 
     def _source_of(self, item: Item[Selection]) -> Item[BootSource]:
         if item.declared.url:
@@ -201,6 +244,14 @@ def release_in(key: str, selection: Selection) -> tuple[str, str]:
     if selection.release:
         return selection.os or "ubuntu", selection.release
     return selection.os or os or "ubuntu", release
+
+
+def _once_each(labels: list[str]) -> list[str]:
+    return list(dict.fromkeys(labels))
+
+
+def _is_marked(selection: Obj) -> bool:
+    return bool(selection["labels"] != _once_each(selection["labels"]))
 
 
 def _import_of(item: Item[Selection]) -> Change:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
@@ -14,13 +14,15 @@ from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.spec import KEY, Entry, Wire
 from saltinfra.core.values import Url
 from saltinfra.core.words import some
+from saltinfra.maas.client import encoded
 from saltinfra.maas.images.importing import IMAGES
-from saltinfra.maas.region.kind import RegionKind, url_password, without_password
+from saltinfra.maas.region.kind import MOST_NAMED, RegionKind, url_password, without_password
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
 
 SELECTIONS = ("region", "boot_sources_selections")
+SINCE_3_8 = ("name", "priority", "enabled", "skip_keyring_verification")
 CHOICE = "choice of images"  # what an import follows: the writes to sources and selections
 
 
@@ -46,6 +48,14 @@ class BootSource(Entry):
     """A path on the region controller. A source has either this or `keyring_data`."""
     keyring_data: Annotated[str, AfterValidator(_base64)] = ""
     """The keyring itself, in base64."""
+    name: str | None = None
+    """From MAAS 3.8. By default, the URL."""
+    priority: Annotated[int, Field(ge=0)] | None = None
+    """From MAAS 3.8. Where sources offer the same image, the highest wins."""
+    enabled: bool = True
+    """From MAAS 3.8. Nothing is imported from a source that is not enabled."""
+    skip_keyring_verification: bool = False
+    """From MAAS 3.8. Import without checking signatures, so that no keyring is needed."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.keyring_file and self.keyring_data:
@@ -100,7 +110,10 @@ class BootSources(RegionKind[BootSource]):
         return as_url(held) == as_url(wanted) if key == "url" else held == wanted
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
-        return {key: value for key, value in super().exported(obj).items() if with_name or key != "url"}
+        entry = super().exported(obj)
+        if as_url(entry.get("name")) == self.identity(obj):
+            del entry["name"]
+        return {key: value for key, value in entry.items() if with_name or key != "url"}
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
         objects = self.live if objects is None else objects
@@ -109,13 +122,19 @@ class BootSources(RegionKind[BootSource]):
         return super().export([obj for obj in objects if not url_password(obj["url"])])
 
     def desired(self, item: Item[BootSource]) -> Obj:
-        values = {key: value for key, value in item.spec.values().items() if value}
+        values = {key: value for key, value in item.spec.values().items() if value not in (None, "")}
         if item.live and item.spec.keyring_data:
             values["keyring_file"] = ""
         return ({"url": item.name} if as_url(item.name) else {}) | values
 
     def check(self, item: Item[BootSource], change: Difference) -> None:
-        if change.action == "create" and not (item.spec.keyring_file or item.spec.keyring_data):
+        newer = [key for key in SINCE_3_8 if change.values.get(key) not in (None, self.shapes[key].default)]
+        if newer and self.client.version < (3, 8):
+            raise InfraError(f"`{newer[0]}` needs MAAS 3.8 or later, and this is {self.maas_version}")
+        spec = item.spec
+        if change.action == "create" and not (
+            spec.keyring_file or spec.keyring_data or spec.skip_keyring_verification
+        ):
             raise InfraError(
                 "the boot source does not exist, and creating it takes `keyring_file` or `keyring_data`"
             )
@@ -124,6 +143,12 @@ class BootSources(RegionKind[BootSource]):
                 "has `keyring_data`, which MAAS cannot exchange for a `keyring_file`;"
                 " delete the source with `absent: true`, then declare it again"
             )
+
+    def reaches(self, item: Item[BootSource], change: Difference) -> Iterable[str]:
+        held = self.service.read(f"{self.url_of(item.obj)}selections/") if change.action == "delete" else []
+        if held:
+            releases = some((f"{obj['os']}/{obj['release']}" for obj in held), MOST_NAMED)
+            yield f"MAAS deletes its selections with it, and then their images: {releases}"
 
     def step(self, item: Item[BootSource], change: Difference) -> Step:
         step = super().step(item, change)
@@ -147,5 +172,5 @@ class BootSources(RegionKind[BootSource]):
         form = self.wire(values)
         keyring = base64.b64decode(form.pop("keyring_data", ""))
         files = {"keyring_data": ("keyring.gpg", keyring)} if keyring else None
-        saved: Obj = self.client.request(method, path, {}, data=form, files=files)
+        saved: Obj = self.client.request(method, path, {}, data=encoded(form), files=files)
         return saved

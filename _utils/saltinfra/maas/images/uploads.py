@@ -1,9 +1,8 @@
 """Custom images, which are uploaded from a file on the minion."""
 
 import hashlib
-import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Literal
@@ -12,22 +11,28 @@ from pydantic import AfterValidator, Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Note, Obj, Step
+from saltinfra.core.plan import Events, Obj, Step
 from saltinfra.core.spec import KEY, LOCAL, WRITE_ONLY, Entry
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
 from saltinfra.maas.images.importing import IMAGES, RESOURCES
+from saltinfra.maas.images.transfer import Transfer, chunks, newest_file
 from saltinfra.maas.kind import MaasKind
 from saltinfra.maas.racks import copy_images_to_racks
 
-log = logging.getLogger(__name__)
-
-CHUNK = 4 * 2**20
 DEFAULT_ARCHITECTURE = "amd64/generic"
 
 Architecture = Annotated[str, AfterValidator(lambda text: text.lower() + ("" if "/" in text else "/generic"))]
 Digest = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 FileType = Literal["tgz", "tbz", "txz", "ddtgz", "ddtbz", "ddtxz", "ddtar", "ddbz2", "ddgz", "ddxz", "ddraw"]
+# What MAAS calls each of them once it is uploaded.
+FILETYPES = {
+    **{f"root-{kind}": kind for kind in ("tgz", "tbz", "txz")},
+    **{f"root-dd.{kind}": f"dd{kind}" for kind in ("tar", "bz2", "gz", "xz", "raw")},
+    "root-dd": "ddtgz",
+    "root-dd.tar.bz2": "ddtbz",
+    "root-dd.tar.xz": "ddtxz",
+}
 
 
 class BootResource(Entry):
@@ -40,10 +45,11 @@ class BootResource(Entry):
     sha256: Digest | None = None
     """The file's digest. With it, the file is read only when it has to be uploaded."""
     filetype: Annotated[FileType, WRITE_ONLY] = "tgz"
+    """By default that of the last upload, or `tgz`. Taken only with an upload."""
     title: Annotated[str, WRITE_ONLY] = ""
     """MAAS takes it only with an upload, so until the next one a difference is drift."""
     base_image: Annotated[str, WRITE_ONLY] = ""
-    """Such as `ubuntu/noble`; by default the commissioning release. Taken only with an upload."""
+    """Such as `ubuntu/noble`; by default the commissioning release. Fixed by the first upload."""
 
 
 def image_in(key: str, resource: BootResource) -> tuple[str, str]:
@@ -86,13 +92,27 @@ class BootResources(MaasKind[BootResource]):
         return next(iter(found), None)
 
     def observe(self, obj: Obj) -> Obj:
-        file = _newest_file(obj)
-        return super().observe(obj) | {"sha256": file["sha256"] if file.get("complete") else None}
+        file = newest_file(obj)
+        digest = file["sha256"] if file.get("complete") else None
+        return super().observe(obj) | {
+            "sha256": digest,
+            "filetype": FILETYPES.get(file.get("filetype", ""), "tgz"),
+        }
+
+    def exported(self, obj: Obj, with_name: bool = False) -> Obj:
+        entry = super().exported(obj, with_name)
+        return {
+            key: value
+            for key, value in entry.items()
+            if with_name or key != "name" or value != self.name_of(obj)
+        }
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
-        if names := [self.name_of(obj) for obj in (self.live if objects is None else objects)]:
-            self.service.warn(f"the custom images {some(names)} are left out: MAAS does not know their files")
-        return {}
+        if entries := super().export(objects):
+            self.service.warn(
+                f"to upload the custom images {some(entries)} elsewhere, give each its `content`"
+            )
+        return entries
 
     def desired(self, item: Item[BootResource]) -> Obj:
         name, architecture = self.identity(item.live) if item.live else self.identity_of(item)
@@ -105,16 +125,17 @@ class BootResources(MaasKind[BootResource]):
         change = super().difference(item)
         return replace(change, action="upload") if change and change.action != "delete" else change
 
-    def steps(self, item: Item[BootResource]) -> Events:
-        steps = list(super().steps(item))
-        yield from steps
-        if item.live and not (steps or item.spec.absent):
-            declared = {key: getattr(item.spec, key) for key in ("title", "base_image")}
-            if new := {
-                key: value for key, value in declared.items() if value and value != item.live.get(key)
-            }:
-                old = {key: item.live.get(key) for key in new}
-                yield Note("drift", item.path, "MAAS takes this only with an upload of new content", old, new)
+    def drift(self, item: Item[BootResource]) -> Iterable[tuple[str, Obj, Obj]]:
+        held, reasons = self.observe(item.obj), {}
+        if not self.difference(item):
+            reasons = dict.fromkeys(
+                ("title", "filetype"), "MAAS takes `{}` only with an upload of new content"
+            )
+        if held["base_image"]:  # up to 3.4, MAAS does not say
+            reasons["base_image"] = "MAAS keeps the `{}` of the first upload; delete the image to change it"
+        for key, wanted in item.spec.values().items():
+            if key in reasons and wanted and wanted != held[key]:
+                yield reasons[key].format(key), {key: held[key]}, {key: wanted}
 
     def check(self, item: Item[BootResource], change: Difference) -> None:
         """Announcing an image empties its previous version, so a wrong file must be caught before that."""
@@ -138,46 +159,36 @@ class BootResources(MaasKind[BootResource]):
             self.delete(item)
             return
         digest, size = self._digest_and_size(item)
-        held = item.live or {}
-        offset = _resumable_at(_newest_file(held), digest, size)
-        if offset is None:
-            kept = {key: held[key] for key in ("title", "base_image") if held.get(key)}
-            form: Obj = kept | self.desired(item) | {"size": size, "filetype": item.spec.filetype}
-            form["name"] = form["name"] if "/" in form["name"] else f"custom/{form['name']}"
-            item.live = self.client.post(self.endpoint, form)
+        held = self.observe(item.live) if item.live else {}
+        kept = {key: held[key] for key in ("title", "base_image", "filetype") if held.get(key)}
+        form: Obj = {"filetype": "tgz"} | kept | self.desired(item) | {"size": size}
+        form["name"] = form["name"] if "/" in form["name"] else f"custom/{form['name']}"
+        is_same = (
+            newest_file(item.live or {}).get("sha256") == digest and form["filetype"] == held["filetype"]
+        )
         try:
-            self._upload(item, offset or 0, size)
+            item.live = Transfer(self.service, str(item.spec.content), form).run(item.live or {}, is_same)
         except InfraError as error:
-            error.args = (f"{error} (the image cannot be deployed until a run finishes the upload)",)
+            if "/upload/" in str(error) or error.failure.may_have_written:
+                error.args = (f"{error} (the image cannot be deployed until a run finishes the upload)",)
             raise
 
     def settle(self, item: Item[BootResource], change: Difference) -> Events:
         if change.action == "upload":
             yield Wait(
                 f"MAAS to copy the image {item.name} to its controllers",
-                lambda keys: {item.path: _newest_file(self.load(item.obj))},
+                lambda keys: {item.path: newest_file(self.load(item.obj))},
                 item.path,
                 lambda file: bool(file.get("complete")),
                 lambda file: f"{file.get('progress', 0):.0f}%",
             )
             yield from copy_images_to_racks(self.service)
 
-    def _upload(self, item: Item[BootResource], offset: int, size: int) -> None:
-        """MAAS gives no address to upload to if it has the same content under another name."""
-        path = _newest_file(item.obj).get("upload_uri", "").partition("/api/2.0/")[2]
-        for chunk in _chunks(str(item.spec.content), offset) if path else ():
-            self.client.request(
-                "PUT", path, {}, data=chunk, headers={"Content-Type": "application/octet-stream"}
-            )
-            before, offset = offset, offset + len(chunk)
-            if 20 * offset // size > 20 * before // size:
-                log.info("uploading %s: %d%% of %d MB", item.name, 100 * offset // size, size // 10**6)
-
     def _digest_and_size(self, item: Item[BootResource]) -> tuple[str, int]:
         file = str(item.spec.content)
         if file not in self._files:
             digest, size = hashlib.sha256(), 0
-            for chunk in _chunks(file):
+            for chunk in chunks(file):
                 digest.update(chunk)
                 size += len(chunk)
             self._files[file] = digest.hexdigest(), size
@@ -190,26 +201,3 @@ class BootResources(MaasKind[BootResource]):
     @cached_property
     def _counts(self) -> Counter[str]:
         return Counter(obj["name"] for obj in self.live)
-
-
-def _chunks(file: str, offset: int = 0) -> Iterator[bytes]:
-    try:
-        with open(file, "rb") as stream:
-            stream.seek(offset)
-            while chunk := stream.read(CHUNK):
-                yield chunk
-    except OSError as error:
-        raise InfraError(f"cannot read {file} on this minion: {error.strerror}") from None
-
-
-def _newest_file(obj: Obj) -> Obj:
-    """Versions are called 20260131, 20260131.1 and so on."""
-    sets = obj.get("sets", {})
-    newest = max(sets, key=lambda version: (version[:8], len(version), version), default=None)
-    return next(iter(sets[newest]["files"].values()), {}) if newest else {}
-
-
-def _resumable_at(file: Obj, digest: str, size: int) -> int | None:
-    """MAAS reports a share, not a count of bytes, so it is trusted only where it falls between two chunks."""
-    offset = round(file.get("progress", 0) * size / 100)
-    return offset if file.get("sha256") == digest and (offset % CHUNK == 0 or offset == size) else None
