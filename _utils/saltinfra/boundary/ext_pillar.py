@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -79,6 +78,9 @@ def _addresses(minion: str, lookup: "Lookup", options: Options) -> Found:
         if options.on_error != "stale":
             raise
         found, age = lookup.last_good()
+        missing = [f"{host.network}:{host.name}" for host, ip in found.items() if not ip]
+        if options.reserve and missing:
+            raise InfraError(f"{error}; no earlier answer has an address for {some(missing)}") from None
         if not any(found.values()):
             raise InfraError(f"{error}; there is no earlier answer to fall back on") from None
         log.warning("%s: %s; %s gets the last good answer, %.0f s old", NAME, error, minion, age)
@@ -112,6 +114,20 @@ def _call(pillar: Mapping[str, Any], config: Mapping[str, Any], options: Options
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def _in_thread(work: Callable[[], Any]) -> futures.Future[Any]:
+    """Unlike an executor's, this thread does not keep the process from ending."""
+    result: futures.Future[Any] = futures.Future()
+
+    def attempt() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return result
 
 
 class Lookup:
@@ -199,17 +215,8 @@ class Lookup:
         if outage := self._entry("outage", self._ttl):
             raise InfraError(outage["value"])
         time_left = max(0, self._deadline - clock.now())
-        result: futures.Future[Any] = futures.Future()
-
-        def attempt() -> None:
-            try:
-                result.set_result(work())
-            except Exception as error:
-                result.set_exception(error)
-
-        threading.Thread(target=attempt, daemon=True).start()
         try:
-            return result.result(time_left)
+            return _in_thread(work).result(time_left)
         except futures.TimeoutError:
             message = self._too_slow()
             if time_left < self._options.timeout / 2:  # it was spent in the queue, which is no outage
@@ -223,16 +230,16 @@ class Lookup:
     def _alone(self) -> Iterator[None]:
         """One of the master's workers asks MAAS, and the others wait for its answer."""
         self._lock_file.parent.mkdir(parents=True, exist_ok=True)
-        with self._lock_file.open("w") as file:
-            for tries in count(1):
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    if clock.now() >= self._deadline:
-                        raise InfraError(self._too_slow()) from None
-                    clock.sleep(min(0.01 * tries, 0.2))
+        file = self._lock_file.open("w")
+        # Waiters that block are served in turn. Ones that poll can lose to every newcomer.
+        turn = _in_thread(partial(fcntl.flock, file, fcntl.LOCK_EX))
+        try:
+            if not futures.wait([turn], max(0, self._deadline - clock.now())).done:
+                raise InfraError(f"{self._too_slow()}, as other renders were ahead of this one")
+            turn.result()
             yield
+        finally:
+            turn.add_done_callback(lambda _: file.close())
 
     @cached_property
     def _deadline(self) -> float:

@@ -64,10 +64,9 @@ def test_reserve_adds_but_never_moves_or_releases(render, site):
     assert [site.held[name] for name in ("db.maas", "retired.maas")] == [["10.30.0.20"], ["10.30.0.21"]]
 
 
-def test_a_refused_reservation_is_not_tried_by_every_minion(render, maas, caplog):
+def test_a_refused_reservation_is_not_tried_by_every_minion(render, maas):
     hosts = {"db": "auto", "vip": "10.30.0.20"}
-    assert render(hosts, reserve=True) == DB
-    assert "10.30.0.20 is held by db.maas" in caplog.text
+    assert "10.30.0.20 is held by db.maas" in render(hosts, reserve=True)["_errors"][0]
     maas.tap.clear()
     assert "held by db.maas" in render(hosts, reserve=True, on_error="fail")["_errors"][0]
     assert maas.tap.requests == []
@@ -81,6 +80,30 @@ def test_renders_at_once_share_a_handful_of_requests(render, maas, reserve):
     addresses = {"db": "10.30.0.20"} | ({"cache": "10.30.0.2"} if reserve else {})
     assert answers == [{"maas_addresses": {"apps": addresses}}] * 24
     assert len(maas.tap.requests) == (11 if reserve else 3)
+
+
+@pytest.mark.parametrize("timeout", [0.05, 60])
+def test_with_reserve_a_crowd_of_renders_each_gets_its_address_or_an_error(render, site, timeout):
+    assert render() == DB
+
+    def own(number):
+        return render({"db": "auto", f"own{number}": "auto"}, reserve=True, timeout=timeout)
+
+    with ThreadPoolExecutor(10) as threads:
+        answers = list(threads.map(own, range(40)))
+    held, served = site.held, [a["maas_addresses"]["apps"] for a in answers if list(a) != ["_errors"]]
+    assert [apps for apps in served if len(apps) != 2] == []
+    assert all(held[f"{name}.maas"] == [ip] for apps in served for name, ip in apps.items())
+    assert timeout < 60 or len(served) == 40
+
+
+def test_with_reserve_only_a_whole_answer_bridges_an_outage(render, maas, age):
+    assert render(reserve=True) == DB
+    outage(maas)
+    age(20)
+    assert render(reserve=True) == DB
+    error = render({"db": "auto", "new": "auto"}, reserve=True)["_errors"][0]
+    assert "no earlier answer has an address for apps:new" in error
 
 
 def test_the_cache_has_a_lifetime_and_is_not_shared_between_regions(render, site, config, make_maas, age):

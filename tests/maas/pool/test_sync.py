@@ -137,10 +137,34 @@ def test_a_move_holds_the_new_address_before_it_gives_up_the_old(sync, converge,
     assert site.held == {"db.maas": ["10.30.0.20"]}
     maas.tap.inject(tap.answer(Reply(403, b"no")), lambda request: request.action == "release")
     assert [change["action"] for change in sync(apps={"db": "10.30.0.21"})["changes"]] == ["reserve"]
-    assert "also has 10.30.0.20" in sync(apps={"db": "10.30.0.21"})["warnings"][0]["comment"]
-    maas.post("ipaddresses/", op="release", ip="10.30.0.20")
-    assert converge(apps={"db": "10.30.0.22"}) == {}
-    assert site.held == {"db.maas": ["10.30.0.22"]}
+    assert site.held["db.maas"] == ["10.30.0.20", "10.30.0.21"]
+    assert converge(apps={"db": "10.30.0.21"}) == {}
+    assert site.held == {"db.maas": ["10.30.0.21"]}
+
+
+@pytest.mark.parametrize("writes", range(3))
+@pytest.mark.parametrize("then", ["10.30.0.21", "10.30.0.20", "auto", ""])
+def test_the_next_sync_clears_up_after_a_move_that_stopped_at_any_write(
+    sync, region, site, maas, writes, then
+):
+    site.reserve("db", "10.30.0.20")
+    later()
+    stop = tap.answer(Reply(400, b"stopped"))
+    maas.tap.inject(stop, lambda request: request.is_write, skip=writes, times=float("inf"))
+    assert sync(apps={"db": "10.30.0.21"})["errors"]
+    maas.tap.clear()
+    region.unchanged({"region": {"domains": {"maas": {"prune": True, "records": {}}}}})
+    report = sync(apps={"db": then})
+    is_extra = writes == 2 and then in ("10.30.0.20", "auto")
+    assert (report["errors"], "also has 10.30.0.21" in repr(report["warnings"])) == ([], is_extra)
+    kept = [then.replace("auto", "10.30.0.20"), *(["10.30.0.21"] if is_extra else [])]
+    assert site.held == ({"db.maas": kept} if then else {})
+
+
+def test_a_host_moves_with_a_key_that_may_not_name_addresses(converge, salt, site, maas):
+    salt.config["maas"] = maas.settings | {"token": maas.token_of("alice")}
+    assert converge(apps={"db": "10.30.0.20"}) == converge(apps={"db": "10.30.0.21"}) == {}
+    assert site.held == {"db.maas": ["10.30.0.21"]}
 
 
 def test_addresses_pass_along_a_chain_but_not_round_a_circle(converge, site):
@@ -235,6 +259,7 @@ def test_a_name_without_an_address_gets_one(converge, site, maas):
     maas.post("dnsresourcerecords/", fqdn="db.maas", rrtype="TXT", rrdata="kept")
     assert converge(apps={"db": "10.30.0.9"}) == converge(apps={"db": ""}) == {}
     assert [record["rrdata"] for record in maas.get("dnsresourcerecords/")] == ["kept"]
+    assert site.held == {"db.maas": []}
 
 
 FAULTS = {
@@ -246,7 +271,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("skip", range(4))
+@pytest.mark.parametrize("skip", range(5))
 def test_a_fault_at_any_write_is_reported_truly_and_leaves_no_second_address(sync, site, maas, fault, skip):
     site.reserve("moved", "10.30.0.200")
     site.reserve("gone", "10.30.0.201")
@@ -272,6 +297,19 @@ def test_the_sync_that_came_second_gives_up_its_own_address(sync, site, maas, is
     assert report["errors"] == []
     assert site.held == {"db.maas": ["10.30.0.77", "10.40.0.2"]}
     assert report["changes"][0]["new"] == {"address": "10.30.0.77"}
+
+
+def test_a_release_that_keeps_losing_a_race_gives_up(sync, site, maas):
+    def rival_first(forward):
+        site.reserve("db", "10.30.0.77")
+        later()
+        return forward()
+
+    maas.tap.inject(rival_first, reserving)
+    lost = tap.answer(Reply(409, b"<html>Conflict Error</html>", {"Retry-After": "5"}))
+    maas.tap.inject(lost, lambda request: request.action == "release", times=300)
+    assert "409" in sync(apps={"db": "auto"})["errors"][0]["comment"]
+    assert 1 <= sum(write.action == "release" for write in maas.tap.writes) <= 9
 
 
 def test_the_sync_that_came_first_leaves_the_rival_s_address_alone(sync, site, maas):

@@ -16,6 +16,7 @@ from saltinfra.maas.pool.holdings import default_domain, node_addresses, used_in
 from saltinfra.maas.pool.hosts import look_up, read_names
 from saltinfra.maas.pool.spec import AUTO, Pool, PoolHost, name_problem
 from saltinfra.maas.pool.writes import release_address
+from saltinfra.maas.region.dns_writes import names_losing
 from saltinfra.maas.service import Maas
 
 if TYPE_CHECKING:
@@ -80,6 +81,8 @@ def release_ipaddress(call: "Call", ipaddress: Any) -> str:
 
     def plan(maas: Maas) -> Events:
         if maas.client.get("ipaddresses/", ip=ip):
+            for warning in names_losing(maas.client.get("dnsresources/"), [ip]):
+                log.warning("%s: %s", ip, warning)
             change = Change((ip,), "address", "release", {"address": ip})
             yield Step((ip,), [change], write=lambda: release_address(maas, ip), again=lambda: plan(maas))
         elif maas.client.get("ipaddresses/", ip=ip, all=True):

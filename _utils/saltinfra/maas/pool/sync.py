@@ -20,7 +20,8 @@ from saltinfra.maas.pool.holdings import (
     used_in,
 )
 from saltinfra.maas.pool.spec import AUTO, RELEASED, ROOT, Pool, PoolHost, declared_twice, read_pool
-from saltinfra.maas.pool.writes import Claim, Writes, holder
+from saltinfra.maas.pool.writes import Claim, Writes, holder, marks_among
+from saltinfra.maas.region.dns_writes import addresses_of
 from saltinfra.maas.service import Maas
 
 if TYPE_CHECKING:
@@ -78,8 +79,9 @@ class Sync:
             self._resources[resource["fqdn"].lower()].append(resource)
         networks = by_network(maas.read("dnsresources/"))
         self._claims = [Claim(host, self._spelling(host.fqdn(self._default_domain)), []) for host in hosts]
+        self._marks = {} if only_adds else marks_among(maas.read("dnsresources/"))
         for claim in self._claims:
-            claim.before = claim.among(networks)
+            claim.before, claim.is_marked = claim.among(networks), claim.mark in self._marks
         self._writes = Writes(maas, self._claims, stop_at)
 
     def plan(self) -> Events:
@@ -100,6 +102,11 @@ class Sync:
         if extras := [ip for ip in kept if ip != own and host.wish != RELEASED]:
             advice = "which is left alone; `maasng.release_ipaddress` releases it"
             yield Note("warnings", host.path, f"also has {some(extras)} on this network, {advice}")
+        if claim.is_marked:
+            mark = self._marks[claim.mark][0]["fqdn"]
+            yield Note(
+                "warnings", host.path, f"an earlier move was interrupted; this sync removes its mark, {mark}"
+            )
         reserving: list[Hashable] = []
         if host.wish != RELEASED and (moves or not kept) and not self._is_a_node(claim):
             self._check_name(claim)
@@ -108,6 +115,11 @@ class Sync:
                 step.needs, step.gives = self._check_address(claim, host.fixed), [FIRST_ROUND]
             else:
                 step.after, step.gives = [FIRST_ROUND], [RESERVING]
+            if surplus and not claim.is_marked:
+                marking = self._writes.mark(claim, surplus[0])
+                marking.needs, marking.gives = list(step.needs), [FIRST_ROUND]
+                step.needs.append(marking)
+                yield marking
             reserving = [step]
             yield step
         for index, ip in enumerate(surplus):
@@ -117,9 +129,12 @@ class Sync:
             yield step
 
     def _surplus(self, claim: Claim) -> list[str]:
-        """What the host gives up. Where a host that moves has several, MAAS cannot say which was ours."""
-        moves = claim.host.fixed and len(claim.before) == 1 and claim.host.fixed not in claim.before
-        return claim.before if (moves or claim.host.wish == RELEASED) and not self._only_adds else []
+        """What the host gives up. Where a host that moves has several, only a mark says which was ours."""
+        if self._only_adds or claim.host.wish == AUTO:
+            return []
+        marked = {held["ip"] for mark in self._marks.get(claim.mark, ()) for held in addresses_of(mark)}
+        gives_up_all = claim.host.wish == RELEASED or len(claim.before) == 1
+        return [ip for ip in claim.before if ip != claim.host.fixed and (gives_up_all or ip in marked)]
 
     def _is_a_node(self, claim: Claim) -> bool:
         """Whether a machine or device of the host's name has what the host needs."""

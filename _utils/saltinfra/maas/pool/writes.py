@@ -1,10 +1,11 @@
 """Reserving and releasing, so that neither a lost reply nor a rival sync leaves a host two addresses."""
 
+import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from netaddr import iter_iprange
 
@@ -14,6 +15,8 @@ from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_orde
 from saltinfra.core.words import UNKNOWN, some
 from saltinfra.maas.pool.holdings import USER_RESERVED, by_network, dhcp_reservations, used_in
 from saltinfra.maas.pool.spec import PoolHost
+from saltinfra.maas.region.dns import MOVING
+from saltinfra.maas.region.dns_writes import addresses_of
 from saltinfra.maas.service import Maas
 
 
@@ -27,6 +30,15 @@ class Claim:
     mine: list[str] = field(default_factory=list)  # those that this sync reserved
     unanswered: int = 0  # reservations that were sent, and have not been seen since
     shown: Obj = field(default_factory=dict)  # in the report; an automatic address is filled in when known
+    is_marked: bool = False
+
+    @property
+    def mark(self) -> str:
+        """While the host moves, the label of a second name for its old address, which goes with that.
+
+        Nothing else tells a later sync which of two addresses an interrupted move was to release.
+        """
+        return MOVING + hashlib.sha256(f"{self.fqdn.lower()} {self.host.cidr}".encode()).hexdigest()[:12]
 
     def among(self, networks: dict[str, dict[str, list[str]]]) -> list[str]:
         return networks.get(self.host.cidr, {}).get(self.fqdn.lower(), [])
@@ -35,6 +47,7 @@ class Claim:
 class Writes:
     def __init__(self, maas: Maas, claims: list[Claim], stop_at: float) -> None:
         self._maas, self._claims, self._stop_at = maas, claims, stop_at
+        self._to_free: set[str] = set()  # addresses that were first taken off their name
         self._picking = threading.Lock()
 
     @cached_property
@@ -42,9 +55,35 @@ class Writes:
         """By address, the names that had it when the sync began."""
         names = defaultdict(set)
         for resource in self._maas.read("dnsresources/"):
-            for held in resource["ip_addresses"] or ():
+            for held in () if resource["fqdn"].startswith(MOVING) else addresses_of(resource):
                 names[held["ip"]].add(resource["fqdn"].lower())
         return dict(names)
+
+    def mark(self, claim: Claim, ip: str) -> Step:
+        def write() -> None:
+            claim.is_marked = True
+            domain = next(d["id"] for d in self._maas.read("domains/") if d.get("is_default", d["id"] == 0))
+            try:
+                self._maas.client.post(
+                    "dnsresources/", {"name": claim.mark, "domain": domain, "ip_addresses": ip}
+                )
+            except InfraError as error:
+                if error.status != 403:  # any user may reserve addresses, but only an admin may name them
+                    raise
+
+        def again() -> Events:
+            if not self._maas.client.get("dnsresources/", name=claim.mark):
+                yield self.mark(claim, ip)
+
+        return Step(claim.host.path, write=write, again=again, lane=claim.fqdn)
+
+    def _unmark(self, claim: Claim, marks: list[Obj]) -> Events:
+        def again() -> Events:
+            return self._unmark(claim, self._maas.client.get("dnsresources/", name=claim.mark))
+
+        for mark in marks:
+            delete = partial(self._maas.client.delete, f"dnsresources/{mark['id']}/")
+            yield Step(claim.host.path, write=delete, again=again)
 
     def reserve(self, claim: Claim) -> Step:
         """The lane matters: two reservations of one new name at once make two DNS resources."""
@@ -66,14 +105,25 @@ class Writes:
             if ip in claim.among(by_network(self._resources(claim))):
                 yield self.release(claim, ip, shown_as)
 
+        def free() -> Events:
+            if ip in self._to_free and self._maas.client.get("ipaddresses/", ip=ip):
+                yield Step(path, write=lambda: release_address(self._maas, ip), again=free)
+
         changes = [Change(path, "address", "release", {shown_as: ip}, {shown_as: None})] if shown_as else []
-        return Step(path, changes, write=lambda: self._release(claim, ip), again=again, lane=claim.fqdn)
+        write = partial(self._release, claim, ip)
+        return Step(path, changes, write=write, then=free, again=again, lane=claim.fqdn)
 
     def read_back(self) -> Events:
-        if written := [claim for claim in self._claims if claim.mine or claim.unanswered]:
-            networks = by_network(self._maas.client.get("dnsresources/"))
+        if written := [claim for claim in self._claims if claim.mine or claim.unanswered or claim.is_marked]:
+            resources = self._maas.client.get("dnsresources/")
+            networks, marks = by_network(resources), marks_among(resources)
             for claim in written:
-                yield from self._settle(claim, claim.among(networks))
+                held = claim.among(networks)
+                yield from self._settle(claim, held)
+                for mark in marks.get(claim.mark, ()):
+                    leaving = {address["ip"] for address in addresses_of(mark)} - {claim.host.fixed}
+                    if not (claim.host.fixed in held and leaving.intersection(held)):
+                        yield from self._unmark(claim, [mark])
 
     def _settle(self, claim: Claim, held: list[str]) -> Events:
         """Of the addresses that appeared during this sync, the one created first wins."""
@@ -192,18 +242,30 @@ class Writes:
             held = {entry["ip"]: entry for entry in resource["ip_addresses"] or () if entry["ip"]}
             if ip in held:
                 is_shared = self.names_at.get(ip, set()) - {claim.fqdn.lower()}
-                if is_shared or held.pop(ip)["alloc_type"] != USER_RESERVED:
-                    return self._detach(resource, [other for other in held if other != ip])
-                return release_address(self._maas, ip)
+                is_own = held.pop(ip)["alloc_type"] == USER_RESERVED and not is_shared
+                if is_own and (held or not resource["resource_records"]):
+                    return release_address(self._maas, ip)
+                if is_own:
+                    self._to_free.add(ip)
+                return self._detach(resource, list(held))
         raise InfraError(f"{claim.fqdn} no longer has {ip}", Failure.STALE)
 
     def _detach(self, resource: Obj, staying: list[str]) -> None:
-        """Releasing would take the address from its other names, or from its machine."""
+        """A release would take the address from other names or a machine, or delete this name's records."""
         url = f"dnsresources/{resource['id']}/"
         if staying or resource["resource_records"]:
             self._maas.client.put(url, {"ip_addresses": " ".join(staying)})
         else:
             self._maas.client.delete(url)
+
+
+def marks_among(resources: list[Obj]) -> dict[str, list[Obj]]:
+    """By label."""
+    marks = defaultdict(list)
+    for resource in resources:
+        if resource["fqdn"].startswith(MOVING):
+            marks[resource["fqdn"].partition(".")[0]].append(resource)
+    return marks
 
 
 def release_address(maas: Maas, ip: str) -> None:
