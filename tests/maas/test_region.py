@@ -48,7 +48,7 @@ def everything():
         sshprefs=[public_key(1, "me@host")],
         package_repositories={
             "tools": {"url": "http://example.org/apt", "components": "main, extra", "key": "KEY\n"},
-            "ports_archive": {"enabled": False},
+            "ports_archive": {"disabled_pockets": "backports"},
         },
         commissioning_scripts={"60-hello": {"script": SCRIPT, "timeout": 90, "tags": "a"}},
         subnets={"apps": {"cidr": "10.30.0.0/24"}},
@@ -70,7 +70,7 @@ def test_an_export_changes_nothing_and_rebuilds_the_region(region, runs, make_ma
         "upstream_dns": "192.0.2.53",
     }
     assert (found["domain"], found["sshprefs"]) == ("site.example.org", [public_key(1, "me@host")])
-    assert found["package_repositories"]["ports_archive"] == {"enabled": False}
+    assert found["package_repositories"]["ports_archive"] == {"disabled_pockets": ["backports"]}
     assert list(found["commissioning_scripts"]) == ["60-hello"]
     assert region.unchanged(exported)["undeclared"] == []
 
@@ -292,11 +292,130 @@ def test_a_repositorys_lists_can_be_emptied(region, maas):
     assert (held["arches"], held["disabled_pockets"]) == (["amd64", "i386"], [])
 
 
+def test_a_list_that_maas_cannot_empty_is_drift_unless_the_repository_is_replaced(region, maas):
+    tools = {"url": "ppa:a/b", "distributions": "noble", "components": "main"}
+    region.converge(tree(package_repositories={"t": tools}))
+    emptied = tools | {"components": [], "key": "KEY"}
+    (drift,) = region.converge(tree(package_repositories={"t": emptied}))["drift"]
+    assert (drift["old"], drift["new"]) == ({"components": ["main"]}, {"components": []})
+    assert maas.get("package-repositories/t/")["key"] == "KEY"
+    assert region.converge(tree(package_repositories={"t": emptied | {"replace": True}}))["drift"] == []
+    held = maas.get("package-repositories/t/")
+    assert (held["distributions"], held["components"]) == (["noble"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "reason"),
+    [
+        ("ports_archive", {"enabled": False}, "neither deletes nor disables"),
+        ("main_archive", {"components": "main"}, "takes `disabled_components`"),
+        ("main_archive", {"disabled_pockets": "proposed"}, "only updates, security, backports"),
+        ("own", {"url": "ppa:a/b", "disabled_components": "universe"}, "takes `components`"),
+    ],
+)
+def test_what_maas_refuses_of_a_repository_fails_in_the_preview(region, name, keys, reason):
+    assert (
+        reason in region.refused(tree(package_repositories={name: keys}))[f"{AT}package_repositories:{name}"]
+    )
+
+
+def with_header(*lines):
+    fence = "# --- {} MAAS 1.0 script metadata ---\n".format
+    return "#!/bin/sh\n" + fence("Start") + "".join(f"# {line}\n" for line in lines) + fence("End") + "true\n"
+
+
+@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("name: other", "header has `name: other`"),
+        ("description: Theirs", "header has `description: Theirs`"),
+        ("script_type: testing", "header has `script_type: testing`"),
+        ("name: [", "header is not valid YAML"),
+    ],
+)
+def test_a_script_whose_header_contradicts_its_entry_fails_in_the_preview(region, line, reason, exists):
+    if exists:
+        region.converge(tree(commissioning_scripts={"s": {"script": SCRIPT, "description": "Ours"}}))
+    entry = {"script": with_header(line), "description": "Ours"}
+    assert reason in region.refused(tree(commissioning_scripts={"s": entry}))[f"{AT}commissioning_scripts:s"]
+
+
+def test_a_script_whose_header_agrees_with_its_entry_converges(region, maas):
+    script = with_header("name: s", "script_type: commissioning", "description: >", "  Two", "  lines")
+    region.converge(tree(commissioning_scripts={"s": {"script": script, "description": "Two lines"}}))
+    assert maas.get("scripts/s")["description"].strip() == "Two lines"
+
+
+@pytest.mark.parametrize("name", ["60 hello", "60", "None"])
+def test_a_script_name_that_maas_refuses_fails_in_the_preview(region, name):
+    assert "no script name" in "".join(
+        region.refused(tree(commissioning_scripts={name: {"script": SCRIPT}})).values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "held"),
+    [
+        ("remote_syslog", "Log.example.org", "log.example.org:514"),
+        ("remote_syslog", "192.0.2.9:5514", "192.0.2.9:5514"),
+        ("remote_syslog", "2001:db8::9", "[2001:db8::9]:514"),
+        ("ntp_servers", "2001:DB8:0::1 ntp.example.org", "2001:db8::1 ntp.example.org"),
+        ("dns_trusted_acl", ["2001:DB8:0::/64"], "2001:db8::/64"),
+    ],
+)
+def test_a_setting_that_maas_respells_is_written_once(region, maas, name, typed, held):
+    region.converge(tree(maas_config={name: typed}))
+    assert setting(maas, name) == held
+
+
+@pytest.mark.parametrize(("times", "held"), [(1, "lab"), (float("inf"), "maas")])
+def test_a_setting_is_reported_only_once_maas_holds_it(region, maas, simulated_clock, times, held):
+    maas.tap.inject(tap.answer(Reply(200, b"OK")), lambda request: request.is_write, times=times)
+    report = region.apply(tree(maas_config={"maas_name": "lab"}))
+    assert (setting(maas, "maas_name"), bool(report["changes"])) == (held, held == "lab")
+    assert ("proxy" in repr(report["errors"])) == (held == "maas")
+
+
+def warnings(report):
+    return "\n".join(note["comment"] for note in report["warnings"])
+
+
+def test_the_preview_names_the_nodes_that_a_change_of_their_zone_tag_or_domain_reaches(region, maas):
+    maas.post("zones/", name="z")
+    maas.post("tags/", name="t")
+    for hostname in "kept", "moved":
+        system_id = maas.seed_machine(hostname)
+        maas.put(f"machines/{system_id}/", zone="z")
+        maas.post("tags/t/", op="update_nodes", add=system_id)
+    gone = tree(zones={"z": {"absent": True}}, machines={"moved": {"zone": "default"}})
+    assert warnings(region.plan(gone)) == "MAAS moves its machines to the default zone: kept"
+    assert warnings(region.plan(tree(tags={"t": {"absent": True}}))) == "MAAS takes the tag from kept, moved"
+    assert "among kept, moved" in warnings(region.plan(tree(tags={"t": {"definition": "//node"}})))
+    assert "FQDN of kept, moved" in warnings(region.plan(tree(domain="lab.org")))
+
+
+def test_a_user_who_owns_something_goes_only_with_an_heir(region, maas):
+    bob = {"email": "bob@example.org", "password": "example", "admin": True}
+    region.converge(tree(users={"bob": bob}))
+    region.salt.config["maas"] = maas.settings | {"token": maas.token_of("bob")}
+    region.converge(tree(domains={"maas": {"records": {"www": {"A": "10.20.0.50"}}}}))
+    region.salt.config["maas"] = maas.settings
+    assert "still owns 10.20.0.50" in region.refused(tree(users={"bob": {"absent": True}}))[f"{AT}users:bob"]
+    report = region.converge(tree(users={"bob": {"absent": True, "transfer_resources_to": "admin"}}))
+    assert warnings(report) == "MAAS gives `admin` what this user owns: 10.20.0.50"
+
+
+def test_opnfv_s_architectures_are_accepted_with_a_warning(region, maas):
+    assert "does nothing" in warnings(region.converge(tree(opnfv_arches="amd64 arm64", zones={"z": {}})))
+    assert "z" in names(maas, "zones/")
+
+
 def test_a_script_saved_on_windows_is_uploaded_clean_and_shown_as_a_digest(region, maas, tmp_path):
     (file := tmp_path / "hello").write_bytes(SCRIPT.replace("\n", "\r\n").encode("utf-8-sig"))
-    report = region.converge(tree(commissioning_scripts={"60 hello?": str(file)}))
-    assert maas.get("scripts/60%20hello%3F", op="download") == SCRIPT
-    assert maas.get("scripts/60%20hello%3F")["type_name"] == "Commissioning script"
+    report = region.converge(tree(commissioning_scripts={"60%hello": str(file)}))
+    assert maas.get("scripts/60%25hello", op="download") == SCRIPT
+    assert maas.get("scripts/60%25hello")["type_name"] == "Commissioning script"
     assert report["changes"][0]["new"]["script"].startswith("sha256:")
 
 

@@ -157,3 +157,87 @@ def test_a_lost_reply_to_one_of_a_devices_two_updates_repeats_neither(region, ma
     maas.tap.inject(tap.lose_reply, lambda request: request.is_write)
     region.converge(device(mac=OTHER_MAC, description="d"))
     assert [list(write.form) for write in maas.tap.writes] == [["mac_address"], ["description"]]
+
+
+def addressed(**lasts):
+    return {
+        name: {"mac": f"00:00:5e:00:53:{ord(name):x}", "interface": {"ip": f"10.20.0.{last}"}}
+        for name, last in lasts.items()
+    }
+
+
+def test_devices_pass_addresses_along_a_chain_but_cannot_swap_them(region, maas):
+    region.converge(tree(devices=addressed(a=40, b=41)))
+    errors = region.refused(tree(devices=addressed(a=41, b=40)))
+    assert "held by the device `b`" in errors[f"{AT}devices:a:interface"]
+    assert "to a spare address first" in errors[f"{AT}devices:b:interface"]
+    assert (
+        "held by the device `b`" in region.refused(tree(devices=addressed(a=41)))[f"{AT}devices:a:interface"]
+    )
+    region.converge(tree(devices=addressed(a=41, b=42)))
+    assert sorted(d["ip_addresses"] for d in maas.get("devices/")) == [["10.20.0.41"], ["10.20.0.42"]]
+
+
+def test_a_default_gateway_needs_a_subnet_that_has_one(region, maas):
+    region.converge(tree(subnets=APPS, devices={"sw": {"mac": MAC}}))
+    devices = {"sw": {"interface": {"ip": "10.30.0.4", "default_gateway": True}}}
+    assert (
+        "10.30.0.0/24 has no `gateway_ip`"
+        in region.refused(tree(devices=devices))[f"{AT}devices:sw:interface"]
+    )
+    region.converge(tree(devices=devices, subnets={"10.30.0.0/24": {"gateway_ip": "10.30.0.1"}}))
+    assert maas.get("devices/")[0]["ip_addresses"] == ["10.30.0.4"]
+
+
+def test_the_preview_names_what_goes_with_a_device_or_its_address(region, maas):
+    region.converge(tree(devices=addressed(a=40), dhcp_snippets={"s": {"value": "x;", "node": "a"}}))
+    maas.post("dnsresources/", fqdn="alias.maas", ip_addresses="10.20.0.40")
+    maas.post("dnsresourcerecords/", fqdn="alias.maas", rrtype="TXT", rrdata="a")
+    name = "MAAS deletes the DNS name alias.maas with its last address, and its TXT records"
+    assert [note["comment"] for note in region.plan(tree(devices=addressed(a=41)))["warnings"]] == [name]
+    gone = region.plan(tree(devices={"a": {"absent": True}}))
+    assert [note["comment"] for note in gone["warnings"]] == [
+        name,
+        "MAAS deletes its DHCP snippets with it: s",
+    ]
+
+
+def test_a_name_that_follows_its_device_keeps_its_other_records(region, maas):
+    region.converge(tree(devices=addressed(a=40)))
+    maas.post("dnsresources/", fqdn="alias.maas", ip_addresses="10.20.0.40")
+    maas.post("dnsresourcerecords/", fqdn="alias.maas", rrtype="TXT", rrdata="kept")
+    maas.tap.inject(tap.delay(0.1), lambda request: request.method == "PUT")
+    region.converge(
+        tree(devices=addressed(a=41), domains={"maas": {"records": {"alias": {"A": "10.20.0.9"}}}})
+    )
+    assert [record["rrdata"] for record in maas.get("dnsresourcerecords/")] == ["kept"]
+
+
+def test_a_snippet_for_a_commissioned_machine_fails_with_the_cause(region, maas):
+    maas.seed_machine("n1")
+    site = tree(dhcp_snippets={"s": {"value": "a;", "node": "n1"}})
+    assert "has been commissioned" in region.plan(site)["warnings"][0]["comment"]
+    error = region.errors(region.apply(site))[f"{AT}dhcp_snippets:s"]
+    assert ("has been commissioned" in error, "`reserved_ips`" in error) == (True, True)
+
+
+def test_a_snippet_that_maas_cannot_show_stops_no_other_and_no_export(region, maas, caplog):
+    new = {
+        "architecture": "amd64/generic",
+        "mac_addresses": MAC,
+        "power_type": "manual",
+        "commission": "false",
+    }
+    system_id = maas.post("machines/", hostname="n1", **new)["system_id"]
+    snippets = {"bad": {"value": "a;", "node": "n1"}, "good": {"value": "b;"}}
+    region.converge(tree(dhcp_snippets=snippets))
+    maas.post(f"machines/{system_id}/", op="commission")
+
+    report = region.apply(tree(dhcp_snippets=snippets | {"good": {"value": "c;"}}))
+    assert "`absent: true` deletes it" in region.errors(report).pop(f"{AT}dhcp_snippets:bad")
+    assert maas.get("dhcp-snippets/good/")["value"] == "c;"
+    assert "cannot be listed" in "".join(region.refused(tree(["dhcp_snippets"], dhcp_snippets={})).values())
+    assert list(region.call("export", kind="dhcp_snippets,subnets")["maas"]["region"]) == ["subnets"]
+    assert "`dhcp_snippets` is left out" in caplog.text
+    assert region.call("delete_dhcp_snippet", "bad")["errors"] == []
+    assert [snippet["name"] for snippet in maas.get("dhcp-snippets/")] == ["good"]

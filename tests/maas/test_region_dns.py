@@ -67,6 +67,29 @@ def test_a_dropped_address_is_released_after_the_new_one_is_held(region, maas):
     assert (held(maas), reserved(maas)) == ({"www.maas": ["10.20.0.51"]}, ["10.20.0.51"])
 
 
+@pytest.mark.parametrize("fault", [None, tap.hang_up, tap.lose_reply])
+def test_a_name_keeps_its_other_records_when_its_last_address_goes(region, maas, simulated_clock, fault):
+    region.converge(zone({"www": {"A": "10.20.0.50", "MX": "10 mail"}}))
+    if fault:
+        maas.tap.inject(fault, lambda request: request.action == "release")
+    region.converge(zone({"www": {"A": []}}))
+    assert (held(maas), reserved(maas)) == ({"www.maas": ["10 mail"]}, [])
+
+
+def test_a_domain_that_prune_cannot_delete_is_named_and_holds_up_no_other(region, maas):
+    region.converge({"region": {"domains": {"a.org": {"records": {"www": {"TXT": "a"}}}, "b.org": {}}}})
+    report = region.apply({"prune": ["domains"], "region": {"domains": {}}})
+    assert "the domain a.org still holds www" in region.errors(report)[f"{AT}a.org"]
+    assert list(domains(maas)) == ["maas", "a.org"]
+
+
+def test_a_new_domain_warns_of_the_name_that_it_takes_from_its_parent(region, maas):
+    region.converge(zone({"lab": {"TXT": "a"}}))
+    report = region.converge({"region": {"domains": {"lab.maas": {}}}})
+    assert "moves the name `lab` out of maas" in report["warnings"][0]["comment"]
+    assert [name["fqdn"] for name in maas.get("dnsresources/", domain="lab.maas")] == ["lab.maas"]
+
+
 def test_an_address_that_another_name_or_a_device_has_is_not_released(region, maas):
     devices = {"sw": {"mac": "00:00:5e:00:53:01", "interface": {"ip_address": "10.20.0.60"}}}
     region.converge({"region": {"devices": devices}})

@@ -33,6 +33,12 @@ class Region(RegionImages, RegionBasics):
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
+        if "opnfv_arches" in raw:
+            warn(
+                "opnfv_arches",
+                "does nothing; `arches` in `boot_sources_selections` chooses the architectures",
+            )
+            raw = {key: value for key, value in raw.items() if key != "opnfv_arches"}
         if isinstance(raw.get("fabrics"), dict):
             raw = raw | {"fabrics": one_entry_per_fabric(raw["fabrics"], warn)}
         if isinstance(raw.get("subnets"), dict):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item, released
@@ -12,11 +12,12 @@ from saltinfra.core.spec import LOCAL, WRITE_ONLY, Entry
 from saltinfra.core.values import Address
 from saltinfra.core.words import some
 from saltinfra.maas.network.subnets import Subnet
+from saltinfra.maas.region.dns_writes import names_losing
 from saltinfra.maas.region.kind import FIXED_ADDRESSES, RegionKind
 from saltinfra.maas.region.on_subnets import check_static, cidr_if_known, subnet_holding, with_ranges
 
 if TYPE_CHECKING:
-    from saltinfra.maas.region.devices import Device
+    from saltinfra.maas.region.devices import Device, Devices
 
 
 class DeviceLink(Entry):
@@ -80,9 +81,20 @@ class DeviceLinks(RegionKind[DeviceLink]):
     def check(self, item: Item[DeviceLink], change: Difference) -> None:
         if ip := item.spec.ip_address:
             check_static(self.service, self._subnet(item), ip)
+            self._devices.check_free(self.parent, ip)
+        if item.spec.default_gateway and change.action != "delete":
+            subnet = self._subnet(item)
+            declared = subnet.spec.values() if subnet.selected else {}
+            if not ((subnet.live or {}) | declared).get("gateway_ip"):
+                cidr = self.service.subnets.cidr_of(subnet)
+                raise InfraError(f"{cidr} has no `gateway_ip`; give it one, or leave `default_gateway` out")
         if change.action == "update" and len(self._links()) > 1:
             held = some(link["ip_address"] for link in self._links())
             raise InfraError(f"the interface has {held}, and MAAS would replace them all; unlink one there")
+
+    def reaches(self, item: Item[DeviceLink], change: Difference) -> Iterable[str]:
+        if item.live:
+            yield from names_losing(self.service.read("dnsresources/"), [item.live["ip_address"]])
 
     def uses(self, item: Item[DeviceLink], change: Difference) -> Iterable[Item[Any]]:
         return [self.parent, *with_ranges(self.service, self._subnet(item))]
@@ -92,6 +104,8 @@ class DeviceLinks(RegionKind[DeviceLink]):
 
     def step(self, item: Item[DeviceLink], change: Difference) -> Step:
         step = super().step(item, change)
+        if item.live:
+            step.needs.append(released("named address", item.live["ip_address"]))
         if item.spec.ip_address:
             step.after.append(released("address", item.spec.ip_address))
             step.gives.append(FIXED_ADDRESSES)
@@ -111,6 +125,10 @@ class DeviceLinks(RegionKind[DeviceLink]):
 
     def delete(self, item: Item[DeviceLink]) -> None:
         self.client.post(nic_url(self.parent), {"id": item.obj["id"]}, op="unlink_subnet")
+
+    @property
+    def _devices(self) -> Devices:
+        return cast("Devices", self.service.kind(self.service.lineage("device")[0]))
 
     def _links(self) -> list[Obj]:
         links = nic_of(self.parent)["links"] if self.above["interface_set"] else []

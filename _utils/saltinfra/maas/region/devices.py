@@ -14,7 +14,9 @@ from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Mac
 from saltinfra.core.words import some
 from saltinfra.maas.region.device_links import DeviceLink, DeviceLinks, nic_url
+from saltinfra.maas.region.dns_writes import names_losing
 from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.snippets import DhcpSnippets
 
 MOST_FILTERED = 50  # names that fit a URL with room to spare
 
@@ -100,6 +102,32 @@ class Devices(RegionKind[Device]):
             held = some(nic["mac_address"] for nic in item.live["interface_set"]) or "no MAC"
             raise InfraError(f"has {held}, and it is not clear which interface {item.spec.mac} is for")
 
+    def check_free(self, item: Item[Device], ip: str) -> None:
+        """Another device may have the address, provided that it can give it up first."""
+        chain: list[Item[Device]] = []
+        wanted: str | None = ip
+        while (holder := self._by_ip.get(wanted)) and holder not in chain:
+            if holder is item:
+                if chain:
+                    raise InfraError(
+                        f"{ip} is held by the device `{chain[0].name}`, which in turn waits for this one's"
+                        " address; move one of them to a spare address first"
+                    )
+                return
+            link = holder.spec.interface if holder.selected else None
+            if self.goes(holder) or (holder.selected and holder.spec.has("interface") and not link):
+                return
+            if not (link or chain):
+                raise InfraError(f"{ip} is held by the device `{holder.name}`")
+            chain.append(holder)
+            wanted = link.ip_address if link else None
+
+    def reaches(self, item: Item[Device], change: Difference) -> Iterable[str]:
+        if change.action == "delete":
+            yield from names_losing(self.service.read("dnsresources/"), item.obj["ip_addresses"])
+            if snippets := self.service.kind(DhcpSnippets).of_node(item.obj["system_id"]):
+                yield f"MAAS deletes its DHCP snippets with it: {some(snippets)}"
+
     def adopt(self, item: Item[Device], unclaimed: Iterable[Obj]) -> None:
         """A MAC alone renames nothing. Failing here keeps `prune` from the device that has it."""
         holder = self._by_mac.get(item.declared.mac)
@@ -122,15 +150,14 @@ class Devices(RegionKind[Device]):
 
     def steps(self, item: Item[Device]) -> Events:
         """A MAC is changed by a request of its own."""
-        if not (change := self.difference(item)):
+        change = self.difference(item)
+        if not (change and change.action == "update" and "mac" in change.values and len(change.values) > 1):
+            yield from super().steps(item)
             return
         self.check(item, change)
-        if change.action == "update" and "mac" in change.values and len(change.values) > 1:
-            for keys in (["mac"], [key for key in change.values if key != "mac"]):
-                old, new = ({key: side[key] for key in keys} for side in (change.old or {}, change.values))
-                yield self.step(item, replace(change, old=old, new=new, values=new))
-        else:
-            yield self.step(item, change)
+        for keys in (["mac"], [key for key in change.values if key != "mac"]):
+            old, new = ({key: side[key] for key in keys} for side in (change.old or {}, change.values))
+            yield self.step(item, replace(change, old=old, new=new, values=new))
 
     def step(self, item: Item[Device], change: Difference) -> Step:
         def is_left(event: Event) -> bool:
@@ -142,6 +169,8 @@ class Devices(RegionKind[Device]):
             step.again = lambda: filter(is_left, self.replan(item))
         if "mac" in change.values:
             step.needs.append(released("mac", change.values["mac"]))
+        if change.action == "delete":
+            step.needs += [released("named address", ip) for ip in item.obj["ip_addresses"]]
         if change.action == "create":
             step.needs.append((*self.path[:-1], "domain"))  # it joins the default domain
         return step
@@ -164,3 +193,12 @@ class Devices(RegionKind[Device]):
     @cached_property
     def _by_mac(self) -> dict[str | None, Obj]:
         return {nic["mac_address"]: device for device in self.live for nic in device["interface_set"]}
+
+    @cached_property
+    def _by_ip(self) -> dict[str | None, Item[Device]]:
+        links = ((obj, link) for obj in self.live for nic in obj["interface_set"] for link in nic["links"])
+        return {
+            link["ip_address"]: self.with_id(obj["system_id"])
+            for obj, link in links
+            if link["mode"] == "static" and link.get("ip_address")
+        }

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item
+from saltinfra.core.kind import Item, released
 from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step, in_order
 from saltinfra.core.spec import UNORDERED, VERBATIM, Entry
 from saltinfra.core.values import Address, SetOf, WordSet
@@ -37,6 +37,7 @@ Ttl = Annotated[int, Field(ge=0, lt=2**31)]
 
 LABEL = re.compile(r"@|\*|[\w-]{1,63}|_[\w-]+\._[\w-]+", re.ASCII)
 MOST_VALUES = 500
+MOVING = "salt-moving-"  # starts a second name for the address that a host of the pool is leaving
 USER_RESERVED = 4  # an address's `alloc_type`
 
 _FORMS = {
@@ -115,7 +116,9 @@ class DnsNames(RegionKind[DnsName]):
         return item.name.lower()
 
     def is_builtin(self, obj: Obj) -> bool:
-        """The address pool's hosts."""
+        """The address pool's hosts, and the marks of their moves."""
+        if obj["fqdn"].startswith(MOVING):
+            return True
         hosts = self.service.pool_names
         return obj["fqdn"].lower() in hosts or (self.above["is_default"] and self.identity(obj) in hosts)
 
@@ -200,7 +203,11 @@ class DnsNames(RegionKind[DnsName]):
             write=send,
             then=lambda: self._free(item, write.unlinks),
             again=again,
-            gives=[item.path, *([FIXED_ADDRESSES] if write.key == "addresses" else [])],
+            gives=[
+                item.path,
+                *([FIXED_ADDRESSES] if write.key == "addresses" else []),
+                *(released("named address", ip) for ip in write.unlinks),
+            ],
             needs=[] if self.parent.spec.absent else [self.parent.path],
             lane="shared addresses" if write.unlinks else None,
         )
@@ -219,10 +226,18 @@ class DnsNames(RegionKind[DnsName]):
         if ips := [ip for ip in unlinked if ip not in self._declared_ips]:
             self.service.forget()
         for ip in (ip for ip in ips if not self._uses()[ip]):
-            if self.client.get("ipaddresses/", ip=ip):
-                self.client.post("ipaddresses/", {"ip": ip}, op="release")
-            elif any(a["ip"] == ip and a["alloc_type"] == USER_RESERVED for a in addresses_of(item.live)):
+            is_reserved = any(
+                a["ip"] == ip and a["alloc_type"] == USER_RESERVED for a in addresses_of(item.live)
+            )
+            if steps := list(self._release(item, ip)):
+                yield from steps
+            elif is_reserved:
                 yield Note("warnings", item.path, f"{ip} is not this user's, so it was not released")
+
+    def _release(self, item: Item[DnsName], ip: str) -> Events:
+        if self.client.get("ipaddresses/", ip=ip):
+            send = partial(self.client.post, "ipaddresses/", {"ip": ip}, op="release")
+            yield Step(item.path, write=send, again=lambda: self._release(item, ip))
 
     def _uses(self) -> Counter[str]:
         def count() -> Counter[str]:

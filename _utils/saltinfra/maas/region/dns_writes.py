@@ -9,6 +9,7 @@ from itertools import zip_longest
 from netaddr import IPAddress
 
 from saltinfra.core.plan import Obj
+from saltinfra.core.words import some
 from saltinfra.maas.client import MaasClient
 
 ADDRESS_TYPES = ("A", "AAAA")
@@ -66,8 +67,9 @@ class Rewrite:
         self._held = data_of(self.obj)
         ips = [ip for rrtype in ADDRESS_TYPES for ip in self.wanted.get(rrtype, ())]
         dropped = [address for address in addresses_of(self.obj) if address["ip"] not in ips]
-        # An address that is only taken off the name stays reserved. Releasing it does both at once.
-        released = [address["ip"] for address in dropped if self.may_release(address)]
+        # An address that is only taken off the name stays reserved. Releasing it does both at once,
+        # but with its last address MAAS would delete the name, and all its other records.
+        released = [address["ip"] for address in dropped if ips and self.may_release(address)]
         yield from self._set_addresses(ips + released)
         extra = []
         for rrtype in sorted((self.wanted.keys() | self._held.keys()) - set(ADDRESS_TYPES)):
@@ -134,3 +136,16 @@ class Rewrite:
         if going:
             after.remove(spelt(rrtype, going))
         return {rrtype: before}, {rrtype: after}
+
+
+def names_losing(resources: list[Obj], ips: list[str]) -> Iterator[str]:
+    """Warnings of what becomes of DNS names when these addresses are freed."""
+    for obj in resources:
+        held = [address["ip"] for address in addresses_of(obj)]
+        if lost := [ip for ip in held if ip in ips]:
+            if lost != held:
+                yield f"MAAS takes {some(lost)} off the DNS name {obj['fqdn']}"
+            else:
+                records = some(sorted({record["rrtype"] for record in obj["resource_records"]}))
+                along = f", and its {records} records" if records else ""
+                yield f"MAAS deletes the DNS name {obj['fqdn']} with its last address{along}"

@@ -14,8 +14,8 @@ from saltinfra.core.plan import Events, Obj, Path, Step, in_order
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import some
 from saltinfra.maas.region.dns import LABEL, DnsName, DnsNames, Ttl
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind
-from saltinfra.maas.region.members import check_emptied
+from saltinfra.maas.region.kind import MOST_NAMED, PROVISIONING, RegionKind
+from saltinfra.maas.region.members import check_emptied, staying
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
@@ -121,10 +121,24 @@ class Domains(RegionKind[Domain]):
     def same(self, key: str, held: Any, wanted: Any) -> bool:
         return plain_name(held) == wanted if key == "name" else super().same(key, held, wanted)
 
+    def reaches(self, item: Item[Domain], change: Difference) -> Iterable[str]:
+        if "name" not in change.values:
+            return
+        if item.live:
+            members = [*staying(self, item, "machine"), *staying(self, item, "device")]
+            members += [obj["fqdn"] for obj in self.service.read(DnsNames.endpoint, domain=item.live["name"])]
+            if members:
+                yield f"the new name changes the FQDN of {some(members, MOST_NAMED)}"
+        label, _, above = change.values["name"].partition(".")
+        is_nested = any(obj["name"] == above for obj in self.live)
+        if is_nested and self.service.read(DnsNames.endpoint, domain=above, name=label):
+            yield f"MAAS moves the name `{label}` out of {above}, and it becomes this domain's `@`"
+
     def steps(self, item: Item[Domain]) -> Events:
-        if not (item.spec.absent and item.live):
-            return super().steps(item)
-        if self._stays_default(item.live):
+        yield from self._deletion(item) if item.spec.absent and item.live else super().steps(item)
+
+    def _deletion(self, item: Item[Domain]) -> Events:
+        if self._stays_default(item.obj):
             raise InfraError("is the default domain, which MAAS does not delete; name another as `domain`")
         names = self.below(item, DnsNames)
         names.entries = None  # so that all of them are listed
@@ -133,11 +147,12 @@ class Domains(RegionKind[Domain]):
             raise InfraError(f"still holds {some(kept)}, of the address pool")
         if objects and not item.spec.prune:
             held = some(obj["name"] for obj in objects)
-            raise InfraError(f"still holds {held}; `prune: true` beside `absent: true` deletes them with it")
+            cure = f"`{item.name}: {{absent: true, prune: true}}` deletes them with it"
+            raise InfraError(f"the domain {item.name} still holds {held}; {cure}")
         check_emptied(self, item, ("machine", "device"))
         removals = [step for obj in objects for step in names.steps(names.removal(obj))]
         if first := next((step for step in removals if isinstance(step, Step)), None):
-            first.needs.append(released(self.noun, item.live["id"]))  # the records stay if a member does
+            first.needs.append(released(self.noun, item.obj["id"]))  # the records stay if a member does
         return in_order([*removals, *super().steps(item)])
 
     def export(self, objects: list[Obj] | None = None) -> Obj:

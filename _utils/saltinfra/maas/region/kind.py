@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 PROVISIONING = "provisioning defaults"
 # Given by every step that takes a declared address, so that MAAS picks none of those for another.
 FIXED_ADDRESSES = "fixed addresses of the region"
+MOST_NAMED = 100  # of the other objects that a change reaches
 
 _URL_PASSWORD = re.compile(r"\w+://[^/@:\s]*:([^/\s]+)@")
 

@@ -1,4 +1,4 @@
-"""What keeps a zone, resource pool, tag or domain from being deleted."""
+"""The nodes in a zone, resource pool, tag or domain, as they bear on deleting it."""
 
 from typing import Any
 
@@ -19,18 +19,22 @@ def check_unnamed(group: MaasKind[Any], item: Item[Any], key: str) -> None:
 
 
 def check_emptied(group: MaasKind[Any], item: Item[Any], nouns: tuple[str, ...]) -> None:
-    """MAAS refuses to delete a pool or domain that has members. This run may move or delete them first."""
+    """MAAS refuses to delete a pool or domain that has members."""
+    for noun in nouns:
+        if names := staying(group, item, noun):
+            raise InfraError(f"still holds the {noun}s {some(names)}; move or delete them first")
+
+
+def staying(group: MaasKind[Any], item: Item[Any], noun: str) -> list[str]:
+    """The machines or devices in the group, other than those that this run moves or deletes."""
     maas, key, name = group.service, group.noun, item.obj["name"]
-    for kind in (maas.kind(maas.lineage(noun)[0]) for noun in nouns):
-        staying = {node["system_id"]: node["hostname"] for node in maas.read(f"{kind.noun}s/", **{key: name})}
-        if staying and kind.entries is not None:
-            for node in (kind.with_id(obj["system_id"]) for obj in kind.live if obj["system_id"] in staying):
-                if kind.goes(node) or _moves(node, key, name):
-                    del staying[node.obj["system_id"]]
-        if staying:
-            raise InfraError(
-                f"still holds the {kind.noun}s {some(staying.values())}; move or delete them first"
-            )
+    kind = maas.kind(maas.lineage(noun)[0])
+    members = {node["system_id"]: node["hostname"] for node in maas.read(f"{noun}s/", **{key: name})}
+    if members and kind.entries is not None:
+        for node in (kind.with_id(obj["system_id"]) for obj in kind.live if obj["system_id"] in members):
+            if kind.goes(node) or _moves(node, key, name):
+                del members[node.obj["system_id"]]
+    return sorted(members.values())
 
 
 def _moves(node: Item[Any], key: str, name: str) -> bool:

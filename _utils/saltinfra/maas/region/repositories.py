@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Annotated
 
 from saltinfra.core.errors import InfraError
@@ -20,6 +21,11 @@ ARCHIVES: dict[str, Obj] = {
         "arches": ["armhf", "arm64", "ppc64el", "s390x"],
         "disable_sources": True,
     },
+}
+NEVER_EMPTIED = ("distributions", "components")  # MAAS refuses an empty value for these
+MAY_DISABLE = {
+    "disabled_pockets": ("updates", "security", "backports"),
+    "disabled_components": ("restricted", "universe", "multiverse"),
 }
 
 
@@ -57,13 +63,32 @@ class PackageRepositories(RegionKind[PackageRepository]):
         values = {k: trimmed(v) if isinstance(v, str) else v for k, v in super().desired(item).items()}
         if "arches" in values:  # MAAS fills in an empty list
             values["arches"] = [arch.lower() for arch in values["arches"]] or MAIN_ARCHES
-        return values
+        return {key: value for key, value in values.items() if value or key not in NEVER_EMPTIED}
+
+    def drift(self, item: Item[PackageRepository]) -> Iterable[tuple[str, Obj, Obj]]:
+        if old := self._to_empty(item):
+            cure = (
+                ""
+                if self.is_builtin(item.obj)
+                else "; `replace: true` deletes the repository and adds it anew"
+            )
+            yield f"MAAS cannot empty a repository's list{cure}", old, {key: [] for key in old}
+
+    def must_replace(self, item: Item[PackageRepository]) -> bool:
+        is_allowed = item.live and item.spec.replace and not (item.spec.absent or self.is_builtin(item.live))
+        return bool(is_allowed and self._to_empty(item))
 
     def check(self, item: Item[PackageRepository], change: Difference) -> None:
-        if change.action == "delete" and self.is_builtin(item.obj):
-            raise InfraError(
-                "is an Ubuntu archive, which MAAS does not delete; `enabled: false` turns it off"
-            )
+        values, is_archive = change.values, item.live and self.is_builtin(item.live)
+        if is_archive and (change.action == "delete" or values.get("enabled") is False):
+            raise InfraError("is an Ubuntu archive, which MAAS neither deletes nor disables")
+        if is_archive and values.get("components"):
+            raise InfraError("is an Ubuntu archive, which takes `disabled_components`, not `components`")
+        if not is_archive and values.get("disabled_components"):
+            raise InfraError("is not an Ubuntu archive, so it takes `components`, not `disabled_components`")
+        for key, choices in MAY_DISABLE.items():
+            if not {*values.get(key, ())} <= {*choices}:
+                raise InfraError(f"`{key}` takes only {', '.join(choices)}")
 
     def form(self, item: Item[PackageRepository], values: Obj) -> Obj:
         return {key: ",".join(value) if isinstance(value, list) else value for key, value in values.items()}
@@ -75,3 +100,7 @@ class PackageRepositories(RegionKind[PackageRepository]):
             self.service.warn(f"the URL of the {self.words} `{obj['name']}` is left out: it holds a password")
             del entry["url"]
         return {k: v for k, v in entry.items() if k not in stock or not self.same(k, v, stock[k])}
+
+    def _to_empty(self, item: Item[PackageRepository]) -> Obj:
+        declared = item.spec.values()
+        return {key: item.obj[key] for key in NEVER_EMPTIED if item.obj[key] and declared.get(key) == []}

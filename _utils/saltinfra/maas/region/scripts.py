@@ -1,5 +1,6 @@
 import base64
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path as File
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ from saltinfra.core.values import WordSet
 from saltinfra.maas.client import encoded
 from saltinfra.maas.kind import trimmed
 from saltinfra.maas.region.kind import PROVISIONING, RegionKind
+from saltinfra.maas.region.script_header import HEADER, header_of
 
 MOST_CHARACTERS = 2_000_000
 
@@ -72,8 +74,8 @@ class CommissioningScripts(RegionKind[CommissioningScript]):
             values["script"] = _read(item.spec.file)
         if values.get("script") is not None:
             values["script"] = trimmed(values["script"]) + "\n"
-            if not values["script"].startswith("#!"):
-                raise InfraError("the script should start with `#!`")
+            if not values["script"].startswith("#!/"):
+                raise InfraError("the script should start with `#!/`, as in `#!/bin/sh`")
         if "tags" in values:
             added = item.live["hardware_type_name"].lower() if item.live else "node"
             values["tags"] = [tag for tag in values["tags"] if tag != added]
@@ -86,8 +88,24 @@ class CommissioningScripts(RegionKind[CommissioningScript]):
         return super().shown(values)
 
     def check(self, item: Item[CommissioningScript], change: Difference) -> None:
-        if item.live and self.is_builtin(item.live) and (item.spec.absent or "script" in change.values):
-            raise InfraError("is one of MAAS's own scripts, which cannot be replaced or deleted")
+        is_stock = item.live and self.is_builtin(item.live)
+        if is_stock and (item.spec.absent or change.values.keys() - {"tags", "timeout"}):
+            raise InfraError("is one of MAAS's own scripts, of which only `tags` and `timeout` can change")
+        if "name" in change.values and not re.fullmatch(r"(?ai)(?!(none|\d+)$)[\w@%+=:,./-]+", item.name):
+            raise InfraError("MAAS takes no script name that is a number or `none`, or has spaces or quotes")
+        header, declared = header_of(change.values.get("script", "")), self.desired(item)
+        for key in header.keys() & declared.keys() & {"name", "description"}:
+            given = str(header[key])
+            if (trimmed(given) if key == "description" else given) != trimmed(declared[key]):
+                raise InfraError(
+                    f"{HEADER} has `{key}: {header[key]}`, and MAAS takes no other; make the two agree"
+                )
+        if str(header.get("script_type", 0)).lower() not in ("0", "commission", "commissioning"):
+            raise InfraError(f"{HEADER} has `script_type: {header['script_type']}`, not `commissioning`")
+
+    def reaches(self, item: Item[CommissioningScript], change: Difference) -> Iterable[str]:
+        if change.action == "delete":
+            yield "MAAS deletes its results from every machine that ran it"
 
     def create(self, item: Item[CommissioningScript], values: Obj) -> Obj:
         return self._send("POST", self.endpoint, values | {"type": "commissioning"})
@@ -104,6 +122,8 @@ class CommissioningScripts(RegionKind[CommissioningScript]):
         form: dict[str, Any] = {
             k: ",".join(v) if k == "tags" else v for k, v in values.items() if k != "script"
         }
+        if "description" in header_of(values.get("script", "")):  # MAAS compares it to the last line break
+            form.pop("description", None)
         files = {"script": values["script"].encode()} if "script" in values else None
         saved: Obj = self.client.request(method, url, {}, data=encoded(form), files=files)
         return saved

@@ -3,6 +3,9 @@
 import re
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
+
+from netaddr import AddrFormatError, IPNetwork, valid_ipv6
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.reading import flag
@@ -89,6 +92,8 @@ def typed(name: str, value: Any, example: Any) -> Any:
     if isinstance(value, bool | float) and name in DEFAULTS:
         raise ValueError("should be text: quote it")
     text = str(value).strip()
+    if name == "remote_syslog" and text:
+        return _syslog_server(text)
     if name == "maas_auto_ipmi_user_privilege_level":
         return text.upper()
     return text.lower() if name in _LOWER_CASE else text
@@ -108,12 +113,26 @@ def _words(name: str, value: Any) -> str:
     words = re.findall(r"[^\s,]+", " ".join(str(item) for item in items if item is not None))
     if items and all(item is None for item in items):
         raise ValueError("has no items; to empty it write `[]`, or leave the key out")
-    for index, word in enumerate(words if name == "upstream_dns" else ()):
+    for index, word in enumerate(words):
         try:
-            words[index] = address(word)
+            if "/" in word and name == "dns_trusted_acl":
+                words[index] = str(IPNetwork(word))
+            elif ":" in word or name == "upstream_dns":
+                words[index] = address(word)
+        except AddrFormatError:
+            raise ValueError(f"{word!r} is not a network") from None
         except ValueError as error:
             raise ValueError(f"{word!r} {error}") from None
     return " ".join(words)
+
+
+def _syslog_server(text: str) -> str:
+    """MAAS adds the port, and takes an IPv6 address only in brackets."""
+    with suppress(ValueError):
+        server = urlsplit(f"//[{text}]" if valid_ipv6(text) else f"//{text}")
+        if (host := server.hostname) and not (server.path or server.username):
+            return f"{f'[{host}]' if ':' in host else host}:{server.port or 514}"
+    raise ValueError("should be a host, with or without a port, such as log.example.org:514")
 
 
 def _choice(choices: tuple[str, ...], value: Any) -> str:

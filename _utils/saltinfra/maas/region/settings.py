@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import HIDDEN, Obj, Step
 from saltinfra.core.reading import canonical
@@ -99,7 +99,11 @@ class Settings(RegionKind[Setting]):
         return step
 
     def update(self, item: Item[Setting], values: Obj) -> None:
+        """The reply is only "OK", which anything between here and MAAS could say."""
         self.client.post("maas/", {"name": item.obj["name"], **values}, op="set_config")
+        if self.load(item.obj)["value"] == item.obj["value"]:
+            message = "the write was answered, but MAAS holds the old value"
+            raise InfraError(f"{message}; did a proxy answer, or does MAAS respell it?", Failure.LOST)
 
     def held(self, objects: list[Obj]) -> Obj:
         """The values by name, without secrets and what this version lacks."""

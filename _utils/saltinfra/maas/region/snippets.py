@@ -1,13 +1,21 @@
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.http import segment
 from saltinfra.core.kind import Difference, Item, released
 from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.spec import Entry
 from saltinfra.maas.kind import trimmed
 from saltinfra.maas.region.kind import RegionKind
 from saltinfra.maas.region.on_subnets import cidr_of
+
+UNSHOWABLE = (
+    "MAAS answers 500 wherever it should show a DHCP snippet for a machine that has been commissioned"
+)
+INSTEAD = "`reserved_ips` gives a machine a fixed address without a snippet"
+CURE = f"`maasng.delete_dhcp_snippet NAME` still deletes that snippet, and {INSTEAD}"
 
 
 class DhcpSnippet(Entry):
@@ -35,11 +43,50 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
     required = ("value",)
     allows_twins = True
 
+    def listing(self) -> list[Obj]:
+        """One snippet that MAAS cannot show spoils the list, but the others can still be read by name."""
+        try:
+            return super().listing()
+        except InfraError as error:
+            if not _is_unshowable(error):
+                raise
+            if self.entries is None or self.prunes:
+                raise InfraError(
+                    f"the snippets cannot be listed: {UNSHOWABLE}. {CURE}", code="unshowable"
+                ) from None
+        return [obj for name, entry in self.entries.items() for obj in self._by_name(name, entry)]
+
+    def of_node(self, system_id: str) -> list[str]:
+        """The names of a node's snippets, as far as MAAS can list them."""
+        try:
+            objects = super().listing()
+        except InfraError as error:
+            if not _is_unshowable(error):
+                raise
+            return []
+        return [obj["name"] for obj in objects if obj["node"] and obj["node"]["system_id"] == system_id]
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        return super().export(self.matching(["*"]) if objects is None else objects)
+
+    def matching(self, globs: list[str]) -> list[Obj]:
+        try:
+            return super().matching(globs)
+        except InfraError as error:
+            if error.code != "unshowable":
+                raise
+            self.service.warn(f"`dhcp_snippets` is left out, because {error}")
+            return []
+
     def observe(self, obj: Obj) -> Obj:
         subnet, node = obj["subnet"], obj["node"]
         return super().observe(obj) | {"subnet": subnet and subnet["cidr"], "node": node and node["hostname"]}
 
     def desired(self, item: Item[DhcpSnippet]) -> Obj:
+        if item.live and item.live.get("is_unshowable"):
+            raise InfraError(
+                f"this snippet cannot be read: {UNSHOWABLE}. `absent: true` deletes it, and {INSTEAD}"
+            )
         spec, values = item.spec, super().desired(item)
         values |= {scope: None for scope in ("subnet", "node") if scope in values}
         if spec.value:
@@ -56,6 +103,13 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
             if any(obj["hostname"] == node for obj in self.service.read(nodes, hostname=node)):
                 return
         raise InfraError(f"there is no machine, device or rack controller `{node}`", Failure.MISSING)
+
+    def reaches(self, item: Item[DhcpSnippet], change: Difference) -> Iterable[str]:
+        region, node = self.service.tree.region, change.values.get("node")
+        if node is None or node in region.devices:
+            return
+        if node in region.machines or self.service.read("machines/", hostname=node):
+            yield f"this may fail, or spoil the list of snippets: in version 3.7, {UNSHOWABLE}; {INSTEAD}"
 
     def uses(self, item: Item[DhcpSnippet], change: Difference) -> Iterable[Item[Any]]:
         return [self.service.subnets.find(cidr) for cidr in [change.values.get("subnet")] if cidr]
@@ -77,3 +131,36 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
             form["global_snippet"] = True
         # An update without the value replaces the text with a revision number.
         return {"value": item.live["value"]} | form if item.live else form
+
+    def create(self, item: Item[DhcpSnippet], values: Obj) -> Obj:
+        with _explained():
+            return super().create(item, values)
+
+    def update(self, item: Item[DhcpSnippet], values: Obj) -> Obj | None:
+        with _explained():
+            return super().update(item, values)
+
+    def _by_name(self, name: str, entry: DhcpSnippet) -> list[Obj]:
+        key = entry.id or name
+        try:
+            return [self.client.get(f"{self.endpoint}{segment(key)}/")]
+        except InfraError as error:
+            if _is_unshowable(error):
+                return [{"id": key, "name": name, "subnet": None, "node": None, "is_unshowable": True}]
+            if error.status != 404:
+                raise
+            return []
+
+
+def _is_unshowable(error: InfraError) -> bool:
+    return error.status == 500 and "'ScriptSet' object" in str(error)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except InfraError as error:
+        if _is_unshowable(error):
+            raise InfraError(f"nothing was stored: {UNSHOWABLE}; {INSTEAD}") from None
+        raise

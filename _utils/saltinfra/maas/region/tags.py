@@ -1,9 +1,10 @@
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.core.words import some
+from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
 from saltinfra.maas.region.members import check_unnamed
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
@@ -30,6 +31,16 @@ class Tags(RegionKind[Tag]):
     def check(self, item: Item[Tag], change: Difference) -> None:
         if change.action == "delete":
             check_unnamed(self, item, "tags")
+
+    def reaches(self, item: Item[Tag], change: Difference) -> Iterable[str]:
+        is_gone = change.action == "delete"
+        if not (item.live and (is_gone or change.values.get("definition"))):
+            return
+        if names := sorted(
+            node["hostname"] for node in self.service.read(self.url_of(item.live), op="nodes")
+        ):
+            which = "" if is_gone else " those that do not match the new definition, among"
+            yield f"MAAS takes the tag from{which} {some(names, MOST_NAMED)}"
 
     def _match(
         self, item: Item[Tag], by_id: dict[str, Obj], by_identity: dict[Hashable, list[Obj]]

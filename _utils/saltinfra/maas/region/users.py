@@ -8,7 +8,8 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item, released
 from saltinfra.core.plan import Obj, Step
 from saltinfra.core.spec import FIXED, LOCAL, SECRET, WRITE_ONLY, Entry
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.core.words import some
+from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
@@ -57,9 +58,15 @@ class Users(RegionKind[User]):
             raise InfraError("is one of MAAS's own users")
         if change.action == "delete" and self.is_builtin(item.obj):
             raise InfraError("is the user whose API key is in use, and cannot be deleted")
+        if change.action == "delete" and not self._heir(item) and (owned := self._owned(item)):
+            raise InfraError(f"still owns {some(owned)}; name a user to take them in `transfer_resources_to`")
         # MAAS would take half a minute to refuse this, and give no reason.
         if (holder := self._holder(item, change)) and not self.goes(holder):
             raise InfraError(f"{change.values['email']} is the address of the user `{holder.name}`")
+
+    def reaches(self, item: Item[User], change: Difference) -> Iterable[str]:
+        if change.action == "delete" and (owned := self._owned(item)):
+            yield f"MAAS gives `{self._heir(item)}` what this user owns: {some(owned, MOST_NAMED)}"
 
     def releases(self, item: Item[User], change: Difference) -> Iterable[Hashable]:
         return [released("email", item.obj["email"])]
@@ -82,6 +89,16 @@ class Users(RegionKind[User]):
 
     def _heir(self, item: Item[User]) -> str | None:
         return (self._declared or {}).get(item.name, item.spec).transfer_resources_to
+
+    def _owned(self, item: Item[User]) -> list[str]:
+        name, read = self.name_of(item.obj), self.service.read
+        nodes = [*read("machines/", owner=name), *(d for d in read("devices/") if d["owner"] == name)]
+        ranges = (r for r in read("ipranges/") if (r["user"] or {}).get("username") == name)
+        return [
+            *sorted(node["hostname"] for node in nodes),
+            *(address["ip"] for address in read("ipaddresses/", owner=name)),
+            *(f"the range from {r['start_ip']}" for r in ranges),
+        ]
 
     def _holder(self, item: Item[User], change: Difference) -> Item[User] | None:
         name = self._by_email.get(change.values.get("email", ""), item.name)

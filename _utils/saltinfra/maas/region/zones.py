@@ -1,10 +1,13 @@
+from collections.abc import Iterable
+
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
-from saltinfra.maas.region.kind import RegionKind
-from saltinfra.maas.region.members import check_unnamed
+from saltinfra.core.words import some
+from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
+from saltinfra.maas.region.members import check_unnamed, staying
 
 
 class Zone(Entry):
@@ -28,3 +31,8 @@ class Zones(RegionKind[Zone]):
             if self.is_builtin(item.obj):
                 raise InfraError("is the default zone, which MAAS does not delete")
             check_unnamed(self, item, "zone")
+
+    def reaches(self, item: Item[Zone], change: Difference) -> Iterable[str]:
+        for noun in ("machine", "device") if change.action == "delete" else ():
+            if names := staying(self, item, noun):
+                yield f"MAAS moves its {noun}s to the default zone: {some(names, MOST_NAMED)}"
