@@ -32,7 +32,7 @@ class Snippet(Row):
             self,
             f"dhcp-snippets/{self.id}/",
             "id name description enabled",
-            node=self.node and self.node.json(),
+            node=self.node and {key: it for key, it in self.node.json().items() if key != "system_id"},
             subnet=self.subnet and self.subnet.json(),
             global_snippet=not (self.node or self.subnet),
             value=self.history[0].text,

@@ -13,7 +13,7 @@ from pydantic import AfterValidator
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Change, Events, Failed, Obj, Step, in_order
+from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_order
 from saltinfra.core.spec import KEY, LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.core.words import some
@@ -166,6 +166,8 @@ class Selections(RegionKind[Selection]):
             and self._is_enabled(item)
             and (item.path in written or _is_marked(item.obj) or lacking_images(self.service, item.obj))
         ]
+        for item in (item for item in due if item.live and _is_marked(item.live)):
+            yield Note("warnings", item.path, "an earlier run changed it, and did not see its import through")
         if due:
             changes = [_import_of(item) for item in due]
             yield Step(

@@ -125,7 +125,7 @@ class Devices(RegionKind[Device]):
     def reaches(self, item: Item[Device], change: Difference) -> Iterable[str]:
         if change.action == "delete":
             yield from names_losing(self.service.read("dnsresources/"), item.obj["ip_addresses"])
-            if snippets := self.service.kind(DhcpSnippets).of_node(item.obj["system_id"]):
+            if snippets := self.service.kind(DhcpSnippets).of_node(item.obj["hostname"]):
                 yield f"MAAS deletes its DHCP snippets with it: {some(snippets)}"
 
     def adopt(self, item: Item[Device], unclaimed: Iterable[Obj]) -> None:

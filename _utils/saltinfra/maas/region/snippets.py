@@ -56,7 +56,7 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
                 ) from None
         return [obj for name, entry in self.entries.items() for obj in self._by_name(name, entry)]
 
-    def of_node(self, system_id: str) -> list[str]:
+    def of_node(self, hostname: str) -> list[str]:
         """The names of a node's snippets, as far as MAAS can list them."""
         try:
             objects = super().listing()
@@ -64,7 +64,7 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
             if not _is_unshowable(error):
                 raise
             return []
-        return [obj["name"] for obj in objects if obj["node"] and obj["node"]["system_id"] == system_id]
+        return [obj["name"] for obj in objects if obj["node"] and obj["node"]["hostname"] == hostname]
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
         return super().export(self.matching(["*"]) if objects is None else objects)
