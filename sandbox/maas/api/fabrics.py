@@ -34,7 +34,7 @@ def _name(call: Call, table: Table[Any], row: Fabric | Space, pattern: str) -> s
 def _fabric_values(call: Call, fabric: Fabric) -> Json:
     return {
         "name": _name(call, call.region.fabrics, fabric, r"[\w-]+"),
-        "class_type": call.form.get("class_type", fabric.class_type) or None,
+        "class_type": call.form.get("class_type") or fabric.class_type,
     }
 
 

@@ -53,3 +53,13 @@ def test_listings_cope_with_what_has_no_owner_subnet_or_address(region, pool_sit
     assert (listed["10.30.0.11"]["owner"], listed["203.0.113.9"]["subnet"]) == (None, None)
     names = [(entry["hostname"], entry["ip_addresses"]) for entry in region.call("list_dnsresources")]
     assert names == [("far", ["203.0.113.9"]), ("note", [])]
+
+
+def test_releasing_a_name_s_last_address_keeps_its_other_records(region, maas, caplog):
+    for name in "mail", "alias":
+        maas.post("dnsresources/", fqdn=f"{name}.maas", ip_addresses="10.20.0.50")
+    maas.post("dnsresourcerecords/", fqdn="mail.maas", rrtype="TXT", rrdata="kept")
+    region.call("release_ipaddress", "10.20.0.50")
+    assert [record["fqdn"] for record in maas.get("dnsresourcerecords/")] == ["mail.maas"]
+    assert maas.get("ipaddresses/") == []
+    assert "deletes the DNS name alias.maas" in caplog.text

@@ -13,7 +13,7 @@ from pydantic import AfterValidator
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_order
+from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step, in_order
 from saltinfra.core.spec import KEY, LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.core.words import some
@@ -179,7 +179,7 @@ class Selections(RegionKind[Selection]):
         if saved:
             changes = [_import_of(item) for item in saved]
             plan = Import(self.service, changes[0].path, changes, [item.obj for item in saved]).plan()
-            yield from in_order(chain(plan, *map(self._unmark, saved)))
+            yield from in_order(chain(plan, *(self._unmark(changes[0].path, item) for item in saved)))
 
     def _marked(self, item: Item[Selection], values: Obj) -> Obj:
         """Repeats a label until the import is over, where the images alone would not show that one is due.
@@ -195,16 +195,16 @@ class Selections(RegionKind[Selection]):
         labels = _once_each(after["labels"])
         return values | {"labels": [*labels, labels[0]]}
 
-    def _unmark(self, item: Item[Selection]) -> Events:
+    def _unmark(self, path: Path, item: Item[Selection]) -> Events:
         def again() -> Events:
             self.reread(item)
-            yield from self._unmark(item)
+            yield from self._unmark(path, item)
 
         if item.live and _is_marked(item.live):
             send = partial(
                 self.client.put, self.url_of(item.live), {"labels": _once_each(item.live["labels"])}
             )
-            yield Step(item.path, write=send, again=again)
+            yield Step(path, write=send, again=again)
 
     def _is_enabled(self, item: Item[Selection]) -> bool:
         """From MAAS 3.8, a source can be switched off."""

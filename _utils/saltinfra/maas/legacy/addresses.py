@@ -16,7 +16,7 @@ from saltinfra.maas.pool.holdings import default_domain, node_addresses, used_in
 from saltinfra.maas.pool.hosts import look_up, read_names
 from saltinfra.maas.pool.spec import AUTO, Pool, PoolHost, name_problem
 from saltinfra.maas.pool.writes import release_address
-from saltinfra.maas.region.dns_writes import names_losing
+from saltinfra.maas.region.dns_writes import addresses_of, names_losing
 from saltinfra.maas.service import Maas
 
 if TYPE_CHECKING:
@@ -81,10 +81,19 @@ def release_ipaddress(call: "Call", ipaddress: Any) -> str:
 
     def plan(maas: Maas) -> Events:
         if maas.client.get("ipaddresses/", ip=ip):
-            for warning in names_losing(maas.client.get("dnsresources/"), [ip]):
+            names = maas.client.get("dnsresources/")
+            # MAAS would delete these with their last address, and their other records too.
+            kept = [n for n in names if n["resource_records"] and [a["ip"] for a in addresses_of(n)] == [ip]]
+            for warning in names_losing([name for name in names if name not in kept], [ip]):
                 log.warning("%s: %s", ip, warning)
+
+            def release() -> None:
+                for name in kept:
+                    maas.client.put(f"dnsresources/{name['id']}/", {"ip_addresses": ""})
+                release_address(maas, ip)
+
             change = Change((ip,), "address", "release", {"address": ip})
-            yield Step((ip,), [change], write=lambda: release_address(maas, ip), again=lambda: plan(maas))
+            yield Step((ip,), [change], write=release, again=lambda: plan(maas))
         elif maas.client.get("ipaddresses/", ip=ip, all=True):
             raise InfraError(f"{ip} is a machine's, or another user's, so it is not released")
 
