@@ -145,7 +145,7 @@ class Operations:
                 events += [*plan(service), *service.objections]
             except Exception as error:
                 events.append(Failed(self.root, InfraError.of(error)))
-            settings, interruption = service.declared, service.link.interruption
+            settings, interruption = service.settings, service.link.interruption
             Applier(report, settings.concurrency, settings.wait_timeout, interruption).run(events)
             if interruption.signal:
                 report.log_interruption()

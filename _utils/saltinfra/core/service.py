@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Kind
@@ -38,8 +38,8 @@ class Service(Generic[T]):
         self.declared = declared  # the settings, and the whole tree
         self.tree = declared if only is None else narrowed(declared, root, only)  # the part to plan
         self.context = context  # lasts for a Salt run: sessions, tokens and the servers' health
-        assert isinstance(declared, Settings)
-        self.link = Link(declared, context)
+        self.settings = cast(Settings, declared)
+        self.link = Link(self.settings, context)
         self.is_partial = only is not None  # so nothing is pruned at the root, or called undeclared
         self.must_be_new: Path | None = None
         self.secrets: set[str] = set()  # add any that are not in the tree
@@ -105,8 +105,7 @@ class Service(Generic[T]):
 
     def each(self, function: Callable[[A], R], arguments: Iterable[A]) -> list[R]:
         """`map`, with as many requests under way as `concurrency` allows."""
-        assert isinstance(self.declared, Settings)
-        with ThreadPoolExecutor(self.declared.concurrency) as threads:
+        with ThreadPoolExecutor(self.settings.concurrency) as threads:
             return list(threads.map(function, arguments))
 
     def warn(self, message: str) -> None:
