@@ -128,6 +128,15 @@ def test_the_error_for_a_malformed_url_hides_its_password(salt, url):
     assert (report["result"], "ary7" in str(report)) == (False, False)
 
 
+def test_a_password_in_any_text_is_hidden_and_its_export_cannot_overwrite_it(region, maas):
+    applied = region.apply({"region": {"zones": {"a": {"description": "See git+ssh://me:Canary7@host/x"}}}})
+    exported = region.call("export", "zones")
+    assert "Canary7" not in str([applied, exported, region.call("list_zones")])
+    with pytest.raises(CommandExecutionError, match="put the password back"):
+        region.apply(exported["maas"])
+    assert "Canary7" in maas.get("zones/a/")["description"]
+
+
 def test_terse_output_names_each_resource(minion, maas):
     minion.configure(maas=maas.settings)
     minion.set_pillar({"maas": ZONE})

@@ -87,6 +87,15 @@ def test_a_lane_is_held_through_a_wait_and_survives_a_failure(simulated_clock):
     assert times[0] > 5
 
 
+def test_a_lane_whose_wait_timed_out_is_not_waited_for_again(simulated_clock):
+    def wait():
+        yield Wait("it", lambda keys: {}, "k", lambda seen: False)
+
+    made, errors = run([step(str(n), then=wait, lane=1) for n in range(50)] + [step("free")], timeout=60)
+    assert (made, errors["49"]) == (["0", "free"], "not attempted, because 0 failed")
+    assert simulated_clock() < 61
+
+
 def test_one_poll_serves_every_wait_and_backs_off(simulated_clock):
     polls = []
 

@@ -35,6 +35,12 @@ def test_a_dead_server_is_given_up_on_once_and_the_rest_is_listed(region, fault,
     assert len(region.tap.requests) <= most_requests
 
 
+def test_pauses_that_a_dead_server_asks_for_count_towards_giving_up(region, simulated_clock):
+    region.tap.inject(tap.answer(Reply(503, headers={"Retry-After": "30"})), skip=1, times=FOREVER)
+    assert region.apply(ZONES | {"concurrency": 1})["changes"] == []
+    assert simulated_clock() < 600
+
+
 def test_a_server_that_hangs_only_on_writes_is_given_up_on_too(region):
     region.tap.inject(tap.delay(5), when=lambda request: request.is_write, times=FOREVER)
     report = region.apply(ZONES | {"request_timeout": 0.5})

@@ -70,6 +70,7 @@ class Applier:
         self._unstarted: set[_Job] = set()
         self._ready: list[_Job] = []
         self._busy_lanes: set[Hashable] = set()
+        self._stuck_lanes: dict[Hashable, Path] = {}  # where a wait timed out, as each later one would
         self._queued: dict[Hashable, list[_Job]] = defaultdict(list)  # by lane
 
     def run(self, plan: Iterable[Event]) -> None:
@@ -153,6 +154,7 @@ class Applier:
             if lane is not None:
                 self._busy_lanes.add(lane)
             self._unstarted.remove(job)
+            job.blocker = job.blocker or self._stuck_lanes.get(lane)
             if job.blocker:
                 self._end(job, InfraError(f"not attempted, because {dotted(job.blocker)} failed"))
             else:
@@ -193,6 +195,8 @@ class Applier:
     def _end(self, job: _Job, error: InfraError | None) -> None:
         if error:
             job.failed = job.blocker or job.step.path
+            if error.code == "timeout" and job.step.lane is not None:
+                self._stuck_lanes[job.step.lane] = job.step.path
             if job.blocker != job.step.path:
                 self._report.add(Failed(job.step.path, error), job.order)
         else:

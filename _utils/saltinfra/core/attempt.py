@@ -47,7 +47,7 @@ def _recover(step: Step, again: Events, error: InfraError, timeout: float) -> Wo
                 raise event.error
     except InfraError as second:
         doubt = f"; {IN_DOUBT}" if failure.may_have_written else ""
-        raise InfraError(f"{error}{doubt}. Then: {second}") from second
+        raise InfraError(f"{error}{doubt}. Then: {second}", code=second.code) from second
 
     steps = [event for event in left if isinstance(event, Step)]
     undone = {(change.path, change.action) for later in steps for change in later.changes}

@@ -82,7 +82,8 @@ class Link:
             return send()
         except InfraError as error:
             if error.failure in (Failure.LOST, Failure.UNSENT):
-                cost = max((monotonic() - started) / self._settings.request_timeout, LEAST_COST)
+                seconds = monotonic() - started + min(error.retry_after, clock.LONGEST_ASKED)
+                cost = max(seconds / self._settings.request_timeout, LEAST_COST)
                 health.wasted += cost
                 health.wasted_on_writes += cost * is_write
                 if max(health.wasted, health.wasted_on_writes * is_write) >= PATIENCE:

@@ -94,6 +94,8 @@ class Operations:
             if entries := collection.export(None if names is None else collection.matching(names)):
                 holder = reduce(lambda holder, key: holder.setdefault(key, {}), kind.place[:-1], tree)
                 holder[kind.place[-1]] = entries[""] if kind.is_single else entries
+        if any(url_passwords(tree)):
+            service.warn(f"a password in a URL is exported as {HIDDEN}; put it back before you apply this")
         return {self.root[0]: tree}
 
     def query(self, function: Callable[..., Any], arguments: Obj) -> Any:

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from saltinfra.core.errors import InfraError
 from saltinfra.core.misplaced import home_of
 from saltinfra.core.plan import HIDDEN, Failed, Note, Obj, Path, dotted
+from saltinfra.core.secrets import url_password
 from saltinfra.core.spec import (
     FIXED,
     KEY,
@@ -43,6 +44,10 @@ def plain(data: Any) -> Any:
             raise InfraError(
                 f"has {MASKED} {f'for `{key}`' if key else 'as a value'}, which is how Salt 3008 masks what"
                 " `pillar.get` returns outside Jinja; read the value with Jinja, or with `config.get`"
+            )
+        if key and url_password(value) == HIDDEN:
+            raise InfraError(
+                f"has {HIDDEN} in a URL under `{key}`, as results show it; put the password back"
             )
         room -= 1 + len(value) // 100 if isinstance(value, str) else 1
         if room < 0:
