@@ -401,6 +401,24 @@ def test_a_mistyped_source_does_not_have_its_selection_pruned(region):
     assert "not pruned" in errors[SELECTIONS]
 
 
+def test_a_url_that_is_a_pillar_key_keeps_its_password_out_of_paths_and_logs(region, maas, caplog):
+    url = "http://me:canary@mirror.example.org/images/"
+    tree = {"region": {"boot_sources": {url: {"keyring_file": KEYRING}}}}
+    with caplog.at_level(logging.DEBUG):
+        said = [
+            region.plan({"region": {"boot_sources": {url: {}}}}),
+            region.call("validate", {"region": {"boot_sources": {url: {"keyrnig": 1}}}}),
+            region.state("managed", "maas", tree=tree),
+            region.call("create_boot_source", url, "/other.gpg"),
+            region.call("get_boot_source", url),
+            region.call("list_boot_sources"),
+        ]
+    assert [source["url"] for source in maas.get("boot-sources/")] == [DEFAULT, url]
+    assert said[0]["errors"][0]["path"] == f"maas:region:boot_sources:{url.replace('canary', '(hidden)')}"
+    assert "canary" not in repr(said) + caplog.text
+    region.unchanged(region.call("export", kind="boot_sources,boot_sources_selections")["maas"])
+
+
 def test_the_password_in_a_mirror_s_url_is_never_shown(region, maas):
     url = "http://me:canary@mirror.example.org/images/"
     said = [

@@ -146,6 +146,8 @@ def test_only_reads_what_it_needs(region, maas, only, reads):
         ({"users": {"a": {"email": "x@y"}, "b": {"email": "x@y"}}}, "users:b", "declared twice"),
         ({"devices": {"a_b": {}}}, "devices:a_b", "not a hostname"),
         ({"dhcp_snippets": {"a": {"node": "n", "subnet": "s"}}}, "dhcp_snippets:a:node", "keep one"),
+        ({"dhcp_snippets": {"a": {"value": "x;", "node": ""}}}, "dhcp_snippets:a:node", "is empty"),
+        ({"maas_config": {"remote_syslog": "log:port"}}, "maas_config:remote_syslog", "should be a host"),
         ({"commissioning_scripts": {"a": "salt://a"}}, "commissioning_scripts:a:file", "on the minion"),
     ],
 )
@@ -220,6 +222,23 @@ def test_passwords_in_settings_and_urls_are_never_shown(region, maas):
     assert "hunter" not in repr(failed)
     with pytest.raises(CommandExecutionError, match="is a secret"):
         region.call("get_setting", "vcenter_password")
+
+
+def test_an_export_leaves_out_what_holds_a_url_s_password_and_so_overwrites_none(region, caplog):
+    url = "http://u:canary@example.org/"
+    site = tree(
+        maas_config={"http_proxy": url},
+        tags={"t": {"kernel_opts": f"fetch={url}"}},
+        domains={"maas": {"records": {"www": {"TXT": ["plain", url]}}}},
+        package_repositories={"main_archive": {"url": url}},
+        commissioning_scripts={"s": {"script": f"#!/bin/sh\ncurl {url}\n"}},
+        dhcp_snippets={"d": {"value": f'filename "{url}";'}},
+        subnets={"10.20.0.0/24": {"description": url}},
+    )
+    report, exported = region.converge(site), region.call("export")["maas"]
+    assert "canary" not in repr([report, exported]) + caplog.text
+    assert caplog.text.count("a URL with a password") == 7
+    region.unchanged(exported)
 
 
 def test_drift_is_repaired(region, maas):

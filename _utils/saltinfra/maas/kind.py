@@ -6,6 +6,7 @@ from saltinfra.core.collection import E
 from saltinfra.core.http import segment
 from saltinfra.core.kind import Item, Kind
 from saltinfra.core.plan import Obj
+from saltinfra.core.secrets import url_passwords
 from saltinfra.maas.client import MaasClient
 
 if TYPE_CHECKING:
@@ -38,6 +39,16 @@ class MaasKind(Kind["Maas", E]):
 
     def listing(self) -> list[Obj]:
         return self.service.read(self.endpoint)
+
+    def export(self, objects: list[Obj] | None = None) -> Obj:
+        """Results hide the password in a URL, and applying the rest would overwrite the real one."""
+        entries = super().export(objects)
+        for name, entry in entries.items():
+            for key in [key for key, value in entry.items() if any(url_passwords(value))]:
+                what = f"`{key}` of the {self.words} `{name}`"
+                self.service.warn(f"{what} is left out: it holds a URL with a password")
+                del entry[key]
+        return entries
 
     def create(self, item: Item[E], values: Obj) -> Obj:
         created: Obj = self.client.post(self.endpoint, self.form(item, values))

@@ -14,12 +14,13 @@ from pydantic import AfterValidator
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step, in_order
+from saltinfra.core.secrets import url_password, without_passwords
 from saltinfra.core.spec import KEY, LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.core.words import some
 from saltinfra.maas.images.importing import IMAGES, RESOURCES, Import, lacking_images
 from saltinfra.maas.images.sources import CHOICE, SELECTIONS, BootSource, BootSources
-from saltinfra.maas.region.kind import RegionKind, url_password, without_password
+from saltinfra.maas.region.kind import RegionKind
 
 LISTS = ("arches", "subarches", "labels")
 SECONDS_FOR_CATALOGUE = 60
@@ -67,7 +68,7 @@ class Selections(RegionKind[Selection]):
     def name_of(self, obj: Obj) -> str:
         name = f"{obj['os']}/{obj['release']}"
         is_shared = self._counts[obj["os"], obj["release"]] > 1
-        return f"{name} from {without_password(obj['url'])}" if is_shared else name
+        return f"{name} from {without_passwords(obj['url'])}" if is_shared else name
 
     def identity(self, obj: Obj) -> tuple[int | None, str, str]:
         return obj["boot_source_id"], obj["os"], obj["release"]

@@ -4,22 +4,20 @@ import base64
 import binascii
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.secrets import url_password, url_passwords, without_passwords
 from saltinfra.core.spec import KEY, Entry, Wire
 from saltinfra.core.values import Url
 from saltinfra.core.words import some
 from saltinfra.maas.client import encoded
 from saltinfra.maas.images.importing import IMAGES
-from saltinfra.maas.region.kind import MOST_NAMED, RegionKind, url_password, without_password
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
 
 SELECTIONS = ("region", "boot_sources_selections")
 SINCE_3_8 = ("name", "priority", "enabled", "skip_keyring_verification")
@@ -70,13 +68,6 @@ class BootSources(RegionKind[BootSource]):
     key_is_name = False
     required = ("url",)
 
-    @classmethod
-    def complete(cls, service: "Maas", name: str, arguments: Obj) -> tuple[str, Obj]:
-        """The name becomes a path in the report."""
-        if url_password(name) and arguments:
-            name, arguments = without_password(name), {"url": name} | arguments
-        return super().complete(service, name, arguments)
-
     @property
     def prunes(self) -> bool:
         """The older key never deletes every source."""
@@ -86,12 +77,11 @@ class BootSources(RegionKind[BootSource]):
 
     def listing(self) -> list[Obj]:
         sources = super().listing()
-        declared = [entry.url or key for key, entry in (self._declared or {}).items()]
-        self.service.secrets.update(filter(None, map(url_password, declared + [s["url"] for s in sources])))
+        self.service.secrets.update(url_passwords([source["url"] for source in sources]))
         return sources
 
     def name_of(self, obj: Obj) -> str:
-        return without_password(obj["url"])
+        return str(without_passwords(obj["url"]))
 
     def identity(self, obj: Obj) -> str | None:
         return as_url(obj["url"])

@@ -16,7 +16,6 @@ from saltinfra.maas.images.selections import LISTS, Selections
 from saltinfra.maas.images.sources import BootSources, as_url
 from saltinfra.maas.legacy.adapter import complaints, keyed, outcome, refusal, region, succeeded
 from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images
-from saltinfra.maas.region.kind import without_password
 from saltinfra.maas.service import Maas
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def create_boot_source(call: "Call", url: str, keyring_filename: str, keyring_da
     call.expect_no_more()
     entry = {"url": url, "keyring_file": keyring_filename, "keyring_data": keyring_data}
     report = succeeded(call.operations.converge_one(BootSources.noun, url, entry, call.test))
-    subject = f"Boot source {without_password(url)}"
+    subject = f"Boot source {url}"
     if not report["changes"]:
         return {"result": None, "comment": f"{subject} already exists"}
     if flag("wait", wait) and not call.test:
@@ -47,7 +46,7 @@ def delete_boot_source(call: "Call", url: str, bs_id: Any) -> Obj:
     call.expect_no_more()
     entry = {"url": url, "id": bs_id or None, "absent": True}
     report = call.operations.converge_one(BootSources.noun, url, entry, call.test)
-    return {"new": outcome(report, f"Boot source {without_password(url)}", "deleted")}
+    return {"new": outcome(report, f"Boot source {url}", "deleted")}
 
 
 def delete_other_sources(call: "Call", except_urls: Any) -> Obj:
@@ -65,7 +64,7 @@ def apply_boot_source(call: "Call", url: str, delete_others: Any, except_urls: A
     if not flag("delete_undefined_sources", delete_others):
         return call.operations.converge_one(BootSources.noun, url, entry, call.test)
     kept = call.names("delete_undefined_sources_except_urls", except_urls or None) or []
-    report = _converge_sources(call, {without_password(url): entry}, [url, *kept])
+    report = _converge_sources(call, {url: entry}, [url, *kept])
     return report | {"path": ":".join((*call.operations.root, *BootSources.place))}
 
 
@@ -105,7 +104,7 @@ def apply_selection(call: "Call", bs_url: str, os: str, release: str, lists: lis
 
 def create_selection(call: "Call", bs_url: str, os: str, release: str, lists: list[Any], wait: Any) -> Obj:
     report, subject = apply_selection(call, bs_url, os, release, lists, wait), f"Selection {os}/{release}"
-    result: Obj = {"name": without_password(bs_url), "changes": None}
+    result: Obj = {"name": bs_url, "changes": None}
     if report["errors"]:
         return result | refusal(report, f"{subject} failed")
     action = report["changes"][0]["action"] if report["changes"] else ""
@@ -187,7 +186,7 @@ def _until_answer(maas: Maas, url: str | None, expected: list[int]) -> Events:
     """Sent without the API key, since the URL may be anyone's."""
     settings = maas.declared
 
-    def poll(keys: list[Any]) -> dict[str, int | str]:
+    def ask() -> dict[str, int | str]:
         timeout = min(settings.request_timeout, settings.wait_timeout)
         try:
             with requests.get(
@@ -198,6 +197,9 @@ def _until_answer(maas: Maas, url: str | None, expected: list[int]) -> Events:
             if isinstance(error, ValueError):
                 raise InfraError("`url` should be a URL that starts with http:// or https://") from None
             return {"status": f"no answer ({type(error).__name__})"}
+
+    def poll(keys: list[Any]) -> dict[str, int | str]:
+        return maas.link.request(url or settings.url, "GET", ask, is_write=False)
 
     what = f"the status {' or '.join(map(str, expected))}"
     yield Step(maas.root, then=lambda: iter([Wait(what, poll, "status", expected.__contains__)]))

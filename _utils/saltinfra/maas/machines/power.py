@@ -6,10 +6,10 @@ from functools import cached_property
 
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import HIDDEN, Obj, Path
+from saltinfra.core.secrets import url_password
 from saltinfra.maas.machines.lookup import in_batches
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import IS_SECRET, Machine
-from saltinfra.maas.region.kind import url_password
 
 PREFIX = "power_parameters:"  # of a setting among a change's fields
 IPMI_DEFAULTS = {

@@ -7,7 +7,7 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.maas.kind import trimmed
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind, url_password
+from saltinfra.maas.region.kind import PROVISIONING, RegionKind
 
 MAIN_ARCHES = ["amd64", "i386"]
 ARCHIVES: dict[str, Obj] = {
@@ -96,9 +96,6 @@ class PackageRepositories(RegionKind[PackageRepository]):
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         stock, held = ARCHIVES.get(obj["name"], {}), self.observe(obj)
         entry = super().exported(obj, with_name) | {key: held[key] for key in stock}
-        if url_password(held["url"]) and not with_name:
-            self.service.warn(f"the URL of the {self.words} `{obj['name']}` is left out: it holds a password")
-            del entry["url"]
         return {k: v for k, v in entry.items() if k not in stock or not self.same(k, v, stock[k])}
 
     def _to_empty(self, item: Item[PackageRepository]) -> Obj:

@@ -19,4 +19,4 @@ def get_setting(maas: Maas, name: str) -> Any:
     settings = maas.kind(Settings)
     if canonical(name) in SECRETS:
         raise InfraError(f"`{name}` is a secret, which is never shown")
-    return settings.shown(settings.load({"name": canonical(name)}))["value"]
+    return settings.load({"name": canonical(name)})["value"]

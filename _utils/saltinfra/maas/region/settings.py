@@ -7,9 +7,10 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import HIDDEN, Obj, Step
 from saltinfra.core.reading import canonical
+from saltinfra.core.secrets import url_password
 from saltinfra.core.spec import Entry
-from saltinfra.core.words import did_you_mean
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind, url_password
+from saltinfra.core.words import did_you_mean, some
+from saltinfra.maas.region.kind import PROVISIONING, RegionKind
 from saltinfra.maas.region.setting_values import DEFAULTS, SECRETS, as_held, typed
 
 if TYPE_CHECKING:
@@ -86,9 +87,9 @@ class Settings(RegionKind[Setting]):
             raise InfraError(str(error)) from None
         if self.same("value", held, wanted):
             return None
-        if secret := wanted if name in SECRETS else url_password(wanted):
-            self.service.secrets.add(secret)
-        old, new = (self.shown({"value": HIDDEN if v and name in SECRETS else v}) for v in (held, wanted))
+        if wanted and name in SECRETS:
+            self.service.secrets.add(wanted)
+        old, new = ({"value": HIDDEN if value and name in SECRETS else value} for value in (held, wanted))
         return Difference(item.path, self.noun, "update", old, new, {"value": wanted})
 
     def step(self, item: Item[Setting], change: Difference) -> Step:
@@ -117,8 +118,10 @@ class Settings(RegionKind[Setting]):
                 return None
 
         loaded = filter(None, self.service.each(read, [obj for obj in objects if obj["name"] not in SECRETS]))
-        return {obj["name"]: obj["value"] for obj in loaded if not url_password(obj["value"])}
+        return {obj["name"]: obj["value"] for obj in loaded}
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
         held = self.held(self.live if objects is None else objects)
-        return {name: value for name, value in held.items() if value != DEFAULTS[name]}
+        if hidden := [name for name, value in held.items() if url_password(value)]:
+            self.service.warn(f"`maas_config` leaves out what holds a URL with a password: {some(hidden)}")
+        return {name: value for name, value in held.items() if value != DEFAULTS[name] and name not in hidden}

@@ -31,6 +31,9 @@ class DhcpSnippet(Entry):
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.subnet and self.node:
             yield ("node",), "a snippet is for a node or for a subnet; keep one"
+        for scope in ("subnet", "node"):
+            if getattr(self, scope) == "":
+                yield (scope,), "is empty; for a snippet that applies everywhere, write `null`"
         if self.value is not None and not self.value.strip():
             yield ("value",), "is empty; to switch the snippet off write `enabled: false`"
 
