@@ -17,3 +17,7 @@ storage_layouts:
 storage_lvm:
 storage_partitions:
 storage_raid:
+raid_spare_size:
+subnets_in_use:
+vlan_in_use:
+  11: MAAS lists the address of the BMC too, which the simulator does not keep among the addresses.

@@ -6,6 +6,9 @@ from typing import Any
 from sandbox.maas.errors import Refusal, invalid
 from sandbox.maas.forms import REQUIRED, Errors, not_a_choice
 from sandbox.maas.model import Fabric, Rack, Space, Vlan, render
+from sandbox.maas.nodes.fleet import Fleet
+from sandbox.maas.nodes.interface import Interface, move, remove_fabric, remove_vlan
+from sandbox.maas.nodes.machine import Host
 from sandbox.maas.region import Region
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json, Table
@@ -73,9 +76,7 @@ def delete_fabric(call: Call, key: str) -> None:
         raise Refusal(
             400, f"Can't delete fabric; the following interfaces are still connected: {', '.join(nics)}"
         )
-    for vlan in list(fabric.vlans):
-        _remove_vlan(region, vlan)
-    region.fabrics.remove(fabric)
+    remove_fabric(region, fabric)
 
 
 def _vlan(region: Region, key: str, fabric: str | None) -> Vlan:
@@ -150,14 +151,6 @@ def _save_vlan(call: Call, vlan: Vlan) -> Vlan:
     return region.vlans.save(vlan, vid=vid, mtu=mtu, space=space, name=name, **dhcp)
 
 
-def _remove_vlan(region: Region, vlan: Vlan) -> None:
-    for other in region.vlans:
-        if other.relay_vlan is vlan:
-            other.relay_vlan = None
-    vlan.fabric.vlans.remove(vlan)
-    region.vlans.remove(vlan)
-
-
 @route("GET", "fabrics/{fabric}/vlans/")
 def list_vlans(call: Call, fabric: str) -> list[Json]:
     return [vlan.json() for vlan in call.region.fabrics.lookup(fabric).vlans]
@@ -193,10 +186,15 @@ def delete_vlan(call: Call, key: str, fabric: str | None = None) -> None:
     for subnet in region.subnets:
         if subnet.vlan is vlan:
             region.subnets.save(subnet, vlan=untagged)
-    for nic in region.nics():
-        if nic.vlan is vlan:
+    for nic in [nic for nic in region.nics() if nic.vlan is vlan]:
+        if isinstance(nic, Interface) and nic.type == "vlan" and isinstance(nic.node, Host):
+            region.part(Fleet).remove_interface(nic.node, nic)
+    for nic in [nic for nic in region.nics() if nic.vlan is vlan]:
+        if isinstance(nic, Interface):
+            move(region, nic, untagged)
+        else:  # a controller keeps its addresses
             nic.vlan = untagged
-    _remove_vlan(region, vlan)
+    remove_vlan(region, vlan)
 
 
 def _space_json(region: Region, space: Space) -> Json:

@@ -6,7 +6,7 @@ from sandbox.maas.addresses import Span, gaps, hosts, infrastructure
 from sandbox.maas.api.ranges import remove_route
 from sandbox.maas.errors import Refusal, invalid
 from sandbox.maas.forms import IP, Errors, not_a_choice, parse_ip, split_list
-from sandbox.maas.model import Address, Subnet, Vlan
+from sandbox.maas.model import Address, Alloc, Subnet, Vlan
 from sandbox.maas.region import Region
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json
@@ -30,6 +30,12 @@ def _network(region: Region, errors: Errors, subnet: Subnet | None) -> IPv4Netwo
     overlapping = [s.network for s in region.subnets if s is not subnet and s.network.overlaps(network)]
     if overlapping and region.since("3.7"):
         errors.add("__all__", f"Subnet {network} would overlap with existing subnets.")
+    for entry in region.reserved_ips:
+        if entry.subnet is subnet and entry.ip not in network:
+            errors.add(
+                "cidr",
+                f"The new subnet CIDR would exclude the reserved ip {entry.ip}. Please remove it first.",
+            )
     if network in overlapping:
         errors.add("cidr", "Subnet with this Cidr already exists.")
     return network
@@ -121,6 +127,15 @@ def delete_subnet(call: Call, key: str) -> None:
             400,
             "Cannot delete a subnet that is actively servicing a dynamic IP range. "
             "(Delete the dynamic range or disable DHCP first.)",
+        )
+    held = region.addresses.used_in(subnet).values()
+    if not call.query.switch("force") and any(
+        address.nic and address.alloc_type not in (Alloc.DHCP, Alloc.DISCOVERED) for address in held
+    ):
+        raise Refusal(
+            400,
+            "Cannot delete a subnet that has IP addresses in use by nodes. "
+            "(Use the 'force' parameter to override.)",
         )
     for ip_range in subnet.ranges:
         region.ranges.remove(ip_range)

@@ -1,9 +1,10 @@
 """The interfaces of machines and devices, and what a change to one does to its relatives."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 
 from sandbox.maas.forms import IP
-from sandbox.maas.model import Address, Alloc, Nic, Subnet, Vlan
+from sandbox.maas.model import Address, Alloc, Fabric, Nic, Subnet, Vlan
 from sandbox.maas.region import Region
 from sandbox.maas.store import Json
 
@@ -92,9 +93,31 @@ def keep_up(region: Region, interface: Interface) -> None:
 
 
 def move(region: Region, interface: Interface, vlan: Vlan | None) -> None:
-    if vlan is not interface.vlan:
-        interface.vlan = vlan
-        drop_links(region, interface)
+    """The fabric that it leaves goes, if that has no subnet and no other interface."""
+    old = interface.vlan
+    if vlan is old:
+        return
+    interface.vlan = vlan
+    drop_links(region, interface)
+    if old is None or old.fabric is region.default_fabric:
+        return
+    users: chain[Subnet | Nic] = chain(region.subnets, region.nics())
+    if not any(user.vlan in old.fabric.vlans for user in users):
+        remove_fabric(region, old.fabric)
+
+
+def remove_fabric(region: Region, fabric: Fabric) -> None:
+    for vlan in list(fabric.vlans):
+        remove_vlan(region, vlan)
+    region.fabrics.remove(fabric)
+
+
+def remove_vlan(region: Region, vlan: Vlan) -> None:
+    for other in region.vlans:
+        if other.relay_vlan is vlan:
+            other.relay_vlan = None
+    vlan.fabric.vlans.remove(vlan)
+    region.vlans.remove(vlan)
 
 
 def settle(region: Region, interface: Interface) -> None:
@@ -110,5 +133,5 @@ def _impose_vlan(region: Region, interface: Interface) -> None:
     if interface.type in ("bond", "bridge"):
         for parent in interface.parents:
             drop_links(region, parent)
-            parent.vlan = interface.vlan
+            move(region, parent, interface.vlan)
             _impose_vlan(region, parent)

@@ -88,7 +88,7 @@ class Group:
     @property
     def size(self) -> float:
         sizes = [member.size for member in self.members]
-        count, smallest = len(sizes), min(sizes, default=0)
+        count, smallest = len(sizes), min(sizes + [spare.size for spare in self.spares], default=0)
         return {
             LVM: aligned(sum(sizes)) - count * ALIGNMENT,
             "raid-0": sum(sizes) - count * RAID_SUPERBLOCK,

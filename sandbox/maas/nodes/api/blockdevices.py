@@ -146,6 +146,8 @@ def format_(call: Call, system_id: str, device: str, partition: str = "") -> Jso
         raise invalid("__all__", "Cannot format block device with a partition table.")
     if (old := holder.filesystem) and old.group:
         raise Refusal(400, f"Cannot format a {_noun(partition)} that has a filesystem type of {old.fstype}.")
+    if fstype in ("ramfs", "tmpfs"):
+        raise invalid("__all__", "Virtual filesystems must be mounted.")
     machine.storage.put_filesystem(holder, Filesystem(fstype, call.form.get("label").strip()))
     return machine.storage_view.holder(holder)
 
