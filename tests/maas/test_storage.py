@@ -1,6 +1,8 @@
 import pytest
 import yaml
 
+from sandbox import tap
+from sandbox.server import Reply
 from tests.maas.storage_helpers import (
     EFI,
     MIB,
@@ -435,3 +437,58 @@ def test_every_old_layout_gives_its_result(region, maas, shared_data):
         "/tmp": "volume_group2-tmp",
         "/var/log": "volume_group2-log",
     }
+
+
+MIRROR = {"level": 1, "devices": ["sdb", "sdc"]}
+UNEQUAL = [("sda", 10**11), ("sdb", 10**12), ("sdc", 10**12), ("sdd", 5 * 10**11), ("sde", 10**12)]
+
+
+@pytest.mark.parametrize(
+    ("built", "declared"),
+    [
+        ({"md0": MIRROR | parts("900G")}, {"md0": parts("900G")}),
+        ({"md0": MIRROR | parts("900G")}, {}),
+        ({"md0": MIRROR, "vg": group("md0", www="900G")}, {"vg": group("md0", www="900G")}),
+        ({"md0": MIRROR, "vg": group("md0", www="900G")}, {"vg": {"type": "lvm"}}),
+    ],
+)
+def test_a_spare_does_not_shrink_a_raid_under_what_is_on_it(region, maas, built, declared):
+    maas.seed_machine("web01", disks=UNEQUAL)
+    region.converge(tree({"disk": built}))
+    disk = declared | {"md0": MIRROR | declared.get("md0", {}) | {"spares": ["sdd"]}}
+    [message] = region.refused(tree({"disk": disk})).values()
+    assert "the spare sdd (500.0G" in message
+    region.converge(tree({"disk": disk | {"md0": disk["md0"] | {"spares": ["sde"]}}}))
+    assert holders(maas)["md0"]["size"] == 10**12 - 2**17
+
+
+def test_the_rest_of_a_raid_is_worked_out_with_its_spares(region, maas):
+    def layout(*spares):
+        return tree({"disk": {"md0": MIRROR | {"spares": list(spares)}, "vg": group("md0", www="rest")}})
+
+    maas.seed_machine("web01", disks=UNEQUAL)
+    for spares, gigabytes in (["sdd"], 499), ([], 999), (["sdd"], 499):
+        warnings = [note["comment"] for note in region.converge(layout(*spares))["warnings"]]
+        assert holders(maas)["vg-www"]["size"] // 10**9 == gigabytes
+        assert any("because of the smaller spare sdd" in text for text in warnings) == bool(spares)
+
+
+def test_a_raid_that_a_spare_has_shrunk_recovers_without_it(region, maas):
+    id = maas.seed_machine("web01", disks=UNEQUAL)
+    layout = tree({"disk": {"md0": MIRROR | {"spares": []} | parts("900G")}})
+    region.converge(layout)
+    maas.put(f"nodes/{id}/raid/1/", add_spare_devices=holders(maas)["sdd"]["id"])
+    assert actions(region.converge(layout)) == [("update", "md0")]
+
+
+@pytest.mark.parametrize("device", [parts({"size": "1G", "type": "tmpfs"}), {"type": "RAMFS", "mount": "/x"}])
+def test_a_filesystem_in_memory_is_refused_as_input(region, web01, device):
+    [message] = region.refused(tree({"disk": {"sdb": device}})).values()
+    assert ("lives in memory" in message, region.tap.requests) == (True, [])
+
+
+def test_a_new_boot_disk_is_reported_only_when_maas_has_it(region, maas, web01, simulated_clock):
+    maas.tap.inject(tap.answer(Reply(200, b"OK")), lambda request: request.is_write, times=9)
+    report = region.apply(tree({"bootable_device": "sdb"}))
+    assert (report["changes"], machine(maas)["boot_disk"]["name"]) == ([], "sda")
+    assert "`sdb` is not the boot disk" in report["errors"][0]["comment"]

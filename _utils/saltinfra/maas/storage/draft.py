@@ -59,6 +59,19 @@ class Draft:
         for key in self._declared:
             if key not in self.storage.pieces:
                 raise InfraError(f"`{name_of(key)}` sits on something that goes; declare what it is made of")
+        for raid in self.storage.of_kind(RAID):
+            if raid.obj and raid.size < live.pieces[raid.key].size:
+                self._check_all_declared_above(raid.key)
+
+    def _check_all_declared_above(self, key: Key) -> None:
+        """MAAS lets a spare shrink a RAID under what is on it. Only what is declared is fitted to that."""
+        for upper in self.storage.above(key):
+            if upper.key not in self._declared:
+                raise InfraError(
+                    f"`{upper.name}` is not in the pillar, and what it is on would shrink"
+                    + self.storage.cramped_by(upper)
+                )
+            self._check_all_declared_above(upper.key)
 
     def _remove_unwanted(self) -> None:
         storage = self.storage
@@ -247,14 +260,14 @@ def join(
             message = f"`{name}` is made of `{name_of(key)}`, but `{device.name}` has {has}"
             raise InfraError(message, Failure.MISSING)
         storage.set_filesystem(key, None)
-    if not kept:
-        counts = [storage.pieces[key].size for key in members]
-        if level is None:
-            kept = replace(piece, size=sizes.volume_group_size(counts))
-        else:
-            is_old_stripe = level == 0 and maas.client.version < (3, 1)
-            kept = replace(piece, size=sizes.raid_size(level, counts, is_old_stripe))
-    return storage.put(replace(kept, spares=tuple(spares)))
+    counts, spare_counts = ([storage.pieces[key].size for key in keys] for keys in (members, spares))
+    if level is None:
+        size = sizes.volume_group_size(counts)
+    elif kept and level == 0:  # it has no spares, so its size stays
+        size = kept.size
+    else:
+        size = sizes.raid_size(level, counts, spare_counts, level == 0 and maas.client.version < (3, 1))
+    return storage.put(replace(kept or piece, size=size, spares=tuple(spares)))
 
 
 def check_acceptable(live: Storage, wanted: Storage) -> None:

@@ -140,8 +140,21 @@ class Storage:
         outcome = f"{sizes.as_text(-left)} too much" if left < 0 else "and each needs at least 4MiB"
         raise InfraError(
             f"the layout does not fit: `{parent.name}` has {sizes.as_text(usable)} usable{beside},"
-            f" and is asked for {listed}, {outcome}"
+            f" and is asked for {listed}, {outcome}{self.cramped_by(parent)}"
         )
+
+    def small_spares(self, raid: Piece) -> str:
+        """In words, the spares that make the RAID smaller than its members would."""
+        smallest = min((self.pieces[key].size for key in raid.on), default=0)
+        return some(described(self.pieces[key]) for key in raid.spares if self.pieces[key].size < smallest)
+
+    def cramped_by(self, piece: Piece) -> str:
+        """To append to a message, if a spare limits the piece or anything below it."""
+        if spares := piece.spares and self.small_spares(piece):
+            return (
+                f"; the spare {spares} limits the size of `{piece.name}`, so use one as large as its members"
+            )
+        return next(filter(None, (self.cramped_by(self.pieces[key]) for key in piece.on)), "")
 
     def put(self, piece: Piece) -> Piece:
         """Add the piece, or change it in place."""

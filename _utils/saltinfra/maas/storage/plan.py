@@ -12,6 +12,7 @@ from saltinfra.maas.storage.draft import Draft, check_acceptable
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
 from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage
 from saltinfra.maas.storage.resolve import check_raid
+from saltinfra.maas.storage.sizes import as_text
 from saltinfra.maas.storage.spec import DiskLayout, mount_point
 from saltinfra.maas.storage.writes import Write, Writes
 
@@ -109,6 +110,12 @@ def _doubts(storage: Storage, path: Path) -> Iterator[Note]:
     mounts = {piece.mounted_at for piece in storage.pieces.values()}
     if storage.boot and storage.boots_from_whole_disk:
         yield Note("warnings", path, f"`{storage.boot[0]}` is used whole, but a boot disk needs partitions")
+    for raid in storage.of_kind(RAID):
+        if spares := storage.small_spares(raid):
+            size = as_text(raid.size)
+            yield Note(
+                "warnings", path, f"`{raid.name}` has only {size}, because of the smaller spare {spares}"
+            )
     if "/" not in mounts:
         yield Note("warnings", path, NO_ROOT)
     elif storage.is_uefi and EFI not in mounts:

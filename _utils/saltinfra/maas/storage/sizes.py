@@ -83,10 +83,13 @@ def volume_group_size(members: Sequence[int]) -> int:
     return max(0, aligned(sum(members)) - len(members) * ALIGNMENT)
 
 
-def raid_size(level: int, members: Sequence[int], stripes_evenly: bool) -> int:
-    """With `stripes_evenly`, as before MAAS 3.1, RAID 0 uses no more of a member than of the smallest."""
+def raid_size(level: int, members: Sequence[int], spares: Sequence[int], stripes_evenly: bool) -> int:
+    """No more of a member is used than of the smallest, spares included.
+
+    That holds for RAID 0 only with `stripes_evenly`, as before MAAS 3.1.
+    """
     count = len(members)
     if level == 0 and not stripes_evenly:
         return sum(members) - count * RAID_SUPERBLOCK
     halves = {0: 2 * count, 1: 2, 5: 2 * (count - 1), 6: 2 * (count - 2), 10: count}[level]
-    return min(members) * halves // 2 - RAID_SUPERBLOCK
+    return min(*members, *spares) * halves // 2 - RAID_SUPERBLOCK

@@ -51,7 +51,7 @@ def partition_number(key: str) -> int | None:
     return int(match[1]) if match else None
 
 
-FsType = Literal["ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot", "ramfs", "tmpfs"]
+FsType = Literal["ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot"]
 Name = Annotated[str, Field(min_length=1, max_length=255)]
 Text = Annotated[str, Field(max_length=255), AfterValidator(str.strip)]
 
@@ -74,6 +74,12 @@ class Contents(Spec):
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
         """`mount_options` is one value to MAAS, so null clears it."""
+        for key in ("type", "fs_type", "fstype"):
+            if canonical(raw.get(key)) in ("tmpfs", "ramfs"):
+                raise ValueError(
+                    f"`{raw[key]}` lives in memory, so MAAS puts it on no disk, partition or volume;"
+                    " mount it from the machine's `user_data`"
+                )
         return raw | {"mount_options": []} if raw.get("mount_options", ...) in (None, "") else raw
 
     @property

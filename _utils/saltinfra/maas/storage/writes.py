@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.plan import Obj
+from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.storage.live import maas_number, node_path
 from saltinfra.maas.storage.model import (
     GROUP,
@@ -163,7 +164,15 @@ class Writes:
 
     def _choose_boot_disk(self, key: Key) -> Write:
         old, new = ({"bootable_device": disk and name_of(disk)} for disk in (self._live.boot, key))
-        send = partial(self._post, key, "set_boot_disk")
+
+        def send() -> None:
+            self._post(key, "set_boot_disk")  # the answer is plain text, which proves nothing
+            if Storage(read_machine(self._maas, self._live.machine["system_id"])).boot != key:
+                raise InfraError(
+                    f"the request was accepted, yet `{name_of(key)}` is not the boot disk; is a proxy in the way?",
+                    Failure.LOST,
+                )
+
         return Write([Edit((), "boot_disk", "set", old, new)], send, lambda now: now.boot == key)
 
     def _spares(self, verb: str) -> Iterator[Write]:
