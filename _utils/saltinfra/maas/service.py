@@ -10,6 +10,7 @@ from saltinfra.maas.images.sources import BootSources
 from saltinfra.maas.images.uploads import BootResources
 from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.network.fabrics import Fabrics
+from saltinfra.maas.network.reach import Reach
 from saltinfra.maas.network.spaces import Spaces
 from saltinfra.maas.network.subnets import Subnets
 from saltinfra.maas.region.devices import Devices
@@ -91,7 +92,9 @@ class Maas(Service[MaasTree]):
 
     def plan(self) -> Events:
         if self.declared.region.enabled:
-            yield from super().plan()
+            events = list(super().plan())
+            yield from events
+            yield from Reach(self, events).events()
 
     def read(self, path: str, /, **query: Any) -> list[Obj]:
         """A listing, read once for all kinds."""

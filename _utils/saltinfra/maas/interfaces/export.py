@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 def export_interfaces(maas: Maas, machine: Obj) -> Obj:
     boot_id = (machine["boot_interface"] or {}).get("id")
-    return {nic.name: _entry(nic, nic.id == boot_id) for nic in observe(Networks(maas), machine)}
+    networks = Networks(maas)
+    entries = {nic.name: _entry(nic, nic.id == boot_id) for nic in observe(networks, machine)}
+    for entry in entries.values():
+        if networks.spare_fabric(entry.get("fabric", "")):  # it says nothing, and lasts only while it is used
+            del entry["fabric"]
+    return entries
 
 
 def _entry(nic: Nic, boots: bool) -> Obj:

@@ -105,8 +105,11 @@ class Relinking:
 
     def _link(self, nic: Nic, link: Link, path: Path) -> Step:
         subnet = link.subnet
+        awaited = []
         if subnet and link.ip:
             self.networks.check_not_dynamic(subnet, link.ip)
+            if self.writes.may_be_sent:
+                awaited = self.networks.awaited_for(subnet, link.ip, self.writes.hostname)
         change = Change(path, "link", "create", None, link.fields())
         is_forced = self.may_force and len(self.wanted[nic]) == len(self.stale[nic]) == 1
         if is_forced:
@@ -126,6 +129,7 @@ class Relinking:
         if subnet and subnet.item:
             step.needs += [*subnet.vlan.needs, subnet.item.path]
             step.after += [(*subnet.item.path, "ipranges", name) for name in subnet.item.spec.ipranges]
+            step.after += awaited
         return step
 
     def _unlink(self, nic: Nic, link: Link) -> Step:

@@ -135,6 +135,7 @@ def _nic(networks: Networks, obj: Obj, gateways: set[int]) -> Nic:
             link["id"],
         )
         for link in sorted(obj["links"], key=lambda link: link["id"])
+        if link.get("ip_address") or not (link.get("subnet") and networks.goes_first(link["subnet"]))
     ]
     return Nic(
         key=obj["name"],

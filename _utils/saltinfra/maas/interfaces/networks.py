@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 from netaddr import IPAddress, IPNetwork
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item
+from saltinfra.core.kind import Item, released
 from saltinfra.core.plan import Obj
+from saltinfra.maas.network.fabrics import DISCOVERED
 from saltinfra.maas.network.ipranges import IpRanges
+from saltinfra.maas.network.occupants import addresses_in, holder_of, may_be_given_up
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
@@ -51,7 +53,18 @@ class Networks:
         return Vlan(fabric, obj["vid"], lambda: obj["id"])
 
     def seen_subnet(self, obj: Obj) -> Subnet:
-        return Subnet(obj["cidr"], self.seen_vlan(obj["vlan"]), obj["gateway_ip"], lambda: obj["id"])
+        cidr = self._cidrs.get(obj["id"]) or obj["cidr"]
+        return Subnet(cidr, self.seen_vlan(obj["vlan"]), obj["gateway_ip"], lambda: obj["id"])
+
+    def goes_first(self, subnet: Obj) -> bool:
+        """Whether this run deletes the subnet, and its links with it, without waiting for the machines."""
+        return bool(self.maas.tree.region.subnets) and self.maas.subnets.makes_way(subnet["id"])
+
+    def spare_fabric(self, name: str) -> bool:
+        """Whether commissioning made it for an interface that it could not place."""
+        fabrics = self.maas.fabrics
+        may_be = DISCOVERED.fullmatch(name) and name != "fabric-0"
+        return bool(may_be) and any(obj["name"] == name and fabrics.is_spare(obj) for obj in fabrics.live)
 
     def fabric(self, reference: str) -> str:
         return self.maas.fabrics.identity_of(self.maas.fabrics.find(reference))
@@ -89,6 +102,16 @@ class Networks:
             if is_dynamic and IPAddress(start) <= IPAddress(ip) <= IPAddress(end):
                 raise InfraError(f"{ip} is in the dynamic range {start} to {end}; choose one outside it")
 
+    def awaited_for(self, subnet: Subnet, ip: str, hostname: str) -> list[Hashable]:
+        """The steps that free the address for this machine. Raises if its holder keeps it."""
+        live = subnet.item and subnet.item.live
+        held = addresses_in(self.maas, live).get(ip) if live else None
+        if not held or held.get("node_summary", {}).get("hostname") == hostname:
+            return []
+        if not may_be_given_up(self.maas, held):
+            raise InfraError(f"{ip} is already in use by {holder_of(held)}; choose another, or free it")
+        return [released("address", ip)]
+
     def _vlan(self, fabric: Item[Any], vlan: Item[Any]) -> Vlan:
         fabrics = self.maas.fabrics
         return Vlan(
@@ -109,6 +132,17 @@ class Networks:
         subnets = self.maas.subnets
         known = [item for item in subnets.remaining if item.live or subnets.identity_of(item)]
         return {subnets.cidr_of(item): item.name for item in known}
+
+    @cached_property
+    def _cidrs(self) -> dict[int, str | None]:
+        """This run may change that of a subnet that is declared by its id."""
+        if not any(entry.id for entry in self.maas.tree.region.subnets.values()):
+            return {}
+        return {
+            item.live["id"]: self.maas.subnets.identity_of(item)
+            for item in self.maas.subnets.items
+            if item.live
+        }
 
     @cached_property
     def _fabric_names(self) -> dict[int, str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step, in_order
 from saltinfra.core.words import UNKNOWN
+from saltinfra.maas.interfaces.departures import Departures
 from saltinfra.maas.interfaces.layout import Layout
 from saltinfra.maas.interfaces.links import Relinking, declared_links
 from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, about, parameters, without_defaults
@@ -16,6 +17,7 @@ from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.placement import declared_place, place, vid_in
 from saltinfra.maas.interfaces.spec import Interface
 from saltinfra.maas.interfaces.writes import Writes
+from saltinfra.maas.machines.spec import hostname_in
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
@@ -30,9 +32,16 @@ def plan_interfaces(
     by_key, notes = declared_links(networks, interfaces, path)
     links = {nic: by_key[nic.key] for nic in layout.specs if nic.key in by_key}
     place(networks, layout, links)
-    steps = list(Rewiring(networks, Writes(maas, machine, path), layout, links).steps())
+    writes = Writes(maas, machine, path)
+    rewiring = Rewiring(networks, writes, layout, links)
+    steps = list(rewiring.steps())
     if steps:  # nothing is taken apart for the sake of a network that then fails
         steps[0].needs = list(dict.fromkeys(key for step in steps for key in step.needs))
+    if steps and writes.may_be_sent:
+        departures = Departures(networks, machine, rewiring.now.values())
+        steps[0].after += departures.after
+        steps[-1].gives += departures.gives
+        notes += departures.warnings(path)
     notes += [Note("undeclared", (*path, n.key), "interface not in the pillar") for n in layout.undeclared]
     return iter([*notes, *in_order(steps)])
 
@@ -64,6 +73,10 @@ def forecast_interfaces(maas: Maas, interfaces: dict[str, Interface], path: Path
                 Change((*path, key), "interface", "update", dict.fromkeys(values, UNKNOWN), values)
             )
         for index, link in enumerate(links.get(key, [])):
+            if link.subnet and link.ip:
+                with about(key):
+                    networks.check_not_dynamic(link.subnet, link.ip)
+                    networks.awaited_for(link.subnet, link.ip, hostname_in(path[-2]))
             changes.append(Change((*path, key, "links", str(index)), "link", "create", None, link.fields()))
     return changes
 
@@ -115,7 +128,9 @@ class Rewiring:
         for nic, held in self.now.items():
             if held.name != nic.name and held.name in names:  # names are being traded
                 yield self._update(held, replace(held, name=f"was{held.id}"), held.parents)
-        for nic in sorted(self.now, key=lambda nic: -nic.depth):  # a bond takes its members along
+        # A bond takes its members along. A fabric gains before it loses, since MAAS deletes an empty one.
+        gaining = {new for nic, held in self.now.items() if (new := _fabric(nic)) != _fabric(held)}
+        for nic in sorted(self.now, key=lambda nic: (-nic.depth, _fabric(self.now[nic]) in gaining)):
             held = self.now[nic]
             parents = [self.now[parent] for parent in nic.parents]
             if _edits(held, nic, parents):
@@ -185,6 +200,10 @@ class Rewiring:
         step = self.writes.step(made, [change, *self.writes.losses(made.settle())], write, bool)
         step.needs += nic.vlan.needs if nic.vlan else ()
         return step
+
+
+def _fabric(nic: Nic) -> str | None:
+    return nic.vlan.fabric if nic.vlan else None
 
 
 def _edits(held: Nic, nic: Nic, parents: list[Nic]) -> Obj:

@@ -10,6 +10,7 @@ from saltinfra.core.plan import Change, Events, Obj, Path, Step
 from saltinfra.maas.interfaces.model import Link, Nic, observe
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.machines.lookup import read_machine
+from saltinfra.maas.machines.status import INSTALLED
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 class Writes:
     def __init__(self, maas: Maas, machine: Obj, path: Path) -> None:
         self.maas, self.system_id, self.path = maas, machine["system_id"], path
+        self.hostname: str = machine["hostname"]
+        self.may_be_sent = machine["status"] not in INSTALLED  # otherwise the steps only serve to show drift
         self.endpoint = f"nodes/{segment(self.system_id)}/interfaces/"
 
     def url_of(self, nic: Nic) -> str:

@@ -3,17 +3,21 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from netaddr import IPAddress, IPNetwork
+from netaddr import IPAddress, IPNetwork, IPRange
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Events, Note, Obj, Path, Step
+from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.spec import KEY, LOCAL, Entry, Wire
 from saltinfra.core.values import Address, address
-from saltinfra.maas.kind import MaasKind
+from saltinfra.core.words import some
+from saltinfra.maas.network.kind import NetworkKind
+from saltinfra.maas.network.occupants import addresses_in, holder_of, may_be_given_up
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
+
+FEWEST_IPV6_LEASES = 256
 
 
 class IpRange(Entry):
@@ -54,13 +58,14 @@ def overlap(one: tuple[Any, Any], other: tuple[Any, Any]) -> bool:
     return bool(IPAddress(one[0]) <= IPAddress(other[1]) and IPAddress(other[0]) <= IPAddress(one[1]))
 
 
-class IpRanges(MaasKind[IpRange]):
+class IpRanges(NetworkKind[IpRange]):
     noun = "iprange"
     spec = IpRange
     place = ("ipranges",)
     endpoint = "ipranges/"
     required = ("type", "start", "end")
     key_is_name = False
+    unclearable = ("comment",)
 
     @classmethod
     def complete(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
@@ -103,15 +108,6 @@ class IpRanges(MaasKind[IpRange]):
         found = [obj for obj in same_type if overlap((spec.start, spec.end), self.identity(obj))]
         return found[0] if len(found) == 1 else None
 
-    def same(self, key: str, held: Any, wanted: Any) -> bool:
-        return (key == "comment" and not wanted) or super().same(key, held, wanted)
-
-    def steps(self, item: Item[IpRange]) -> Events:
-        if item.live and item.live["comment"] and item.spec.has("comment") and not item.spec.comment:
-            old = {"comment": item.live["comment"]}
-            yield Note("drift", item.path, "MAAS cannot clear a range's comment", old, {"comment": ""})
-        yield from super().steps(item)
-
     def check(self, item: Item[IpRange], change: Difference) -> None:
         if change.action == "delete":
             return
@@ -124,6 +120,22 @@ class IpRanges(MaasKind[IpRange]):
                 raise InfraError(
                     f"overlaps the {other.obj['type']} range {start} to {end} (id {other.obj['id']})"
                 )
+        after = (self.observe(item.live) if item.live else {}) | change.values
+        if after["type"] == "dynamic" and change.values.keys() & {"type", "start", "end"}:
+            self._check_free(self.parent, IPRange(after["start"], after["end"]))
+
+    def _check_free(self, subnet: Item[Any], span: IPRange) -> None:
+        """A reserved range may cover addresses in use, and a dynamic one may not."""
+        if span.version == 6 and span.size < FEWEST_IPV6_LEASES:
+            raise InfraError(f"MAAS wants at least {FEWEST_IPV6_LEASES} addresses in a dynamic IPv6 range")
+        fields = (subnet.live or {}) | subnet.spec.values()
+        taken = dict.fromkeys(fields.get("dns_servers") or (), "a DNS server")
+        taken |= {fields["gateway_ip"]: "the gateway"} if fields.get("gateway_ip") else {}
+        for ip, held in addresses_in(self.service, subnet.live).items() if subnet.live else ():
+            if IPAddress(ip) in span and not may_be_given_up(self.service, held):
+                taken[ip] = holder_of(held)
+        if covered := [f"{ip} ({user})" for ip, user in taken.items() if IPAddress(ip) in span]:
+            raise InfraError(f"a dynamic range cannot cover addresses in use: {some(covered)}")
 
     def step(self, item: Item[IpRange], change: Difference) -> Step:
         step = super().step(item, change)

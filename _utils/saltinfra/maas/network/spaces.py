@@ -1,6 +1,6 @@
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
-from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.network.kind import WORD, NetworkKind, Spelling
 
 NO_SPACE = "undefined"
 
@@ -9,11 +9,16 @@ class Space(Entry):
     description: str = ""
 
 
-class Spaces(MaasKind[Space]):
+class Spaces(NetworkKind[Space]):
     noun = "space"
     spec = Space
     place = ("region", "spaces")
     endpoint = "spaces/"
+    spellings = {
+        "name": Spelling(
+            rf"(?!{NO_SPACE}$|space-\d+$){WORD.pattern}", f"{WORD.words}, but not `{NO_SPACE}` or `space-N`"
+        )
+    }
 
     def listing(self) -> list[Obj]:
         return [space for space in super().listing() if space["name"] != NO_SPACE]

@@ -16,9 +16,10 @@ from saltinfra.core.plan import Obj, Path, Step
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Address, Network, Words, network
-from saltinfra.maas.kind import MaasKind
 from saltinfra.maas.network.fabrics import Fabric
 from saltinfra.maas.network.ipranges import IpRange, IpRanges, overlap
+from saltinfra.maas.network.kind import NetworkKind, Spelling
+from saltinfra.maas.network.occupants import moved_off
 from saltinfra.maas.network.older import Warn, current_subnet
 from saltinfra.maas.network.vlans import Vlan
 
@@ -83,13 +84,19 @@ def as_cidr(reference: object) -> str | None:
     return None
 
 
-class Subnets(MaasKind[Subnet]):
+def cleared(path: Path) -> Hashable:
+    """The key that an update needs. Nothing gives it, but an objection to the update fails it."""
+    return "cleared", path
+
+
+class Subnets(NetworkKind[Subnet]):
     noun = "subnet"
     spec = Subnet
     place = ("region", "subnets")
     endpoint = "subnets/"
     children = (IpRanges,)
     required = ("cidr",)
+    spellings = {"name": Spelling(r"[.: \w/-]{1,255}", "up to 255 letters, digits, spaces and `.:/_-`")}
 
     def name_of(self, obj: Obj) -> str:
         return str(obj["name"] if self._name_counts.get(obj["name"]) == 1 else obj["cidr"])
@@ -169,15 +176,19 @@ class Subnets(MaasKind[Subnet]):
         return values
 
     def check(self, item: Item[Subnet], change: Difference) -> None:
+        super().check(item, change)
         if change.action == "delete":
-            if self._serves_dhcp(item):
+            ranges = self.below(item, IpRanges).live
+            if self.serves_dhcp(self.present_vlan(item)) and any(obj["type"] == "dynamic" for obj in ranges):
                 raise InfraError(
                     "serves DHCP; set `dhcp: false` on its VLAN, or delete its dynamic range first"
                 )
             return
-        gateway, cidr = change.values.get("gateway_ip"), self.cidr_of(item)
+        gateway, cidr = ((item.live or {}) | change.values).get("gateway_ip"), self.cidr_of(item)
         if gateway and not _may_route(gateway, cidr):
-            raise InfraError(f"the gateway {gateway} is outside {cidr}")
+            raise InfraError(
+                f"the gateway {gateway} is outside {cidr}; declare another `gateway_ip`, or null"
+            )
         staying = [other.obj["cidr"] for other in self._in_the_way(item, change) if not self.goes(other)]
         other = next(iter(staying), None) or self._new_within_new.get(cidr)
         if other and self.client.version >= (3, 7):
@@ -197,7 +208,11 @@ class Subnets(MaasKind[Subnet]):
     def step(self, item: Item[Subnet], change: Difference) -> Step:
         step = super().step(item, change)
         if change.action == "delete":
-            step.needs.append(("dhcp", self._present_vlan(item).path))
+            step.needs.append(("dhcp", self.present_vlan(item).path))
+            if not self.makes_way(item.obj["id"]):  # until then, it keeps MAAS from deleting the fabric
+                step.after.append(moved_off(item.obj["vlan"]["fabric_id"]))
+        else:
+            step.needs.append(cleared(item.path))
         step.needs += [
             ("vacated", other.obj["id"]) for other in self._in_the_way(item, change) if self.goes(other)
         ]
@@ -221,19 +236,45 @@ class Subnets(MaasKind[Subnet]):
             message = f"still holds the subnet {item.obj['cidr']}, whose entry fails: {error}"
             raise InfraError(message, fatal=error.fatal) from None
 
-    def _present_vlan(self, item: Item[Subnet]) -> Item[Vlan]:
+    def present_vlan(self, item: Item[Subnet]) -> Item[Vlan]:
         fabrics, vlan = self.service.fabrics, item.obj["vlan"]
         return fabrics.vlans(fabrics.with_id(vlan["fabric_id"])).with_id(vlan["id"])
 
-    def _serves_dhcp(self, item: Item[Subnet]) -> bool:
-        vlan = self._present_vlan(item)
-        is_on = vlan.spec.dhcp if vlan.selected and vlan.spec.has("dhcp") else vlan.obj["dhcp_on"]
-        return is_on and any(obj["type"] == "dynamic" for obj in self.below(item, IpRanges).live)
+    def serves_dhcp(self, vlan: Item[Vlan]) -> bool:
+        """Once this run is done."""
+        return bool(vlan.spec.dhcp if vlan.selected and vlan.spec.has("dhcp") else vlan.obj["dhcp_on"])
+
+    def makes_way(self, id: int) -> bool:
+        """Whether it is deleted for one that overlaps it. Then it cannot wait for links to move to that one."""
+        return id in self._making_way
+
+    @cached_property
+    def _making_way(self) -> set[int]:
+        cidrs = ((item, self.identity_of(item)) for item in self.items if not item.spec.absent)
+        new = [(item, cidr) for item, cidr in cidrs if cidr and cidr != (item.live or {}).get("cidr")]
+        return {
+            other.obj["id"]
+            for item, cidr in new
+            for other in self._overlapping(item, cidr)
+            if self.goes(other)
+        }
+
+    @cached_property
+    def fabrics_held(self) -> set[int]:
+        """The ids of the fabrics that have a subnet when this run moves its interfaces."""
+        placed = {item: item.spec.fabric for item in self.items if item.spec.fabric and not item.spec.absent}
+        unmoved = (obj for obj in self.live if self.with_id(obj["id"]) not in placed)
+        ids = {obj["vlan"]["fabric_id"] for obj in unmoved if not self.makes_way(obj["id"])}
+        for fabric in set(placed.values()):
+            with self.service.tentatively():
+                ids.add(self.service.fabrics.find(fabric).obj["id"])
+        return ids
 
     def _in_the_way(self, item: Item[Subnet], change: Difference) -> list[Item[Subnet]]:
-        if "cidr" not in change.values:
-            return []
-        version, first, last = _span(change.values["cidr"])
+        return self._overlapping(item, change.values["cidr"]) if "cidr" in change.values else []
+
+    def _overlapping(self, item: Item[Subnet], cidr: str) -> list[Item[Subnet]]:
+        version, first, last = _span(cidr)
         ids = [
             id
             for id, (v, start, end) in self._spans.items()

@@ -10,8 +10,8 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Note, Obj, Path, guarded
 from saltinfra.core.spec import WRITE_ONLY, Entry
 from saltinfra.core.words import some
-from saltinfra.maas.kind import MaasKind
 from saltinfra.maas.network.dhcp import DHCP_KEYS, Dhcp
+from saltinfra.maas.network.kind import WORDS, NetworkKind
 from saltinfra.maas.network.spaces import NO_SPACE
 
 
@@ -44,22 +44,25 @@ class Vlan(Entry):
             yield ("relay_vlan",), "a VLAN serves DHCP or relays it, not both; set `dhcp: false`"
 
 
-class Vlans(MaasKind[Vlan]):
+class Vlans(NetworkKind[Vlan]):
     noun = "vlan"
     spec = Vlan
     place = ("vlans",)
     key_is_name = False
+    spellings = {"name": WORDS}
 
     @cached_property
     def live(self) -> list[Obj]:
         # A new fabric comes with its untagged VLAN, whose id is not known yet.
         return (
-            self.listing() if self.parent and self.parent.live else [{"id": 0, "vid": 0, "name": "untagged"}]
+            list(self.above["vlans"])
+            if self.parent and self.parent.live
+            else [{"id": 0, "vid": 0, "name": "untagged"}]
         )
 
     def listing(self) -> list[Obj]:
-        fabric = next((f for f in self.service.read("fabrics/") if f["id"] == self.above["id"]), self.above)
-        return list(fabric["vlans"])
+        fabrics = self.service.read("fabrics/")
+        return [vlan for fabric in fabrics if fabric["id"] == self.above["id"] for vlan in fabric["vlans"]]
 
     def name_of(self, obj: Obj) -> str:
         return str(obj["vid"])
@@ -113,17 +116,13 @@ class Vlans(MaasKind[Vlan]):
             yield from guarded(item.path, dhcp.plan(), gives=[dhcp.key])
 
     def check(self, item: Item[Vlan], change: Difference) -> None:
-        if change.action == "delete" and self.is_builtin(item.obj):
-            raise InfraError("MAAS does not delete a fabric's untagged VLAN")
-
-    def steps(self, item: Item[Vlan]) -> Events:
-        yield from super().steps(item)
-        if item.spec.absent and item.live:
-            staying = some(self.service.subnets.staying_on("id", item.live["id"]))
+        super().check(item, change)
+        if change.action == "delete":
+            if self.is_builtin(item.obj):
+                raise InfraError("MAAS does not delete a fabric's untagged VLAN")
+            staying = some(self.service.subnets.staying_on("id", item.obj["id"]))
             if staying and not item.selected:
                 raise InfraError(f"not pruned, because it holds the subnets {staying}; move or delete them")
-            if staying:
-                yield Note("warnings", item.path, f"MAAS moves its subnets {staying} to the untagged VLAN")
 
     def uses(self, item: Item[Vlan], change: Difference) -> Iterable[Item[Any]]:
         return [self.service.spaces.find(change.values["space"])] if change.values.get("space") else []
