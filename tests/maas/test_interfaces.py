@@ -22,6 +22,7 @@ NETWORKS = {
         },
     },
 }
+KEEPING = ["PUT", "POST", "update_nodes"]  # the tag that holds undeclared settings during a rebuild
 BOND = {"type": "bond", "parents": ["eth1", "eth2"]}
 
 
@@ -94,7 +95,12 @@ def test_a_bridges_new_address_replaces_only_that_link(region, maas):
 @pytest.mark.parametrize("others", [[], [{"subnet": "apps6"}]])
 def test_a_refused_address_keeps_the_old_link(region, maas, others):
     region.converge(tree(stack(links=[{"ip": "10.30.0.11"}, *others])))
-    maas.post("ipaddresses/", op="reserve", ip="10.30.0.12")
+
+    def taken_meanwhile(forward):
+        maas.post("ipaddresses/", op="reserve", ip="10.30.0.12")
+        return forward()
+
+    maas.tap.inject(taken_meanwhile, lambda request: request.is_write)
     report = region.apply(tree(stack(links=[{"ip": "10.30.0.12"}, *others])))
     assert "already in use" in region.errors(report)[f"{PATH}:br0:links:0"]
     assert (report["changes"], links(maas, "br0")[0]) == ([], ("static", "10.30.0.11"))
@@ -152,7 +158,15 @@ def test_a_new_vid_rebuilds_only_what_it_must_and_keeps_undeclared_settings(regi
         ("dc", 40),
         3,
     )
-    assert writes(maas) == ["DELETE", "DELETE", "create_vlan", "create_bridge", "link_subnet"]
+    assert writes(maas) == [
+        *KEEPING,
+        "DELETE",
+        "DELETE",
+        "create_vlan",
+        "create_bridge",
+        "link_subnet",
+        "DELETE",
+    ]
 
 
 def test_a_rebuilt_interface_keeps_its_links_but_yields_the_gateway(region, maas):

@@ -245,15 +245,19 @@ def test_undeclared_objects_are_named_and_pruned_within_a_limit(region, maas):
     assert [s["name"] for s in maas.get("spaces/") if s["id"] > 0] == ["a"]
 
 
-def test_a_fabric_or_subnet_in_use_is_not_deleted(region):
+def test_a_fabric_or_subnet_in_use_is_not_deleted(region, maas):
     region.converge(site())
     region.converge(dhcp(dhcp=True, primary_rack="rack1"))
     errors = region.refused(tree(fabrics={"dc": {"absent": True}}, subnets={PXE: {"absent": True}}))
     assert "10.30.0.0/24" in errors["maas:region:fabrics:dc"]
     assert "serves DHCP" in errors[f"maas:region:subnets:{PXE}"]
-    region.converge(
-        tree(fabrics={"fabric-0": {"vlans": {0: {"dhcp": False}}}}, subnets={PXE: {"absent": True}})
-    )
+    second = {
+        "10.21.0.0/24": {"ipranges": {"a": {"type": "dynamic", "start": "10.21.0.5", "end": "10.21.0.9"}}}
+    }
+    region.converge(tree(subnets=second))
+    off = {"fabric-0": {"vlans": {0: {"dhcp": False}}}}
+    region.converge(tree(fabrics=off, subnets={"10.21.0.0/24": {"absent": True}}))
+    assert [s["cidr"] for s in maas.get("subnets/") if s["vlan"]["fabric_id"] == 0] == [PXE]
 
 
 def test_a_failure_stops_only_what_depends_on_it(region, maas):
@@ -365,10 +369,11 @@ def test_execution_functions(region, maas):
 
     region.call("delete_iprange", "10.20.0.5")
     assert bounds(maas) == []
-    region.call("delete_subnet", "boot")
+    region.call("create_subnet", "10.9.0.0/24", name="spare")
+    region.call("delete_subnet", "spare")
     region.call("delete_vlan", 30, fabric="fabric-0")
     region.call("delete_space", "internal")
-    assert (maas.get("subnets/"), len(maas.get("fabrics/0/vlans/"))) == ([], 1)
+    assert (len(maas.get("subnets/")), len(maas.get("fabrics/0/vlans/"))) == (1, 1)
     with pytest.raises(CommandExecutionError, match="there is no space `internal`"):
         region.call("get_space", "internal")
     maas.post("fabrics/", name="dc")
@@ -405,6 +410,6 @@ def test_a_preview_shows_that_two_new_subnets_overlap(region):
 
 
 def test_an_export_warns_of_fabrics_that_only_maas_can_make(region, maas, caplog):
-    maas.post("fabrics/")
+    maas.post("subnets/", cidr="10.9.0.0/24", fabric=maas.post("fabrics/")["id"])
     region.call("export", kind="fabrics")
     assert "names like fabric-1" in caplog.text

@@ -55,14 +55,16 @@ def test_a_zone_tag_or_subnet_that_the_pillar_gives_a_machine_stays(region, maas
 
 
 def test_an_absent_entry_keeps_nothing_from_being_pruned(region, site):
+    region.apply(tree(devices={"switch": {"absent": True}}))
     routes = {"old": {"source": "10.20.0.0/24", "destination": "apps", "absent": True}}
     report = region.converge(tree(["subnets"], subnets={"10.20.0.0/24": {}}, static_routes=routes))
     assert [change["path"] for change in report["changes"]] == [f"{AT}subnets:apps"]
 
 
 def test_deleting_a_vlan_says_where_its_subnets_go(region, site):
-    [warning] = region.converge(tree(fabrics={"dc": {"vlans": {30: {"absent": True}}}}))["warnings"]
-    assert f"{APPS} to the untagged VLAN" in warning["comment"]
+    subnets, nics = region.converge(tree(fabrics={"dc": {"vlans": {30: {"absent": True}}}}))["warnings"]
+    assert f"{APPS} to the untagged VLAN" in subnets["comment"]
+    assert "eth0 of switch" in nics["comment"]
 
 
 def test_a_pool_or_domain_goes_only_once_its_members_have_left(region, maas):

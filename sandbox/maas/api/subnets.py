@@ -222,6 +222,8 @@ def _usage_json(call: Call, address: Address) -> Json:
             "is_container": False,
             "via": address.nic.name,
         }
+    if address.names and call.query.switch("with_summary", True):
+        shown["dns_records"] = [{"id": n.id, "name": n.name, "domain": n.domain.name} for n in address.names]
     if owner and call.query.switch("with_username", True):
         shown["user"] = owner.name
     return shown

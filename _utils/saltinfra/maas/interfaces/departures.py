@@ -50,9 +50,10 @@ class Departures:
             if not self._fabrics.may_vanish(id) or (listed and self._fabrics.goes(self._fabrics.with_id(id))):
                 continue
             vids = some(sorted(vlan["vid"] for vlan in listed["vlans"] if vlan["vid"]), 50) if listed else ""
-            vlans = f", with its VLANs {vids}," if vids else ""
+            vlans = f" and its VLANs {vids}" if vids else ""
             yield Note(
                 "warnings",
                 path,
-                f"the fabric `{name}` has no subnet, so MAAS deletes it{vlans} when its last interface leaves",
+                f"the fabric `{name}` has no subnet, so MAAS deletes it{vlans}"
+                " when its last interface leaves",
             )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import did_you_mean, some
-from saltinfra.maas.interfaces.model import Nic, about, observe, parameters
+from saltinfra.maas.interfaces.model import ENCLOSING, Nic, about, observe, parameters
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.spec import Interface
 
@@ -39,6 +39,8 @@ class Layout:
             with about(nic.key):
                 self._check_stacking(nic)
                 self._check_mtu(nic)
+        for nic in sorted(self.wanted, key=lambda nic: nic.depth):
+            self._settle_mac(nic)
 
     @property
     def undeclared(self) -> list[Nic]:
@@ -113,6 +115,10 @@ class Layout:
             raise InfraError(f"creating a {type} interface takes `parents`")
         else:
             nic = Nic(key, spec.name or key, type, params=parameters(type))
+            if held:  # it changes type, and keeps what both types have
+                nic.tags, nic.params = held.tags, {k: held.params.get(k, v) for k, v in nic.params.items()}
+            if held and "vlan" not in (type, held.type):
+                nic.mac, nic.vlan, nic.links = held.mac, held.vlan, held.links
         values = spec.values()
         if misfits := [k for k in values if k.startswith(("bond_", "bridge_")) and k not in nic.params]:
             raise InfraError(f"`{misfits[0]}` does not apply to a {type} interface")
@@ -184,6 +190,14 @@ class Layout:
                 if self._declares_mtu(nic):
                     raise InfraError(f"its `mtu` of {mtu} is above that of `{lower.key}`, on which it sits")
                 nic.params = nic.params | {"mtu": limit}
+
+    def _settle_mac(self, nic: Nic) -> None:
+        """A bond or bridge gives up the MAC of an interface that leaves it, or the two would share it."""
+        if nic.type not in ENCLOSING or (nic in self.specs and self.specs[nic].mac):
+            return
+        before = {lower.mac for lower in below(self.before[nic])} if nic in self.before else set()
+        if nic.mac in {None} | before - {lower.effective_mac for lower in below(nic)}:
+            nic.mac = nic.parents[0].effective_mac
 
     def _declares_mtu(self, nic: Nic) -> bool:
         return nic in self.specs and self.specs[nic].has("mtu")

@@ -61,6 +61,11 @@ class Nic:
         return next((child for child in self.children if child.type in ENCLOSING), None)
 
     @property
+    def effective_mac(self) -> str | None:
+        """A VLAN interface always has its parent's."""
+        return self.parents[0].effective_mac if self.type == "vlan" else self.mac
+
+    @property
     def depth(self) -> int:
         return max((parent.depth + 1 for parent in self.parents), default=0)
 

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step, in_order
-from saltinfra.core.words import UNKNOWN
+from saltinfra.core.words import UNKNOWN, some
+from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.interfaces.departures import Departures
+from saltinfra.maas.interfaces.kept import Kept, to_keep
 from saltinfra.maas.interfaces.layout import Layout
 from saltinfra.maas.interfaces.links import Relinking, declared_links
 from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, about, parameters, without_defaults
@@ -27,14 +29,20 @@ def plan_interfaces(
     maas: Maas, interfaces: dict[str, Interface], machine: Obj, path: Path, prune: bool
 ) -> Events:
     """The caller judges whether the machine may be written to. Raises before it yields anything."""
-    networks = Networks(maas)
+    networks, kept = Networks(maas), Kept(maas, machine, path)
+    interfaces, unclaimed = kept.under(interfaces), [] if prune else kept.unclaimed(interfaces)
     layout = Layout(networks, interfaces, machine, prune)
     by_key, notes = declared_links(networks, interfaces, path)
     links = {nic: by_key[nic.key] for nic in layout.specs if nic.key in by_key}
     place(networks, layout, links)
     writes = Writes(maas, machine, path)
     rewiring = Rewiring(networks, writes, layout, links)
-    steps = list(rewiring.steps())
+    steps = [*kept.saving(rewiring.undeclared()), *rewiring.steps(), *(() if unclaimed else kept.dropping())]
+    if unclaimed:
+        cure = "declare it, if only as `absent: true`, before the machine is deployed"
+        notes.append(
+            Note("warnings", path, f"a run stopped while it was rebuilding {some(unclaimed)}; {cure}")
+        )
     if steps:  # nothing is taken apart for the sake of a network that then fails
         steps[0].needs = list(dict.fromkeys(key for step in steps for key in step.needs))
     if steps and writes.may_be_sent:
@@ -102,7 +110,8 @@ class Rewiring:
 
     def __init__(self, networks: Networks, writes: Writes, layout: Layout, links: dict[Nic, list[Link]]):
         self.networks, self.writes, self.layout, self.links = networks, writes, layout, links
-        rebuilt = layout.rebuilt()
+        rebuilt = self.rebuilt = layout.rebuilt()
+        self.raised: dict[Nic, int] = {}  # the MTUs that MAAS has raised by itself so far
         self.now = {n: layout.before[n] for n in layout.wanted if n in layout.before and n not in rebuilt}
         routed = {link.is_ipv6 for declared in links.values() for link in declared if link.is_gateway}
         for nic in layout.wanted:
@@ -118,6 +127,14 @@ class Rewiring:
                     for link in fitting
                     if link.has_address
                 ]
+
+    def undeclared(self) -> dict[str, Obj]:
+        """By name, what the rebuilt interfaces have and their entries lack. Ask before `steps`."""
+        found = {}
+        for nic in filter(self.rebuilt.__contains__, self.layout.wanted):
+            parent = self.now.get(nic.parents[0], nic.parents[0])
+            found[nic.name] = to_keep(nic, self.layout.specs[nic], self.links.get(nic, []), parent.vlan)
+        return found
 
     def steps(self) -> Iterator[Step]:
         wanted, staying = self.layout.wanted, set(self.now.values())
@@ -148,7 +165,7 @@ class Rewiring:
         for child in list(held.children):
             child.set_parents([parent for parent in child.parents if parent is not held])
         client, url = self.writes.maas.client, self.writes.url_of(held)
-        return self.writes.step(held, changes, lambda: client.delete(url), lambda now: now is None)
+        return self.writes.step(held, changes, lambda: delete_surely(client, url), lambda now: now is None)
 
     def _update(self, held: Nic, nic: Nic, parents: list[Nic]) -> Step:
         old, new = held.fields(), _edits(held, nic, parents)
@@ -172,7 +189,7 @@ class Rewiring:
 
         step = self.writes.step(
             held,
-            [change, *self.writes.losses([*lost, *held.settle()])],
+            [change, *self.writes.losses(lost), *self._spread(held, new.get("mtu"))],
             lambda: self.writes.maas.client.put(self.writes.url_of(held), _form(nic, parents, values)),
             is_done,
         )
@@ -188,18 +205,42 @@ class Rewiring:
                 )
         made = self.now[nic] = replace(nic, id=None, links=[], parents=[], children=[])
         made.set_parents(parents)
-        declared_mac = self.layout.specs[nic].mac
-        made.mac = declared_mac or parents[0].mac
-        values = without_defaults(nic.fields() | {"mac": declared_mac})
+        inherited = nic.parents[0].effective_mac
+        made.mac = nic.effective_mac
+        own_mac = made.mac if self.layout.specs[nic].mac or made.mac != inherited else None
+        values = without_defaults(nic.fields() | {"mac": own_mac})
 
         def write() -> None:
             form = _form(nic, parents, values | ({"mac": made.mac} if nic.type in ENCLOSING else {}))
             made.id = self.writes.maas.client.post(self.writes.endpoint, form, f"create_{nic.type}")["id"]
 
         change = Change((*self.writes.path, nic.key), "interface", "create", None, values)
-        step = self.writes.step(made, [change, *self.writes.losses(made.settle())], write, bool)
+        step = self.writes.step(made, [change, *self._spread(made, values.get("mtu"))], write, bool)
         step.needs += nic.vlan.needs if nic.vlan else ()
         return step
+
+    def _spread(self, written: Nic, mtu: int | None) -> list[Change]:
+        """What MAAS does to the other interfaces when this one is written, with a new `mtu` or none."""
+        before = {held: (held.vlan, held.fields()) for held in self.now.values()}
+        changes = self.writes.losses(written.settle())
+        raised = list(self._too_narrow(written, mtu)) if mtu else []
+        for held, (vlan, old) in before.items():
+            new = {key: held.fields()[key] for key in ("fabric", "vlan")} if held.vlan != vlan else {}
+            if mtu and held in raised:
+                old["mtu"], new["mtu"], self.raised[held] = self.raised.get(held, old["mtu"]), mtu, mtu
+            if new := {key: value for key, value in new.items() if value != old[key]}:
+                path = (*self.writes.path, held.key)
+                changes.append(Change(path, "interface", "update", {key: old[key] for key in new}, new))
+        return changes
+
+    def _too_narrow(self, upper: Nic, mtu: int) -> Iterator[Nic]:
+        """Those below it whose MTU MAAS raises, and that get no write of their own for that."""
+        for held in upper.parents:
+            if (self.raised.get(held) or held.params["mtu"] or 0) < mtu:
+                wanted = next((nic for nic, now in self.now.items() if now is held), held)
+                if wanted.params["mtu"] == held.params["mtu"]:
+                    yield held
+                yield from self._too_narrow(held, mtu)
 
 
 def _fabric(nic: Nic) -> str | None:

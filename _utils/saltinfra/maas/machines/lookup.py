@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
 
 HOLD_TAG = "salt-hold"
+KEPT_TAG_PREFIX = "salt-rebuilding-"  # and the system id; see interfaces/kept.py
 # nginx takes a request line of 8 kB, and MAAS needs about 5 s to list 100 machines.
 LONGEST_QUERY, LARGEST_BATCH = 6000, 100
 

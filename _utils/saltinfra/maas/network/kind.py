@@ -1,12 +1,14 @@
 """What spaces, fabrics, VLANs, subnets and ranges share."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from saltinfra.core.collection import E
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Note
+from saltinfra.core.plan import Obj
+from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.kind import MaasKind
 
 
@@ -26,13 +28,11 @@ class NetworkKind(MaasKind[E]):
     def same(self, key: str, held: Any, wanted: Any) -> bool:
         return (key in self.unclearable and not wanted) or super().same(key, held, wanted)
 
-    def steps(self, item: Item[E]) -> Events:
+    def drift(self, item: Item[E]) -> Iterable[tuple[str, Obj, Obj]]:
         declared = item.spec.values()
         for key in self.unclearable:
-            if item.live and item.live[key] and not declared.get(key, True):
-                comment = f"MAAS cannot clear the {key} of this {self.words}"
-                yield Note("drift", item.path, comment, {key: item.live[key]}, {key: declared[key]})
-        yield from super().steps(item)
+            if item.obj[key] and not declared.get(key, True):
+                yield f"MAAS cannot clear its `{key}`", {key: item.obj[key]}, {key: declared[key]}
 
     def check(self, item: Item[E], change: Difference) -> None:
         for key, spelling in self.spellings.items():
@@ -41,12 +41,4 @@ class NetworkKind(MaasKind[E]):
 
     def delete(self, item: Item[E]) -> None:
         """MAAS may have been first: it deletes a fabric, with its VLANs, when its last interface leaves."""
-        try:
-            super().delete(item)
-        except InfraError as error:
-            if error.status != 404 or self._is_listed(item):
-                raise
-
-    def _is_listed(self, item: Item[E]) -> bool:
-        self.service.forget()
-        return any(obj["id"] == item.obj["id"] for obj in self.listing())
+        delete_surely(self.client, self.url_of(item.obj))

@@ -133,11 +133,11 @@ class Reach:
             e for e in self._staying("subnet", item) if e.address and IPAddress(e.address) not in network
         ]
         self._spare_those_in_use(outside, f"{network} would leave out the addresses of")
-        if fixed := self._left_in_place("reserved_ip", item.obj, ("subnet",)):
-            if excluded := [obj["ip"] for obj in fixed if IPAddress(obj["ip"]) not in network]:
-                raise InfraError(
-                    f"{network} would leave out the reserved IPs {some(excluded)}; delete them first"
-                )
+        fixed = self._left_in_place("reserved_ip", item.obj, ("subnet",))
+        if excluded := [obj["ip"] for obj in fixed if IPAddress(obj["ip"]) not in network]:
+            raise InfraError(
+                f"{network} would leave out the reserved IPs {some(excluded)}; delete them first"
+            )
         ranges = self.maas.subnets.below(item, IpRanges)
         strays = [
             _bounds(each.obj)
@@ -155,7 +155,7 @@ class Reach:
             subnets = self.maas.subnets
             vlan = subnets.present_vlan(subnets.with_id(item.obj["subnet"]["id"]))
             if subnets.serves_dhcp(vlan) and not any(subnets.dynamic_ranges_on(vlan)):
-                yield f"DHCP stays on for the VLAN {_vlan_name(vlan.obj)}, with no dynamic range left to serve"
+                yield f"DHCP stays on for the VLAN {_vlan_name(vlan.obj)}, but no dynamic range is left"
         if change.action == "delete":
             yield from self._dependents("dhcp_snippet", item.obj, ("iprange",))
 

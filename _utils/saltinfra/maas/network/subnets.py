@@ -245,7 +245,7 @@ class Subnets(NetworkKind[Subnet]):
         return bool(vlan.spec.dhcp if vlan.selected and vlan.spec.has("dhcp") else vlan.obj["dhcp_on"])
 
     def makes_way(self, id: int) -> bool:
-        """Whether it is deleted for one that overlaps it. Then it cannot wait for links to move to that one."""
+        """Whether it is deleted for one that overlaps it, so that it cannot wait for links to move there."""
         return id in self._making_way
 
     @cached_property

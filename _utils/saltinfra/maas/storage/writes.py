@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.plan import Obj
+from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.storage.live import maas_number, node_path
 from saltinfra.maas.storage.model import (
@@ -117,7 +118,10 @@ class Writes:
         def is_gone(now: Storage) -> bool:
             return all((other.obj or {})["id"] != obj["id"] for other in now.of_kind(piece.kind))
 
-        return Write([_removal(piece)], partial(self._maas.client.delete, self._node + url), is_gone)
+        # A layout that is being rebuilt has no requests to spare for reading each deletion back.
+        client, is_last_word = self._maas.client, self._wanted.pieces.keys() <= self._kept.keys()
+        delete = partial(delete_surely, client) if is_last_word else client.delete
+        return Write([_removal(piece)], lambda: delete(self._node + url), is_gone)
 
     def _create(self, piece: Piece) -> Write:
         def send() -> None:
@@ -169,7 +173,8 @@ class Writes:
             self._post(key, "set_boot_disk")  # the answer is plain text, which proves nothing
             if Storage(read_machine(self._maas, self._live.machine["system_id"])).boot != key:
                 raise InfraError(
-                    f"the request was accepted, yet `{name_of(key)}` is not the boot disk; is a proxy in the way?",
+                    f"answered with success, yet `{name_of(key)}` is not the boot disk;"
+                    " is a proxy in the way?",
                     Failure.LOST,
                 )
 
