@@ -63,6 +63,15 @@ def hold_on(machine: Obj) -> str | None:
     return f"it is tagged `{HOLD_TAG}`" if HOLD_TAG in machine["tag_names"] else None
 
 
+def check_not_half_rebuilt(machine: Obj) -> None:
+    """Before a deployment."""
+    if (tag := KEPT_TAG_PREFIX + machine["system_id"]) in machine["tag_names"]:
+        raise InfraError(
+            f"not deployed, because a run stopped while it was rebuilding an interface, whose settings are in"
+            f" the tag `{tag}`; apply the machine's `interfaces`, or delete the tag to do without them"
+        )
+
+
 def why_left_alone(machine: Obj) -> str | None:
     """Why a function or state for one interface or device may not write, if that is so."""
     status = machine["status_name"]

@@ -11,7 +11,7 @@ from saltinfra.core.kind import Item
 from saltinfra.core.plan import HIDDEN, Change, Events, Note, Obj, Step, in_order
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import did_you_mean
-from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.lookup import check_not_half_rebuilt, hold_on
 from saltinfra.maas.machines.power import keeps_bmc_account, power_type_of
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
@@ -94,6 +94,8 @@ class Moves:
         }
 
     def deploy(self) -> Step:
+        if not self.item.spec.has("interfaces"):  # otherwise this run may yet finish the work
+            check_not_half_rebuilt(self.item.obj)
         form, user_data = self.deployment(), self.item.spec.user_data
         if user_data:
             form["user_data"] = b64encode(user_data.encode()).decode()
@@ -157,6 +159,8 @@ class Moves:
             # An image import or a slow neighbour may have come between the plan and this turn.
             if not self._is_still_to_do(work, planned_on):
                 raise InfraError(f"it became {item.obj['status_name']} meanwhile", Failure.STALE)
+            if work is DEPLOY:
+                check_not_half_rebuilt(item.obj)
             url = self.machines.url_of(item.obj)
             item.live = self.machines.client.post(url, form | {"comment": self.comment}, op=work.op)
 

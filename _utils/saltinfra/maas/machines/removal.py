@@ -12,6 +12,7 @@ from saltinfra.maas.machines.moves import RELEASE, Moves
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import RELEASABLE, is_idle
+from saltinfra.maas.network.occupants import networks_left
 
 
 def groups_left(machine: Obj) -> list[Hashable]:
@@ -63,4 +64,5 @@ def _deletion(machines: Roster, item: Item[Machine]) -> Step:
     machine = item.obj
     old = {"name": machine["hostname"], "id": machine["system_id"], "status": machine["status_name"]}
     change = Change(item.path, "machine", "delete", old)
-    return Step(item.path, [change], write, again=again, gives=[item.path, *groups_left(machine)])
+    gives = [item.path, *groups_left(machine), *networks_left(machine)]
+    return Step(item.path, [change], write, again=again, gives=gives)

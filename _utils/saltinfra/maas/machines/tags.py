@@ -9,15 +9,15 @@ from saltinfra.core.kind import Item, released
 from saltinfra.core.plan import Change, Step
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.region.tags import NEVER_PRUNED
+from saltinfra.maas.region.tags import is_never_pruned
 
 if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
 
 
 def is_automatic(maas: "Maas", name: str) -> bool:
-    """Whether MAAS, or a hold, put the tag on."""
-    if name in NEVER_PRUNED:
+    """Whether MAAS, a hold or an unfinished rebuild put the tag on."""
+    if is_never_pruned(name):
         return True
     defined = maas.cached(
         "defined tags", lambda: {tag["name"] for tag in maas.tags.live if tag["definition"]}

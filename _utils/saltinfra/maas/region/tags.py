@@ -4,11 +4,16 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import some
+from saltinfra.maas.machines.lookup import KEPT_TAG_PREFIX
 from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
 from saltinfra.maas.region.members import check_unnamed
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
 NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
+
+
+def is_never_pruned(name: str) -> bool:
+    return name in NEVER_PRUNED or name.startswith(KEPT_TAG_PREFIX)
 
 
 class Tag(Entry):
@@ -26,7 +31,7 @@ class Tags(RegionKind[Tag]):
     id_field = "name"
 
     def is_builtin(self, obj: Obj) -> bool:
-        return obj["name"] in NEVER_PRUNED
+        return is_never_pruned(obj["name"])
 
     def check(self, item: Item[Tag], change: Difference) -> None:
         if change.action == "delete":
