@@ -202,7 +202,7 @@ def test_a_fabric_that_gains_an_interface_or_a_subnet_is_never_emptied(region, m
 def test_an_undeclared_fabric_that_maas_deletes_is_named(region, maas):
     region.converge(tree(fabrics=STORAGE, interfaces={"eth1": {"fabric": "storage"}}))
     said = warnings(region.converge(tree(interfaces={"eth1": {"fabric": "fabric-0"}})))
-    assert "`storage` has no subnet, so MAAS deletes it and its VLANs 40" in said
+    assert "`storage` has no subnet, so MAAS deletes it and its VLANs 0, 40" in said
     assert [*fabrics(maas)] == ["fabric-0"]
 
 

@@ -49,7 +49,7 @@ class Departures:
             listed = next((fabric for fabric in self._fabrics.live if fabric["id"] == id), None)
             if not self._fabrics.may_vanish(id) or (listed and self._fabrics.goes(self._fabrics.with_id(id))):
                 continue
-            vids = some(sorted(vlan["vid"] for vlan in listed["vlans"] if vlan["vid"]), 50) if listed else ""
+            vids = some(sorted(vlan["vid"] for vlan in listed["vlans"]), 50) if listed else ""
             vlans = f" and its VLANs {vids}" if vids else ""
             yield Note(
                 "warnings",

@@ -29,6 +29,7 @@ class Kept:
         self._maas, self._system_id, self._path = maas, machine["system_id"], path
         self.tag = f"{KEPT_TAG_PREFIX}{self._system_id}"
         self._url = f"tags/{segment(self.tag)}/"
+        self._others = sorted(set(machine["tag_names"]) - {self.tag})
         self._is_on = self.tag in machine["tag_names"]
         self.entries: dict[str, Obj] = self._read() if self._is_on else {}  # by the interfaces' names
 
@@ -74,7 +75,10 @@ class Kept:
             if not is_done():
                 yield self._step(change, write, is_done)
 
-        return Step(self._path, [change], write, again=again, lane=("machine", self._system_id))
+        on, off = {"tags": sorted({*self._others, self.tag})}, {"tags": self._others}
+        tagging = ("tag", off, on) if change.action == "create" else ("untag", on, off)
+        changes = [change, Change(self._path[:-1], "machine", *tagging)]
+        return Step(self._path, changes, write, again=again, lane=("machine", self._system_id))
 
     def _is_tagged(self) -> bool:
         return self.tag in read_machine(self._maas, self._system_id)["tag_names"]

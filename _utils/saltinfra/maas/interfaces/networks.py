@@ -60,6 +60,11 @@ class Networks:
         """Whether this run deletes the subnet, and its links with it, without waiting for the machines."""
         return bool(self.maas.tree.region.subnets) and self.maas.subnets.makes_way(subnet["id"])
 
+    def may_vanish(self, fabric: str) -> bool:
+        fabrics = self.maas.fabrics
+        named = (obj for obj in fabrics.live if self._fabric_names.get(obj["id"], obj["name"]) == fabric)
+        return any(fabrics.may_vanish(obj["id"]) for obj in named)
+
     def spare_fabric(self, name: str) -> bool:
         """Whether commissioning made it for an interface that it could not place."""
         fabrics = self.maas.fabrics

@@ -147,7 +147,9 @@ class Rewiring:
                 yield self._update(held, replace(held, name=f"was{held.id}"), held.parents)
         # A bond takes its members along. A fabric gains before it loses, since MAAS deletes an empty one.
         gaining = {new for nic, held in self.now.items() if (new := _fabric(nic)) != _fabric(held)}
-        for nic in sorted(self.now, key=lambda nic: (-nic.depth, _fabric(self.now[nic]) in gaining)):
+        fragile = gaining & {old for nic, held in self.now.items() if (old := _fabric(held)) != _fabric(nic)}
+        fragile = {name for name in fragile if name and self.networks.may_vanish(name)}
+        for nic in sorted(self.now, key=lambda nic: (-nic.depth, _fabric(self.now[nic]) in fragile)):
             held = self.now[nic]
             parents = [self.now[parent] for parent in nic.parents]
             if _edits(held, nic, parents):

@@ -170,6 +170,8 @@ class Subnets(NetworkKind[Subnet]):
             values["cidr"] = cidr
         if not item.spec.name and (as_cidr(item.name) or item.spec.has("name")):
             values.pop("name", None)  # a CIDR as the key says which subnet, not what to call it
+        if cidr and item.live and item.live["name"] == item.live["cidr"] != cidr:
+            values.setdefault("name", cidr)  # MAAS renames one that is called after its CIDR
         if item.spec.fabric or item.spec.vlan is not None:
             fabric, vlan = self.vlan_of(item)
             values |= {"fabric": self.service.fabrics.identity_of(fabric), "vlan": int(vlan.name)}
