@@ -31,6 +31,7 @@ def apps(region, maas):
 
 @pytest.fixture
 def deploy(maas, web01):
+    maas.durations["deploy"] = 0
     return lambda: maas.post(f"machines/{web01}/", op="deploy")
 
 
