@@ -75,6 +75,10 @@ class Kind(Collection[S, E]):
         """Why, old and new, where the object differs in a way that the server cannot change."""
         return ()
 
+    def foreseen_failures(self) -> Events:
+        """For `validate`: entries that will fail alone in a plan, as far as that shows without a server."""
+        return iter(())
+
     def uses(self, item: Item[E], change: Difference) -> Iterable[Item[Any]]:
         """The items, from `find`, that must be written before this change."""
         return ()

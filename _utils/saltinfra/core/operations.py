@@ -34,7 +34,11 @@ class Operations:
 
     def validate(self, tree: Obj) -> Obj:
         """All that can be checked without a server."""
-        return self._run(tree, True, lambda service: ())
+
+        def foreseen(service: Service[Any]) -> Iterable[Event]:
+            return [event for kind in service.kinds for event in service.kind(kind).foreseen_failures()]
+
+        return self._run(tree, True, foreseen)
 
     def converge_one(self, noun: str, name: str, entry: Obj, test: bool, is_new: bool = False) -> Obj:
         """The entry's parents are named by its arguments, and must exist."""
