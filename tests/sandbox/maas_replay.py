@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 from urllib3 import encode_multipart_formdata
 
 from sandbox.maas import Maas
+from sandbox.maas.nodes.hardware import DISKS
 from sandbox.maas.nodes.power import Power
 from sandbox.maas.oauth import sign
 from sandbox.maas.simulator import decoded
@@ -37,8 +38,8 @@ BLANKED = [
 ]
 # Lists that MAAS builds from sets.
 UNORDERED = {"service_set", "purpose", "Allow"}
-# The simulator has no NUMA nodes.
-IGNORED = {"numanode_set"}
+# The simulator has no NUMA nodes, and observes no addresses on the wire.
+IGNORED = {"numanode_set", "discovered"}
 HEADERS = ("Retry-After", "Allow", "WWW-Authenticate")
 
 
@@ -75,13 +76,18 @@ class Replay:
 
     def seed(self, commissioned=False, **arguments):
         """The second set's machines were written into MAAS's database, most without commissioning."""
+        if commissioned:
+            disks = arguments.get("disks", DISKS)
+            arguments["disks"] = [d if isinstance(d, dict) else [*d, None, f"/dev/{d[0]}"] for d in disks]
         machine = self.maas.machine(self.maas.seed_machine(**arguments))
         region = self.maas.region
         account = {"power_user": "admin", "power_pass": "not-a-secret"}
         machine.power = Power("ipmi", account | {"power_address": f"198.18.1.{machine.number + 1}"})
-        if not commissioned:
-            for interface in machine.interfaces:
-                interface.params = {}
+        for interface in machine.interfaces:
+            interface.params = {}
+        if commissioned:
+            machine.log("Ready")
+        else:
             for link in machine.links()[1:]:
                 region.addresses.remove(link)
                 region.addresses.next_id -= 1
@@ -160,6 +166,8 @@ def answer(status, content_type, headers, body):
 
 def normal(value, key=None):
     if isinstance(value, dict):
+        if "results" in value and "system_id" in value:
+            value = script_run(value)
         if value.get("label") == "stable":  # a synced image's files have made-up names and content
             made_up = dict.fromkeys(["filename", "filename_on_disk", "sha256"])
             value = value | {"files": {file["filetype"]: file | made_up for file in value["files"].values()}}
@@ -173,6 +181,19 @@ def normal(value, key=None):
             r"'[^']*'(, '[^']*')+", lambda choices: ", ".join(sorted(choices[0].split(", "))), value
         )
     return value
+
+
+def script_run(run):
+    """What says which script failed and why. The simulator has no times, and no output of the others."""
+
+    def script(result):
+        disk = result["parameters"].get("storage", {}).get("value")
+        kept = {key: result[key] for key in ("name", "status", "status_name", "exit_status")}
+        output = result.get("output") if result["status_name"] == "Failed" else "output" in result
+        return kept | {"disk": disk["name"] if isinstance(disk, dict) else None, "output": output}
+
+    scripts = sorted(map(script, run["results"]), key=lambda result: result["name"])
+    return {key: run[key] for key in ("id", "system_id", "type_name", "status_name")} | {"results": scripts}
 
 
 def compare(recorded, simulated, where=""):

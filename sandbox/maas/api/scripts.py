@@ -91,6 +91,11 @@ def _scripts(region: Region) -> Table[Script]:
     return table
 
 
+def commissioning_scripts(region: Region) -> list[str]:
+    """Those that a commissioning runs by default."""
+    return [s.name for s in region.part(_scripts) if s.type == 0 and "noauto" not in s.tags]
+
+
 def _timeout(errors: Errors, current: timedelta) -> timedelta:
     """Seconds, or hours:minutes:seconds."""
     value = errors.form.get("timeout")

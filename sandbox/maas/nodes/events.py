@@ -109,11 +109,13 @@ class NodeEvents(Simulator):
         self.region.part(Fleet).planned_failures[self._alias(key), work].extend([reason] * times)
 
     @event
-    def commissioning_finishes(self, /, hostname: str, **hardware: Any) -> str:
-        """And the tests after it. Gives the system_id."""
+    def commissioning_finishes(self, /, hostname: str, fail: str = "", **hardware: Any) -> str:
+        """And the tests after it, unless the script `fail` exits with 3. Gives the system_id."""
         machine = self._busy(hostname, Status.COMMISSIONING)
         if hardware:
             self.expect_hardware(hostname, **hardware)
+        if fail:
+            lifecycle.script_fails(machine, fail)
         while machine.status in FAILURES:
             lifecycle.end(machine)
         return machine.system_id
@@ -124,10 +126,8 @@ class NodeEvents(Simulator):
 
     @event
     def installation_fails(self, hostname: str) -> None:
-        lifecycle.fail(
-            self._busy(hostname, Status.DEPLOYING),
-            "Installation failed (refer to the installation log for more information).",
-        )
+        """The installer reports a failure, and sends a log of three lines."""
+        lifecycle.installer_fails(self._busy(hostname, Status.DEPLOYING))
 
     @event
     def erasing_finishes(self, hostname: str) -> None:

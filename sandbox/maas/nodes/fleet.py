@@ -1,7 +1,7 @@
 """A region's machines and devices, indexed so that finding one costs the same at any size."""
 
 import random
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from typing import Any, TypeVar
 
 from sandbox.maas.errors import Refusal, conflict, missing
@@ -10,7 +10,7 @@ from sandbox.maas.model import Node
 from sandbox.maas.nodes.hardware import Hardware
 from sandbox.maas.nodes.interface import Interface, drop_links
 from sandbox.maas.nodes.machine import Host, Machine
-from sandbox.maas.nodes.power import Power
+from sandbox.maas.nodes.power import CHASSIS, Power
 from sandbox.maas.nodes.storage import Storage
 from sandbox.maas.region import Region
 from sandbox.maas.routing import Call
@@ -29,7 +29,7 @@ class Fleet:
         # What a test has arranged, by hostname, MAC or system_id.
         self.expected_hardware: dict[str, Hardware] = {}
         self.planned_failures: dict[tuple[str, str], deque[str]] = defaultdict(deque)
-        self._bmcs: Counter[str | None] = Counter()
+        self._bmcs: dict[str | None, dict[str, Machine]] = defaultdict(dict)  # each record's machines
         self._random = random.Random(0)
 
     def every(self, kind: type[H]) -> list[H]:
@@ -62,7 +62,7 @@ class Fleet:
         return host
 
     def add_machine(self, hostname: str, macs: list[str], power: Power, **values: Any) -> Machine:
-        self.require_own_bmc(power)
+        power = self._joining(power)
         # A function, unlike a bound method, is not copied with the storage.
         storage = Storage(lambda sequence: self.region.next_id(sequence))
         machine = self.add(
@@ -80,19 +80,34 @@ class Fleet:
         del self.region.nodes[host.system_id], self.by_hostname[host.hostname]
 
     def rename(self, host: Host, hostname: str) -> None:
+        hostname = hostname or self._unused_name()
         self.by_hostname[hostname] = self.by_hostname.pop(host.hostname)
         host.hostname = hostname
 
-    def require_own_bmc(self, power: Power) -> None:
-        if power.bmc and self._bmcs[power.bmc] > 0:
+    def change_power(self, machine: Machine, power: Power) -> None:
+        """Within one type it is the BMC's record that changes, for all of its machines."""
+        if power.type != machine.power.type:
+            power = self._joining(power)
+        elif power.bmc != machine.power.bmc and self._bmcs[power.bmc]:
             raise conflict(self.region.since("3.2"))
+        elif power.type in CHASSIS:
+            for sharer in list(self._bmcs[machine.power.bmc].values()):
+                self.set_power(sharer, sharer.power.with_record_of(power))
+        self.set_power(machine, power)
+
+    def _joining(self, power: Power) -> Power:
+        """A chassis's record that exists is taken as it is, secrets included."""
+        holder = next(iter(self._bmcs[power.bmc].values()), None) if power.bmc else None
+        if holder and power.type not in CHASSIS:
+            raise conflict(self.region.since("3.2"))
+        return power.with_record_of(holder.power) if holder else power
 
     def set_power(self, machine: Machine, power: Power) -> None:
         address = power.parameters.get("power_address", "")
         if address != machine.power.parameters.get("power_address") and parse_ip(address):
             self.region.addresses.take_id()  # MAAS keeps a BMC's address among the links
-        self._bmcs[machine.power.bmc] -= 1
-        self._bmcs[power.bmc] += 1
+        self._bmcs[machine.power.bmc].pop(machine.system_id, None)
+        self._bmcs[power.bmc][machine.system_id] = machine
         machine.power = power
 
     def add_interface(self, host: Host, name: str, mac: str, **values: Any) -> Interface:

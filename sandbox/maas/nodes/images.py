@@ -26,16 +26,24 @@ def architectures(region: Region) -> list[str]:
     return [f"{family}/{sub}" for family in sorted(families) for sub in SUBARCHITECTURES]
 
 
+def kernels(region: Region) -> set[str]:
+    """Those that `min_hwe_kernel` may name."""
+    own = {image.architecture.partition("/")[2] for image in region.boot_resources if image.complete}
+    return own | set(SUBARCHITECTURES)
+
+
 def find_image(region: Region, architecture: str, series: str = "", kernel: str = "") -> Image:
     """`series` is `noble` or `ubuntu/noble`. What does not look like a kernel's name is ignored."""
     series = series or region.config["default_distro_series"]
-    kernels: dict[str, list[str]] = {}
+    offered: dict[str, list[str]] = {}
     for image in region.boot_resources:
         family, _, sub = image.architecture.partition("/")
         if image.complete and architecture.startswith(f"{family}/"):
-            kernels.setdefault(image.name if "/" in image.name else f"custom/{image.name}", []).append(sub)
-    name = next((name for name in kernels if series in (name, name.partition("/")[2])), None)
+            offered.setdefault(image.name if "/" in image.name else f"custom/{image.name}", []).append(sub)
+    name = next((name for name in offered if series in (name, name.partition("/")[2])), None)
     if name is None:
-        raise invalid("distro_series", one_of("distro_series", series, ["", *sorted(kernels)]))
+        raise invalid("distro_series", one_of("distro_series", series, ["", *sorted(offered)]))
     osystem, _, release = name.partition("/")
-    return Image(osystem, release, kernel if kernel.startswith(("ga-", "hwe-")) else min(kernels[name]))
+    if osystem == "ubuntu" and kernel.startswith(("ga-", "hwe-")) and kernel not in offered[name]:
+        raise invalid("hwe_kernel", f"{kernel} is not available for {name} on {architecture}.")
+    return Image(osystem, release, kernel if kernel.startswith(("ga-", "hwe-")) else min(offered[name]))

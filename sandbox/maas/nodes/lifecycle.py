@@ -1,14 +1,18 @@
 """How a machine moves from status to status. The endpoints decide whether it may."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from sandbox.maas.api.scripts import commissioning_scripts
 from sandbox.maas.errors import Refusal
 from sandbox.maas.model import Alloc, User
 from sandbox.maas.nodes.commissioning import discover, forget_configuration
 from sandbox.maas.nodes.fleet import Fleet, aliases
-from sandbox.maas.nodes.machine import Machine, ScriptRun
+from sandbox.maas.nodes.machine import Machine
+from sandbox.maas.nodes.scripts import ScriptResult, ScriptRun
 from sandbox.maas.nodes.status import FAILURES, Status
+
+BMC_SCRIPT, DISK_TEST, INSTALL_LOG = "30-maas-01-bmc-config", "smartctl-validate", "/tmp/install.log"
 
 # Power
 
@@ -57,16 +61,42 @@ def fail(machine: Machine, reason: str) -> None:
 def end_scripts(machine: Machine, result: str) -> None:
     machine.commissioning.end(result)
     machine.testing.end(result)
+    machine.installation.end(result)
 
 
 # Commissioning
 
 
+def _new_run(machine: Machine, scripts: Iterable[tuple[str, str]]) -> ScriptRun:
+    """`scripts` are names, each with its disk if it has one."""
+    results = [ScriptResult(machine.region.next_id("scriptresult"), *script) for script in scripts]
+    return ScriptRun(machine.region.next_id("scriptset"), "Pending", results)
+
+
 def queue_scripts(machine: Machine, tests: bool = True) -> None:
-    machine.commissioning = ScriptRun(machine.region.next_id("scriptset"), "Pending")
-    testing = ScriptRun(machine.region.next_id("scriptset"), "Pending")
+    machine.commissioning = _new_run(machine, ((name, "") for name in commissioning_scripts(machine.region)))
+    for script in machine.commissioning.scripts:
+        if script.name == BMC_SCRIPT and "bmc_config" in machine.skipped:
+            script.status, script.exit_status = "Skipped", 0
+    disks = [disk.name for disk in machine.hardware.disk_list()] if machine.hardware else [""]
+    testing = _new_run(machine, ((DISK_TEST, disk) for disk in disks))
     if tests:
         machine.testing = testing
+
+
+def script_fails(machine: Machine, name: str) -> None:
+    """No error is recorded on the machine: only the script's result says why."""
+    if name == DISK_TEST:
+        _commissioned(machine)
+    run = machine.testing if name == DISK_TEST else machine.commissioning
+    run.fail(name, 3, f"{name}: checking\nerror: the check failed\n")
+    machine.testing.end("Aborted")
+    machine.log("Script", "INFO", f"{name} failed")
+    if machine.status == Status.COMMISSIONING:
+        discover(machine)
+        machine.owner = None
+    machine.become(FAILURES[machine.status])
+    machine.log(machine.status.label)
 
 
 def commission(machine: Machine, user: User, skipped: set[str], tests: bool) -> None:
@@ -119,7 +149,7 @@ def allocate(machine: Machine, user: User, comment: str = "") -> None:
 
 def deploy(machine: Machine, user: User, comment: str = "") -> None:
     machine.log_request(user, "starting deployment", comment)
-    machine.installation_id = machine.region.next_id("scriptset")
+    machine.installation = ScriptRun() if machine.ephemeral_deploy else _new_run(machine, [(INSTALL_LOG, "")])
     begin(machine, Status.DEPLOYING)
     machine.log("Deploying")
 
@@ -138,8 +168,19 @@ def free_addresses(machine: Machine) -> None:
             machine.region.addresses.assign(link, None, link.subnet)
 
 
+def installer_fails(machine: Machine) -> None:
+    log = (
+        "curtin: Installation started.\nAn error occured handling 'sda': OSError - no such disk\n"
+        "curtin: Installation failed with exception\n"
+    )
+    machine.installation.fail(INSTALL_LOG, 1, log)
+    switch(machine, "on")
+    fail(machine, "Installation failed (refer to the installation log for more information).")
+
+
 def _deployed(machine: Machine) -> None:
-    machine.netboot = False
+    machine.installation.end("Passed")
+    machine.netboot = machine.ephemeral_deploy
     switch(machine, "on")
     machine.become(Status.DEPLOYED)
     machine.log("Deployed")
@@ -159,6 +200,7 @@ def release(machine: Machine) -> None:
     begin(machine, Status.RELEASING)
     machine.log("Releasing")
     machine.osystem, machine.distro_series, machine.hwe_kernel, machine.netboot = "", "", None, True
+    machine.enable_hw_sync = False
     machine.storage.drop_lent_filesystems()
     if machine.power_state != "on" or not machine.power.is_remote:
         _released(machine)

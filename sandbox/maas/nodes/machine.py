@@ -12,13 +12,14 @@ from sandbox.maas.nodes.eventlog import LEVELS, Event
 from sandbox.maas.nodes.hardware import Hardware
 from sandbox.maas.nodes.interface import Interface
 from sandbox.maas.nodes.power import Power
+from sandbox.maas.nodes.scripts import RESULTS, ScriptRun
 from sandbox.maas.nodes.status import FAILURES, HELD, RESCUE, Status
 from sandbox.maas.nodes.storage import Storage
 from sandbox.maas.nodes.storage_json import StorageView
 from sandbox.maas.region import Region
 from sandbox.maas.store import Json
 
-RESULTS = {"Unknown": -1, "Pending": 0, "Passed": 2, "Failed": 3}
+DEPLOY_OPTIONS = ("ephemeral_deploy", "enable_hw_sync", "enable_kernel_crash_dump")
 _HARDWARE_INFO = {
     "system": "vendor product family version sku serial",
     "cpu": "model",
@@ -28,8 +29,8 @@ _HARDWARE_INFO = {
 # What the simulator does not model reads as it does on a plain physical machine.
 _UNMODELLED: Json = {
     **dict.fromkeys(["hardware_uuid", "last_sync", "next_sync", "sync_interval", "swap_size"]),
-    **dict.fromkeys(["pod", "virtualmachine_id"]),
-    **dict.fromkeys(["disable_ipv4", "enable_hw_sync", "enable_kernel_crash_dump", "is_dpu"], False),
+    "virtualmachine_id": None,
+    **dict.fromkeys(["disable_ipv4", "is_dpu"], False),
     "cpu_speed": 0,
     "special_filesystems": [],
     "numanode_set": [{"index": 0, "memory": 0, "cores": [], "hugepages_set": []}],
@@ -86,16 +87,6 @@ class Device(Host):
     node_type: ClassVar[int] = 1
 
 
-@dataclass
-class ScriptRun:
-    id: int | None = None
-    result: str = "Unknown"
-
-    def end(self, result: str) -> None:
-        if self.result == "Pending":
-            self.result = result
-
-
 @dataclass(eq=False, kw_only=True, repr=False)
 class Machine(Host):
     storage: Storage
@@ -110,12 +101,15 @@ class Machine(Host):
     commissioning: ScriptRun = field(default_factory=ScriptRun)
     testing: ScriptRun = field(default_factory=ScriptRun)
     skipped: set[str] = field(default_factory=set)  # by commissioning: bmc_config, networking, storage
-    installation_id: int | None = None
+    installation: ScriptRun = field(default_factory=ScriptRun)
     osystem: str = ""
     distro_series: str = ""
     hwe_kernel: str | None = None
     min_hwe_kernel: str | None = None
     ephemeral_deploy: bool = False
+    enable_hw_sync: bool = False
+    enable_kernel_crash_dump: bool = False
+    vm_host: str = ""  # the name of the VM host that composed it
     user_data: str | None = None  # as it was sent
     erased_with: set[str] | None = None  # the last erasure's options: quick_erase, secure_erase
     netboot: bool = True
@@ -191,7 +185,8 @@ class Machine(Host):
             "distro_series": self.distro_series,
             "hwe_kernel": self.hwe_kernel,
             "min_hwe_kernel": self.min_hwe_kernel,
-            "ephemeral_deploy": self.ephemeral_deploy,
+            **{option: getattr(self, option) for option in DEPLOY_OPTIONS},
+            "pod": {"id": 1, "name": self.vm_host} if self.vm_host else None,
             "netboot": self.netboot,
         }
         if self.region.since("3.5"):
@@ -201,13 +196,13 @@ class Machine(Host):
     def _script_results(self) -> Json:
         results = {f"{part}_test": "Unknown" for part in ("cpu", "memory", "network", "interface", "other")}
         results["commissioning"] = self.commissioning.result
-        results["testing"] = results["storage_test"] = self.testing.result
+        results["testing"] = results["storage_test"] = self.testing.result.replace("Aborted", "Unknown")
         return {
             **{f"{name}_status": RESULTS[result] for name, result in results.items()},
             **{f"{name}_status_name": result for name, result in results.items()},
             "current_commissioning_result_id": self.commissioning.id,
             "current_testing_result_id": self.testing.id,
-            "current_installation_result_id": self.installation_id,
+            "current_installation_result_id": self.installation.id,
         }
 
     def _gateway(self, version: int) -> Json:

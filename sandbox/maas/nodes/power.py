@@ -8,6 +8,24 @@ from sandbox.maas.nodes.fields import one_of
 from sandbox.maas.store import Json
 
 PREFIX = "power_parameters_"
+SECRETS = ("power_pass", "k_g")
+OF_ONE_MACHINE = ("mac_address", "node_id", "power_id")  # the others belong to the BMC's record
+CHASSIS = ("redfish", "virsh")  # machines with equal records share one
+WORKAROUNDS = (
+    "opensesspriv",
+    "authcap",
+    "idzero",
+    "unexpectedauth",
+    "forcepermsg",
+    "endianseq",
+    "intel20",
+    "supermicro20",
+    "sun20",
+    "nochecksumcheck",
+    "integritycheckvalue",
+    "ipmiping",
+    "",
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,19 @@ class Setting:
     default: str | list[str] = ""
     required: bool = False
     choices: tuple[str, ...] = ()
+
+    def json(self, name: str) -> Json:
+        kind = "multiple_choice" if isinstance(self.default, list) else "choice" if self.choices else "string"
+        return {
+            "name": name,
+            "label": self.label,
+            "required": self.required,
+            "field_type": "password" if name in SECRETS else kind,
+            "choices": [[choice, choice] for choice in self.choices],
+            "default": self.default,
+            "scope": "node" if name in OF_ONE_MACHINE else "bmc",
+            "secret": name in SECRETS,
+        }
 
 
 DRIVERS = {
@@ -29,7 +60,7 @@ DRIVERS = {
         "k_g": Setting("K_g BMC key"),
         "cipher_suite_id": Setting("Cipher Suite ID", "3", choices=("17", "3", "", "8", "12")),
         "privilege_level": Setting("Privilege Level", "OPERATOR", choices=("USER", "OPERATOR", "ADMIN")),
-        "workaround_flags": Setting("Workaround Flags", ["opensesspriv"]),
+        "workaround_flags": Setting("Workaround Flags", ["opensesspriv"], choices=WORKAROUNDS),
         "mac_address": Setting("Power MAC"),
         "power_off_mode": Setting("Power off mode", "hard", choices=("soft", "hard")),
     },
@@ -62,16 +93,34 @@ class Power:
         return self.type not in ("", "manual")
 
     @property
+    def shared(self) -> Json:
+        return {name: value for name, value in self.parameters.items() if name not in OF_ONE_MACHINE}
+
+    @property
     def bmc(self) -> str | None:
-        """What two IPMI machines cannot share. Secrets are kept apart, so they make no difference."""
-        if self.type != "ipmi":
+        """What no two records have in common. Secrets are kept apart, so they make no difference."""
+        if not self.is_remote:
             return None
-        ignored = ("power_pass", "k_g", "mac_address")
-        return repr(sorted((name, value) for name, value in self.parameters.items() if name not in ignored))
+        return repr([self.type, *sorted(item for item in self.shared.items() if item[0] not in SECRETS)])
+
+    def with_record_of(self, other: "Power") -> "Power":
+        return Power(self.type, self.parameters | other.shared)
+
+
+def describe_drivers() -> list[Json]:
+    return [
+        {
+            "driver_type": "power",
+            "name": name,
+            "chassis": name in CHASSIS,
+            "fields": [setting.json(key) for key, setting in settings.items()],
+        }
+        for name, settings in DRIVERS.items()
+    ]
 
 
 def read_power(errors: Errors, current: Power) -> Power:
-    """The settings after this form: parameters merge, unless the type changes."""
+    """The settings after this form: parameters merge, and another type takes over those that it has too."""
     form = errors.form
     kind = form.get("power_type") or current.type
     if kind and kind not in DRIVERS:
@@ -81,7 +130,8 @@ def read_power(errors: Errors, current: Power) -> Power:
     sent = _sent_parameters(errors, settings)
     if not kind or (kind == current.type and not sent):
         return current
-    power = Power.with_defaults(kind, (current.parameters if kind == current.type else {}) | sent)
+    kept = {name: value for name, value in current.parameters.items() if name in settings}
+    power = Power.with_defaults(kind, kept | sent)
     if form.flag(PREFIX + "skip_check"):
         return power
     if unknown := sorted(sent.keys() - settings.keys()):
@@ -93,8 +143,9 @@ def read_power(errors: Errors, current: Power) -> Power:
             value = power.parameters[name]
             if setting.required and not value:
                 errors.add("power_parameters", f"{setting.label}: {REQUIRED}")
-            elif setting.choices and value and value not in setting.choices:
-                errors.add("power_parameters", f"{setting.label}: {one_of(name, value, setting.choices)}")
+            for part in value if isinstance(value, list) else [value]:
+                if setting.choices and part and part not in setting.choices:
+                    errors.add("power_parameters", f"{setting.label}: {one_of(name, part, setting.choices)}")
     return power
 
 

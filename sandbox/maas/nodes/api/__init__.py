@@ -1,5 +1,15 @@
 """The endpoints of machines and devices. Importing a module registers its routes."""
 
-from sandbox.maas.nodes.api import actions, blockdevices, events, groups, hosts, interfaces, links, search
+from sandbox.maas.nodes.api import (
+    actions,
+    blockdevices,
+    events,
+    groups,
+    hosts,
+    interfaces,
+    links,
+    results,
+    search,
+)
 
-__all__ = ["actions", "blockdevices", "events", "groups", "hosts", "interfaces", "links", "search"]
+__all__ = ["actions", "blockdevices", "events", "groups", "hosts", "interfaces", "links", "results", "search"]

@@ -6,11 +6,13 @@ MAAS renders its answer before it talks to a BMC or claims addresses, so most an
 import re
 
 from sandbox.maas.errors import JSON, Refusal, invalid
+from sandbox.maas.forms import Errors, not_a_choice
 from sandbox.maas.model import Alloc
 from sandbox.maas.nodes import lifecycle, status
 from sandbox.maas.nodes.fleet import may_use, to_change, to_read
 from sandbox.maas.nodes.images import find_image
 from sandbox.maas.nodes.machine import Machine
+from sandbox.maas.nodes.scripts import ScriptRun
 from sandbox.maas.nodes.status import Status
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json
@@ -31,7 +33,17 @@ def commission(call: Call, system_id: str) -> Json:
     machine = to_change(call, system_id, Machine, admin=True)
     if machine.status not in status.CAN_COMMISSION:
         raise invalid("__all__", "Commission is not available because of the current state of the node.")
+    _check_scripts(call)
     return start_commissioning(call, machine)
+
+
+def _check_scripts(call: Call) -> None:
+    """Only names that cannot be a choice are refused. The default scripts run, whichever are named."""
+    errors = Errors(call.form)
+    for field, wrong in (("commissioning_scripts", ("", "none")), ("testing_scripts", ("",))):
+        if field in call.form and call.form.get(field) in wrong:
+            errors.add(field, not_a_choice(call.form.get(field)))
+    errors.check()
 
 
 def start_commissioning(call: Call, machine: Machine) -> Json:
@@ -44,6 +56,10 @@ def start_commissioning(call: Call, machine: Machine) -> Json:
 @route("POST", MACHINE, "deploy")
 def deploy(call: Call, system_id: str) -> Json:
     machine, form = to_change(call, system_id, Machine), call.form
+    if form.get("enable_hw_sync", "true").lower() not in ("true", "false", "1", "0"):
+        raise Refusal(400, "Invalid enable_hw_sync: Value should be 'true' or 'false'")
+    if form.switch("install_rackd"):
+        raise Refusal(400, "Deploying a machine as a rackd has been disabled and it's not supported anymore.")
     if machine.status == Status.READY and machine.owner not in (None, call.user):
         raise Refusal(409, "Can't allocate a machine belonging to another user.")
     if machine.status not in (Status.READY, Status.ALLOCATED):
@@ -69,6 +85,8 @@ def _start_deployment(call: Call, machine: Machine, series: str, kernel: str) ->
     machine.osystem, machine.distro_series, machine.hwe_kernel = image.osystem, image.series, image.kernel
     machine.min_hwe_kernel = machine.min_hwe_kernel or ""
     machine.ephemeral_deploy, machine.user_data = in_memory, call.form.get("user_data", None)
+    machine.enable_hw_sync = call.form.switch("enable_hw_sync")
+    machine.enable_kernel_crash_dump = _gets_crash_dumps(call, machine)
     lifecycle.deploy(machine, call.user, call.form.get("comment"))
     shown = machine.json()
     try:
@@ -78,6 +96,15 @@ def _start_deployment(call: Call, machine: Machine, series: str, kernel: str) ->
         machine.become(Status.ALLOCATED)
         raise
     return shown
+
+
+def _gets_crash_dumps(call: Call, machine: Machine) -> bool:
+    """A small machine goes without, silently."""
+    option, hardware = "enable_kernel_crash_dump", machine.hardware
+    is_wanted = (
+        call.form.get(option).lower() != "false" if option in call.form else call.region.config.get(option)
+    )
+    return bool(is_wanted and hardware and hardware.cpu_count >= 4 and hardware.memory >= 6144)
 
 
 def _require_address_family(machine: Machine) -> None:
@@ -186,7 +213,7 @@ def mark_fixed(call: Call, system_id: str) -> Json:
         raise Refusal(409, "Can't mark a non-broken node as 'Ready'.")
     machine.log_request(call.user, "marking node fixed", call.form.get("comment"))
     machine.become(Status.DEPLOYED if machine.resting_status == Status.DEPLOYED else Status.READY)
-    machine.error_description, machine.installation_id = "", None
+    machine.error_description, machine.installation = "", ScriptRun()
     return machine.json()
 
 

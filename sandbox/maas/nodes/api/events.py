@@ -36,11 +36,12 @@ def query(call: Call) -> Json:
         and (before is None or event.id < before)
     }
     ids = heapq.nlargest(limit, events) if after is None else heapq.nsmallest(limit, events)[::-1]
+    after_last = None if after is None else _page(call, before=after + 1)
     return {
         "count": len(ids),
         "events": [events[id].json() for id in ids],
         "next_uri": _page(call, after=ids[0]) if ids else _page(call),
-        "prev_uri": _page(call, before=ids[-1]) if ids else None,
+        "prev_uri": _page(call, before=ids[-1]) if ids else after_last,
     }
 
 

@@ -8,9 +8,9 @@ from sandbox.maas.forms import REQUIRED, Errors
 from sandbox.maas.nodes.api.actions import start_commissioning
 from sandbox.maas.nodes.fields import bad_mac, normal_mac, one_of
 from sandbox.maas.nodes.fleet import Fleet, to_change, to_read
-from sandbox.maas.nodes.images import architectures
-from sandbox.maas.nodes.machine import Device, Host, Machine
-from sandbox.maas.nodes.power import Power, read_power
+from sandbox.maas.nodes.images import architectures, kernels
+from sandbox.maas.nodes.machine import DEPLOY_OPTIONS, Device, Host, Machine
+from sandbox.maas.nodes.power import Power, describe_drivers, read_power
 from sandbox.maas.routing import Call, route
 from sandbox.maas.store import Json
 
@@ -24,9 +24,10 @@ def create_machine(call: Call) -> Json:
     hostname, values = _read_identity(call, errors)
     errors.required("architecture")
     values |= {"min_hwe_kernel": ""} | _read_machine_fields(call, errors)
-    macs = _read_macs(call, errors)
+    by_ipmi = call.form.get("power_type") == "ipmi"  # its BMC's address finds it when it boots
+    macs = [] if by_ipmi and "mac_addresses" not in call.form else _read_macs(call, errors)
     power = read_power(errors, Power())
-    if power.type and not macs:
+    if power.type and not by_ipmi and not macs:
         errors.add("power_type", f"Can't set power type to {power.type} without network interfaces")
     errors.check()
     machine = call.region.part(Fleet).add_machine(hostname, macs, power, **values)
@@ -48,9 +49,7 @@ def update_machine(call: Call, system_id: str) -> Json:
     values |= {"min_hwe_kernel": machine.min_hwe_kernel or ""} | _read_machine_fields(call, errors)
     power = read_power(errors, machine.power)
     errors.check()
-    if power.type != machine.power.type:  # else the two machines come to share the BMC
-        fleet.require_own_bmc(power)
-    fleet.set_power(machine, power)
+    fleet.change_power(machine, power)
     return _update(fleet, machine, hostname, values)
 
 
@@ -65,6 +64,11 @@ def power_parameters(call: Call, system_id: str) -> Json:
     if not call.user.is_superuser:
         raise Refusal(403)
     return machine.power.parameters
+
+
+@route("GET", "rackcontrollers/", "describe_power_types", admin=True)
+def describe_power_types(call: Call) -> list[Json]:
+    return describe_drivers()
 
 
 @route("POST", "devices/")
@@ -95,7 +99,7 @@ def delete_device(call: Call, system_id: str) -> None:
 
 
 def _update(fleet: Fleet, host: Host, hostname: str, values: dict[str, Any]) -> Json:
-    fleet.rename(host, hostname or host.hostname)
+    fleet.rename(host, hostname)
     vars(host).update(values)
     return host.json()
 
@@ -108,19 +112,23 @@ def _read_identity(call: Call, errors: Errors, host: Host | None = None) -> tupl
         errors.add("hostname", f"Host label cannot contain underscore: {hostname!r}.")
     elif hostname.startswith("-") or hostname.endswith("-"):
         errors.add("hostname", f"Label cannot start or end with hyphen: {hostname!r}.")
-    elif not re.fullmatch("[a-zA-Z0-9-]{0,63}", hostname):
+    elif len(hostname) > 63:
+        errors.add("hostname", f"Label is too long: {hostname!r}.  Maximum allowed is 63 characters.")
+    elif not re.fullmatch("[a-zA-Z0-9-]*", hostname):
         errors.add("hostname", f"Label contains disallowed characters: {hostname!r}.")
     elif region.part(Fleet).named(hostname) not in (None, host):
         errors.add("hostname", "Node with this Hostname already exists.")
     if domain_name := call.form.get("domain") or domain_name:
         values["domain"] = region.domains.find(domain_name)
-        if not values["domain"]:
+        if not values["domain"] and not call.form.get("domain"):
+            errors.add("hostname", "Nonexistant domain.")
+        elif not values["domain"]:
             errors.add("domain", f"Unable to find domain {domain_name}")
     if zone := errors.choice("zone", region.zones.named):
         values["zone"] = zone
     if "description" in call.form:
         values["description"] = call.form.get("description").strip()
-    return hostname, values
+    return (host.hostname if host and "hostname" not in call.form else hostname), values
 
 
 def _read_machine_fields(call: Call, errors: Errors) -> dict[str, Any]:
@@ -128,7 +136,10 @@ def _read_machine_fields(call: Call, errors: Errors) -> dict[str, Any]:
     if pool := errors.choice("pool", call.region.pools.named):
         values["pool"] = pool
     if "min_hwe_kernel" in call.form:
-        values["min_hwe_kernel"] = call.form.get("min_hwe_kernel")
+        kernel = values["min_hwe_kernel"] = call.form.get("min_hwe_kernel")
+        if kernel and kernel not in kernels(call.region):
+            errors.add("min_hwe_kernel", f'No kernel matches ">={kernel}" requirement.')
+    values |= {option: call.form.switch(option) for option in DEPLOY_OPTIONS if option in call.form}
     if architecture := call.form.get("architecture"):
         if "/" not in architecture:
             architecture += f"/{call.form.get('subarchitecture') or 'generic'}"

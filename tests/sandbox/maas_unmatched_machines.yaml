@@ -1,0 +1,80 @@
+# The second set's recordings of machines. Under each, the lines that differ and why.
+power_shared:
+rename:
+release_redeploy:
+  22: The suite never allocates with `bridge_all`, and the simulator makes no bridges for it.
+deploy_options:
+  4: &sync The simulator has the option `enable_hw_sync`, but not the times of the syncs.
+  6: *sync
+  7: *sync
+  9: *sync
+  11: *sync
+  12: *sync
+  13: Powering on a machine that runs from memory starts its deployment anew. Here it only comes on.
+  14: After line 13 the recorded machine is still off, so it is Ready at once. Here it is Releasing first.
+commission_options:
+  5: MAAS's commissioning uses up more link ids, and makes a fabric for each further connected NIC.
+  6: The NIC leaves that fabric and so loses its link. Here it is on the VLAN already.
+  7: &ids MAAS's commissioning uses up more link ids.
+  8: *ids
+  10: *ids
+  12: &ready Link ids as in line 7. MAAS also logs the event Ready, which the first set does not show.
+  15: *ready
+  18: *ready
+  19: &on The recorded machine stayed on after its commissioning. Here it is switched off, as in the first set.
+  24: *on
+  29: *on
+  33: &choice The suite never chooses scripts, and the simulator always runs the default ones.
+  34: *choice
+  35: *choice
+  37: *choice
+  38: *choice
+  39: *choice
+  41: *choice
+  42: Line 41 started a commissioning here.
+tags_by_status:
+  21: &words The same 403, but with a text here. The suite needs an admin's key.
+  22: *words
+  27: MAAS's commissioning uses up more link ids, finds the disks' paths and logs the event Ready.
+  28: MAAS's commissioning creates the tag `virtual`.
+  53: The simulator does not limit the length of a tag's name.
+results_commissioning:
+  7: *ids
+  8: &earlier The suite reads only the latest results, and the simulator keeps no earlier ones.
+  9: *earlier
+  10: *earlier
+  15: *earlier
+  17: &download The suite reads a script's output with `include_output`, and the simulator has no downloads.
+  18: *download
+  19: *download
+  20: *download
+  21: *download
+  22: *download
+  24: MAAS logs more events during a commissioning.
+  29: *ids
+  31: *download
+  34: Link ids as in line 7, and the recorded machine stayed on.
+results_installation:
+  4: *download
+  8: *download
+  9: *earlier
+  10: &installer MAAS also logs the installer's own report of its failure.
+  11: *installer
+  15: *download
+  17: *earlier
+  21: *download
+  26: *earlier
+  27: *download
+events_audit:
+  14: &bcache The suite makes no cache sets. This one, and its audit event, are missing from here on.
+  15: *bcache
+  16: *bcache
+  17: *bcache
+  18: *bcache
+  20: *bcache
+  21: *bcache
+  22: *bcache
+  23: *bcache
+  25: MAAS also logs the installer's progress, and audit events use up ids.
+  26: The suite never filters events by owner, and the simulator ignores that filter.
+  27: *bcache
