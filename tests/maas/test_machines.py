@@ -54,7 +54,7 @@ def test_bad_input_stops_the_tree(fleet, yard):
     [
         ("web", {"zone": "defualt"}, "did you mean `default`"),
         ("web", {"tags": ["nowhere"]}, "no tag `nowhere`"),
-        ("web", {"pxe_interface_mac": []}, "takes `pxe_interface_mac`"),
+        ("web", {"pxe_interface_mac": [], "power_type": "redfish"}, "takes `pxe_interface_mac`"),
         ("web", {"power_type": None}, "needs a `power_type`"),
         ("web", {"interfaces": {"eth0": {"subnet": "nowhere"}}}, "no subnet `nowhere`"),
         ("web", {"disk_layout": {"disk": {"md0": {"type": "raid", "level": 5, "devices": ["sdb"]}}}}, "md0"),
@@ -243,7 +243,7 @@ def test_ten_machines_take_under_90_requests_and_then_one(fleet, yard, slow_maas
         slow_maas.seed_machine(name)
     tree = yard.tree(**{name: {"disk_layout": yard.layout()} for name in names})
     fleet.converge(tree)
-    assert (len(fleet.tap.requests), [yard.partitions(name) for name in names]) == (61, [2] * 10)
+    assert (len(fleet.tap.requests), [yard.partitions(name) for name in names]) == (62, [2] * 10)
     fleet.unchanged(tree)
     assert len(fleet.tap.requests) == 1
 
@@ -258,7 +258,7 @@ def test_a_large_region_is_never_listed(fleet, yard, slow_maas):
     assert fleet.state("machine_present", names[1], tags=["a", "b"])["changes"] == {
         "tags": {"old": ["a"], "new": ["a", "b"]}
     }
-    assert (len(fleet.tap.requests), yard.full_listings()) == (3, [])
+    assert (len(fleet.tap.requests), yard.full_listings()) == (4, [])
     fleet.unchanged(yard.tree(**{name: {} for name in names}))
     assert (len(fleet.tap.requests), yard.full_listings()) == (6, [])
     assert max(len(request.target) for request in fleet.tap.requests) < 8000

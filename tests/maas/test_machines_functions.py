@@ -141,6 +141,8 @@ def test_every_machine_of_the_old_pillars_is_valid(fleet, shared_data):
     for file in sorted(shared_data.glob("legacy-pillars/*.yaml")):
         region = yaml.safe_load(file.read_text())["maas"]["region"]
         tree = {"region": {key: region[key] for key in ("machines", "timeout") if key in region}}
-        assert fleet.call("validate", tree)["errors"] == [], file.name
+        failing = [error["path"].rpartition(":")[2] for error in fleet.call("validate", tree)["errors"]]
+        # The README's two examples have one BMC.
+        assert failing == (["machine1_old_schema"] if file.stem == "formula-readme" else []), file.name
         count += len(region.get("machines", ()))
     assert count == 17

@@ -18,14 +18,14 @@ def op(name):
 def test_a_deployment_gets_its_series_kernel_and_user_data(fleet, yard, slow_maas):
     slow_maas.add_image("jammy")
     entry = yard.entry(
-        status="deployed", distro_series="Jammy", hwe_kernel="hwe-22.04", user_data="#!/bin/sh\né"
+        status="deployed", distro_series="Jammy", hwe_kernel="ga-22.04", user_data="#!/bin/sh\né"
     )
     report = fleet.converge(yard.tree(web=entry))
     machine = slow_maas.machine("web")
     assert (yard.statuses(), machine.distro_series, machine.hwe_kernel) == (
         {"web": "Deployed"},
         "jammy",
-        "hwe-22.04",
+        "ga-22.04",
     )
     assert b64decode(machine.user_data).decode() == "#!/bin/sh\né"
     assert [change["action"] for change in report["changes"]] == ["create", "commission", "deploy"]

@@ -159,6 +159,6 @@ def test_personal_nova_lab(site, maas):
     old = site("personal-nova-lab")
     maas.post("subnets/", cidr=LAN, name="deploy_network")
     [(path, comment)] = old.failures().items()
-    assert (path, "nova" in comment, "valid choice" in comment) == ("machines:cmp001", True, True)
+    assert (path, "nova" in comment, "no `power_type`" in comment) == ("machines:cmp001", True, True)
     assert [(m["hostname"], m["ip_addresses"]) for m in maas.get("machines/")] == [("cmp1", ["192.0.2.16"])]
     assert sorted(snippet["name"] for snippet in maas.get("dhcp-snippets/")) == ["ctl01-snippet", "node1"]

@@ -67,6 +67,42 @@ def test_deploying_skips_and_assigning_refuses_what_is_not_ready(old, yard, slow
         old.call("deploy_machines", "redy")
 
 
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"disk_layout": {"type": "lvm", "root_device": "sdz"}}, "cannot be configured.*sdz"),
+        ({"disk_layout": Yard.layout()}, "does not have its `disk_layout`"),
+        ({"interfaces": STATIC}, "does not have its `interfaces`"),
+    ],
+)
+def test_a_machine_that_differs_from_its_entry_is_not_deployed(old, yard, slow_maas, declare, keys, words):
+    for name in ("web", "db"):
+        slow_maas.seed_machine(name)
+    declare(web=keys, db={})
+    with pytest.raises(CommandExecutionError, match=f"web: not deployed, because it {words}"):
+        old.call("deploy_machines")
+    assert yard.statuses() == {"web": "Ready", "db": "Deploying"}
+
+
+@pytest.mark.parametrize(
+    ("status", "awaited", "words"),
+    [
+        ("Deployed", "Ready", "wait_for_ready_or_deployed"),
+        ("Deploying", "Ready", "wait_for_ready_or_deployed"),
+        ("Ready", "Deployed", "nothing is deploying it"),
+        ("Rescue mode", "Ready|Deployed", "unrescue_machine"),
+    ],
+)
+def test_a_wait_that_no_stage_can_end_fails_at_once(
+    old, slow_maas, declare, simulated_clock, status, awaited, words
+):
+    slow_maas.seed_machine("web", status)
+    declare(web={})
+    with pytest.raises(CommandExecutionError, match=f"web: is {status}, not .*{words}"):
+        old.call("wait_for_machine_status", req_status=awaited)
+    assert simulated_clock() < 1
+
+
 def test_a_wait_has_the_pillars_timeouts_and_attempts(old, yard, slow_maas, declare, simulated_clock):
     slow_maas.seed_machine("new", "New")
     slow_maas.seed_machine("web", "Failed deployment")

@@ -14,7 +14,7 @@ from saltinfra.maas.legacy.pipeline import chosen
 from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.spec import Attempts, hostname_in
-from saltinfra.maas.machines.stages import Names, Statuses, focused, run_stage, wait_for
+from saltinfra.maas.machines.stages import Names, Statuses, focused, run_stage, watch
 from saltinfra.maas.machines.status import INSTALLED, Status, condition
 from saltinfra.maas.service import Maas
 
@@ -65,7 +65,25 @@ def plan_wait(
     if machines is None and Status.READY not in req_status:  # no stage takes these any further
         ignored += [key for key, entry in declared.machines.items() if entry.status == "ready"]
     attempts = attempts or declared.timeout.attempts
-    return wait_for(maas, req_status, machines, ignored, timeout, attempts)
+    return watch(maas, req_status, machines, ignored, timeout, attempts, _dead_ends(req_status))
+
+
+def _dead_ends(wanted: list[Status]) -> dict[Status, str]:
+    """The statuses that no stage takes a machine out of while the pipeline waits, and what to do."""
+    in_use = ", and nothing in the pipeline releases it; `wait_for_ready_or_deployed` accepts both"
+    idle = ", and nothing is deploying it; `maas.machines.deploy` starts that, or says why it does not"
+    rescue = {Status.RESCUE_MODE: "; `maasng.unrescue_machine` ends that"}
+    if set(wanted) == {Status.READY}:
+        return (
+            rescue
+            | dict.fromkeys(INSTALLED, in_use)
+            | {Status.ALLOCATED: ", and nothing in the pipeline releases it"}
+        )
+    if set(wanted) == {Status.DEPLOYED}:
+        return rescue | dict.fromkeys([Status.READY, Status.ALLOCATED], idle)
+    if set(wanted) == {Status.READY, Status.DEPLOYED}:
+        return rescue | {Status.ALLOCATED: idle}
+    return {}
 
 
 def await_status(call: "Call") -> Obj:

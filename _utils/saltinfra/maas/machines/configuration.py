@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import Change, Event, Events, Failed, Note, Path, Step
+from saltinfra.core.plan import Change, Event, Events, Failed, Note, Obj, Path, Step
 from saltinfra.maas.interfaces.plan import forecast_interfaces, interface_needs, plan_interfaces
 from saltinfra.maas.machines.lookup import hold_on
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import UNCOMMISSIONED, Status
 from saltinfra.maas.storage.plan import forecast_storage, plan_storage
+
+Objection = Callable[[Obj], str | None]
 
 
 def changes_in(events: Iterable[Event]) -> list[Change]:
@@ -46,7 +48,7 @@ class Configuration:
             step = _group(
                 self._interfaces_path,
                 interfaces,
-                lambda: self._afresh(self._plan_interfaces, Status.READY, Status.ALLOCATED),
+                lambda: self._afresh(self._plan_interfaces, self._interfaces_objection),
             )
             step.needs += interface_needs(self._maas, self._interfaces or {})
             yield step
@@ -56,11 +58,14 @@ class Configuration:
                     "is Allocated, and its storage differs, which MAAS changes only on a Ready machine;"
                     " `maasng.release_machine` lets the next run go on"
                 )
-            # With no step before it, it starts as soon as it is planned, which saves a request.
+            # With no step before it, the plan stands, and one look serves many machines.
+            as_planned = self._guarded(storage, self._storage_objection)
             layout: Step = _group(
                 self._layout_path,
                 storage,
-                lambda: self._afresh(self._plan_storage, Status.READY) if layout.needs else iter(storage),
+                lambda: (
+                    self._afresh(self._plan_storage, self._storage_objection) if layout.needs else as_planned
+                ),
             )
             yield layout
 
@@ -74,6 +79,11 @@ class Configuration:
         if self._layout:
             changes += forecast_storage(self._layout, self._layout_path, self._item.spec.needs_root)
         return changes
+
+    def differing(self) -> list[str]:
+        """The declared parts that the machine does not have yet."""
+        parts = {"interfaces": self._plan_interfaces, "disk_layout": self._plan_storage}
+        return [f"`{key}`" for key, plan in parts.items() if changes_in(plan())]
 
     def drift(self, reason: str) -> Events:
         parts = [
@@ -107,19 +117,36 @@ class Configuration:
             plan_storage(self._maas, self._layout, item.obj, self._layout_path, item.spec.needs_root)
         )
 
-    def _afresh(self, plan: Callable[[], list[Event]], *open_statuses: Status) -> Events:
+    def _afresh(self, plan: Callable[[], list[Event]], objection: Objection) -> Events:
         """For a step that has waited for its turn: the machine or its networks may have changed since."""
         self._machines.reread(self._item)
         machine = self._item.obj
-        owner = self._machines.other_owner(machine)
-        obstacle = (
-            hold_on(machine)
-            or (owner and f"{owner} has taken it")
-            or (machine["status"] not in open_statuses and f"it is now {machine['status_name']}")
-        )
+        obstacle = objection(machine)
         if obstacle and (machine["status"] in UNCOMMISSIONED or changes_in(plan())):
             raise InfraError(f"not configured, because {obstacle}")
-        return iter(plan())
+        return self._guarded(plan(), objection)
+
+    def _guarded(self, events: list[Event], objection: Objection) -> Events:
+        return iter(self._machines.freshness.guarding(self._item.obj["system_id"], events, objection))
+
+    def _interfaces_objection(self, machine: Obj) -> str | None:
+        return self._why_closed(machine, Status.READY, Status.ALLOCATED)
+
+    def _storage_objection(self, machine: Obj) -> str | None:
+        is_as_planned = _disks(machine) == _disks(self._item.obj)
+        changed = None if is_as_planned else "its storage was changed during the run; run again"
+        return self._why_closed(machine, Status.READY) or changed
+
+    def _why_closed(self, machine: Obj, *open_statuses: Status) -> str | None:
+        if hold := hold_on(machine):
+            return hold
+        if owner := self._machines.other_owner(machine):
+            return f"{owner} has taken it"
+        return None if machine["status"] in open_statuses else f"it is now {machine['status_name']}"
+
+
+def _disks(machine: Obj) -> Obj:
+    return {device["id"]: device for device in machine["blockdevice_set"]}
 
 
 def _group(path: Path, events: list[Event], then: Callable[[], Events]) -> Step:

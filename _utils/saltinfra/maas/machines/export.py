@@ -1,6 +1,7 @@
 """Machines as pillar entries."""
 
 from saltinfra.core.plan import Obj
+from saltinfra.core.secrets import url_password
 from saltinfra.maas.interfaces.export import export_interfaces
 from saltinfra.maas.machines.power import exported_power
 from saltinfra.maas.machines.roster import Roster
@@ -18,6 +19,8 @@ def export_machines(kind: Roster, machines: list[Obj], power: dict[str, Obj]) ->
             "tags": sorted(name for name in machine["tag_names"] if not is_automatic(maas, name)),
             "power_parameters": exported_power(power.get(machine["system_id"], {})),
         }
+        for key in (key for key, value in power.get(machine["system_id"], {}).items() if url_password(value)):
+            maas.warn(f"the `{key}` of {machine['hostname']} is left out, because it has a password in it")
         if machine["domain"]["is_default"]:
             del keys["domain"]
         if machine["status"] in INSTALLED:

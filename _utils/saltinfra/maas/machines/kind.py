@@ -8,12 +8,14 @@ from typing import Any
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Event, Events, Note, Obj, Step, in_order
+from saltinfra.maas.machines.bmcs import power_type_of
 from saltinfra.maas.machines.configuration import as_drift
 from saltinfra.maas.machines.export import export_machines
+from saltinfra.maas.machines.images import check_hardware
 from saltinfra.maas.machines.life import NO_PROVISION, Life, Stage
 from saltinfra.maas.machines.lookup import hold_on, macs_of
 from saltinfra.maas.machines.moves import COMMISSION, Moves
-from saltinfra.maas.machines.power import Power, power_type_of
+from saltinfra.maas.machines.power import Power
 from saltinfra.maas.machines.removal import groups_left, plan_removal
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
@@ -72,8 +74,15 @@ class Machines(Roster):
             old, new = self.compared(item.live, self._wanted(item, KEPT_IN_USE))
             if new:
                 yield Note("drift", item.path, f"kept, because it is {item.live['status_name']}", old, new)
-        yield from self.steps(item) if item.live else self._enlistment(item, moves)
-        yield from plan_tags(self, item)
+        if item.live is None:
+            yield from self._enlistment(item, moves)
+            yield from plan_tags(self, item)
+            return
+        needs_idle = is_idle(item.live) and self.compared(item.live, self._wanted(item, KEPT_IN_USE))[1]
+        writes = [*self.steps(item), *plan_tags(self, item)]
+        yield from self.freshness.guarding(
+            self.id_of(item.live), writes, _why_kept if needs_idle else hold_on
+        )
 
     def _enlistment(self, item: Item[Machine], moves: Moves) -> Events:
         """One request enlists and commissions, so that no interruption can come between the two."""
@@ -104,9 +113,25 @@ class Machines(Roster):
 
     def step(self, item: Item[Machine], change: Difference) -> Step:
         step = super().step(item, change)
-        if item.live is None or "architecture" in change.values:  # MAAS knows those of its images only
-            step.after += [*self.boots_after, *self.power.vacated_by(item, change.values)]
+        if item.live is None or change.values.keys() & {
+            "architecture",
+            "min_hwe_kernel",
+        }:  # MAAS knows those of its images only
+            step.after += self.boots_after
+        step.needs += self.power.vacated_by(item, change.values)
         return step
+
+    def update(self, item: Item[Machine], values: Obj) -> Obj | None:
+        detour = self.power.detour(item, values)
+        if not detour:
+            return super().update(item, values)
+        parked, values = detour
+        self.client.put(self.url_of(item.obj), parked)
+        try:
+            return super().update(item, values)
+        except InfraError as error:
+            left = "Its `power_type` is `manual` until a run succeeds, and its settings are kept"
+            raise InfraError(f"{error}. {left}", error.failure, retry_after=error.retry_after) from None
 
     def replan(self, item: Item[Machine]) -> Events:
         self.reread(item)
@@ -163,13 +188,22 @@ class Machines(Roster):
         return change
 
     def check(self, item: Item[Machine], change: Difference) -> None:
-        if change.action == "create" and not item.spec.pxe_interface_mac:
-            raise InfraError("the machine does not exist, and enlisting it takes `pxe_interface_mac`")
+        if change.action == "create" and not item.spec.pxe_interface_mac and power_type_of(item) != "ipmi":
+            raise InfraError(
+                "the machine does not exist, and enlisting it takes `pxe_interface_mac` or IPMI settings"
+            )
         problems = list(self.power.problems(item, change.values))
         if "name" in change.values and not HOSTNAME.fullmatch(change.values["name"]):
             problems.append("a hostname takes up to 63 letters, digits and inner hyphens")
         if problems:
             raise InfraError("; ".join(problems))
+        check_hardware(self.service, change.values)
+
+    def reaches(self, item: Item[Machine], change: Difference) -> Iterable[str]:
+        return self.power.reaches(item, change.values)
+
+    def foreseen_failures(self) -> Events:
+        return self.power.shared_in_pillar()
 
     def uses(self, item: Item[Machine], change: Difference) -> Iterable[Item[Any]]:
         return [self._group(key, change.values[key]) for key in GROUPS if key in change.values]

@@ -8,6 +8,7 @@ from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_orde
 from saltinfra.maas.machines.configuration import Configuration, as_drift
 from saltinfra.maas.machines.lookup import hold_on
 from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
+from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import FAILED, INSTALLED, RELEASABLE, RESCUE, Status, condition
@@ -92,10 +93,26 @@ class Life:
     def _from_ready(self) -> Events:
         yield from self.configuration.plan()
         if self.goal == "deployed" and self.provisions:
-            yield self.moves.deploy()
+            yield from self._deployment_stage() if self.stage else [self.moves.deploy()]
             yield from self.after(DEPLOY)
         elif self.goal == "deployed":
             yield from as_drift([self.moves.deploy()], NO_PROVISION)
+
+    def _deployment_stage(self) -> Events:
+        """An earlier stage may have failed. A preview cannot tell, since those stages write nothing in it."""
+        step, path = self.moves.deploy(), self.item.path
+        try:
+            parts = Configuration(self.machines, self.item, None).differing()
+        except InfraError as error:
+            message = f"not deployed, because it cannot be configured: {error}"
+            raise InfraError(message, error.failure, fatal=error.fatal) from None
+        if not parts:
+            yield step
+            return
+        reason = f"it does not have its {' and '.join(parts)} yet"
+        failed = Failed(path, InfraError(f"not deployed, because {reason}"))
+        yield Note("warnings", path, f"{reason}; it is deployed only after the stages that configure it")
+        yield Step(path, step.changes, then=lambda: iter([failed]))
 
     def _resumed(self, work: Work) -> Events:
         reason = f"it is {self.item.obj['status_name']}"
@@ -111,7 +128,8 @@ class Life:
         machine, path = self.item.obj, self.item.path
         if self.goal and machine["status"] not in (INSTALLED if self.goal == "deployed" else {Status.READY}):
             if fails and self.provisions:
-                yield Failed(path, InfraError(f"{reason}, from before this run{_cure(machine)}"))
+                cause = failed_script(self.machines.client, machine)
+                yield Failed(path, InfraError(f"{reason}, from before this run{_cure(machine)}{cause}"))
             else:
                 is_kept = self.goal == "ready" and machine["status"] in RELEASABLE and not hold_on(machine)
                 comment = f"keeps its status, because {reason}" + "; `force: true` releases it" * is_kept

@@ -4,23 +4,22 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import HIDDEN, Change, Events, Note, Obj, Step, in_order
 from saltinfra.core.wait import Wait
-from saltinfra.core.words import did_you_mean
+from saltinfra.maas.machines.bmcs import power_type_of
+from saltinfra.maas.machines.images import check_system
 from saltinfra.maas.machines.lookup import check_not_half_rebuilt, hold_on
-from saltinfra.maas.machines.power import keeps_bmc_account, power_type_of
+from saltinfra.maas.machines.power import keeps_bmc_account
+from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
 
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
-
 COMMENT = "Requested by Salt"  # for MAAS's event log; MAAS 3.6 refuses a release with an empty form
+DEPLOY_OPTIONS = ("ephemeral_deploy", "enable_hw_sync", "enable_kernel_crash_dump")
 
 
 @dataclass(frozen=True)
@@ -48,17 +47,6 @@ def nothing() -> Events:
     return iter(())
 
 
-def _check_series(maas: "Maas", series: str) -> None:
-    """So that a slip shows before the machine is commissioned or released. Unless this run adds images."""
-    region = maas.tree.region
-    if region.has("boot_sources_selections") or region.has("boot_resources") or not maas.declared.provision:
-        return
-    names = {image["name"].rpartition("/")[2].lower() for image in maas.read("boot-resources/")}
-    if series.rpartition("/")[2].lower() not in names:
-        hint = did_you_mean(series, names) or "; `boot_sources_selections` adds one"
-        raise InfraError(f"MAAS has no image for the series `{series}`{hint}", Failure.MISSING)
-
-
 class Moves:
     def __init__(self, machines: Roster, item: Item[Machine], waits: bool = True) -> None:
         self.machines, self.item, self.waits = machines, item, waits
@@ -66,6 +54,13 @@ class Moves:
         self._timeouts = machines.service.declared.region.timeout
         self._failures: Counter[Work] = Counter()
         self._last_change: Change | None = None
+        self._kept: Obj = {}
+
+    def keep_options(self) -> None:
+        """For deploying a machine again, or one that ran from memory would have its disks overwritten."""
+        machine = self.item.obj
+        if machine["distro_series"]:  # a release leaves some of them set
+            self._kept = {key: True for key in DEPLOY_OPTIONS if machine.get(key)}
 
     def change(self, work: Work, before: str | None, details: Obj | None = None) -> Change:
         """If the wait ends badly, the status in it is corrected."""
@@ -86,9 +81,8 @@ class Moves:
     def deployment(self) -> Obj:
         """What a deployment is given, fit to show."""
         spec = self.item.spec
-        if spec.distro_series:
-            _check_series(self.machines.service, spec.distro_series)
-        given = {"distro_series": spec.distro_series, "hwe_kernel": spec.hwe_kernel}
+        check_system(self.machines.service, spec.distro_series, spec.hwe_kernel)
+        given = {"distro_series": spec.distro_series, "hwe_kernel": spec.hwe_kernel} | self._kept
         return {
             key: value for key, value in (given | {"user_data": spec.user_data and HIDDEN}).items() if value
         }
@@ -117,9 +111,11 @@ class Moves:
         tries, machine = self._failures[work], self.item.obj
         attempts = self.item.spec.attempts or self._timeouts.attempts
         ending = f"its {work.noun} ended in {condition(machine)}"
+        cause = failed_script(self.machines.client, machine)
         if machine["status"] != work.retried or tries >= attempts:
-            raise InfraError(f"{ending}, at attempt {tries}" if tries > 1 else ending)
-        yield Note("warnings", self.item.path, f"{ending}, at attempt {tries} of {attempts}")
+            raise InfraError(f"{ending}, at attempt {tries}{cause}" if tries > 1 else ending + cause)
+        yield Note("warnings", self.item.path, f"{ending}, at attempt {tries} of {attempts}{cause}")
+        self.keep_options()
 
         def deploy() -> Events:
             return in_order([self.deploy(), self.follow(work, then)])

@@ -1,16 +1,19 @@
 """Power settings, which MAAS keeps apart from the machine's object."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import HIDDEN, Obj, Path
-from saltinfra.core.secrets import url_password
-from saltinfra.maas.machines.lookup import in_batches
+from saltinfra.core.plan import HIDDEN, Events, Failed, Obj, Path
+from saltinfra.core.secrets import url_password, url_passwords
+from saltinfra.maas.machines.bmcs import Bmcs, bmc_twice, power_type_of
+from saltinfra.maas.machines.drivers import Driver, parts
+from saltinfra.maas.machines.lookup import hold_on, in_batches
 from saltinfra.maas.machines.roster import Roster
-from saltinfra.maas.machines.spec import IS_SECRET, Machine
+from saltinfra.maas.machines.spec import IS_SECRET, Machine, bmc_of
 
+FIELD = "power_parameters_"  # of a setting in a request
 PREFIX = "power_parameters:"  # of a setting among a change's fields
 IPMI_DEFAULTS = {
     "power_driver": "LAN_2_0",
@@ -22,13 +25,6 @@ IPMI_DEFAULTS = {
 }
 
 
-def power_type_of(item: Item[Machine]) -> str:
-    """Once this run is done."""
-    if item.live and not item.spec.has("power_type"):
-        return str(item.live["power_type"])
-    return item.spec.power_type or "manual"
-
-
 def keeps_bmc_account(spec: Machine) -> bool:
     """Otherwise commissioning puts an account of MAAS's own on the BMC, in place of the declared one."""
     return bool(spec.power.get("power_pass") or spec.power.get("power_user"))
@@ -38,6 +34,7 @@ class Power:
     def __init__(self, machines: Roster) -> None:
         self._machines = machines
         self.replaced: dict[Path, str] = {}  # the system id that an entry had, and deletes first
+        self._bmcs: dict[str, Bmcs] = {}
 
     def read(self, machines: Iterable[Obj]) -> dict[str, Obj]:
         """By system_id."""
@@ -46,93 +43,121 @@ class Power:
         return {id: settings for batch in batches for id, settings in batch.items()}
 
     def reread(self, item: Item[Machine]) -> None:
-        if item.live and item.spec.power:
+        if item.live and _is_declared(item):
             self._held.update(self.read([item.live]))
 
     def differences(self, item: Item[Machine]) -> tuple[Obj, Obj, Obj]:
-        """Old and new, fit to show, and the values to write. Another driver keeps none of the old ones."""
-        spec, stays = item.spec, item.live and item.live["power_type"] == power_type_of(item)
-        held = self._held.get(item.obj["system_id"], {}) if spec.power and stays else {}
-        values = {key: value for key, value in spec.power.items() if not _same(held.get(key), value)}
-        self._machines.service.secrets.update(filter(None, map(url_password, values.values())))
+        """Old and new, fit to show, and the values to write."""
+        spec, held = item.spec, self._held_by(item)
+        if _changes_driver(item):
+            values = self._carried(item) | spec.power
+        else:
+            values = {key: value for key, value in spec.power.items() if parts(held.get(key)) != parts(value)}
+            if values or [] in spec.power.values():  # a write fills in defaults for what MAAS does not hold
+                values |= {key: value for key, value in spec.power.items() if key not in held}
+        resent = (value for key, value in held.items() if IS_SECRET.search(key) and isinstance(value, str))
+        self._machines.service.secrets.update(url_passwords(held), resent if values else ())
 
         def shown(settings: Obj) -> Obj:
             hidden = {
                 key: HIDDEN
                 for key, value in settings.items()
-                if value and (key in spec.power_secrets or url_password(value))
+                if value and (key in spec.power_secrets or IS_SECRET.search(key))
             }
             return {PREFIX + key: hidden.get(key, settings.get(key)) for key in values}
 
-        return shown(held), shown(values), {f"power_parameters_{key}": value for key, value in values.items()}
+        # An empty list would not be sent at all.
+        return shown(held), shown(values), {FIELD + key: value or "" for key, value in values.items()}
 
     def problems(self, item: Item[Machine], values: Obj) -> Iterator[str]:
         if item.spec.power and power_type_of(item) in ("", "manual"):
             yield "`power_parameters` needs a `power_type`, such as ipmi"
-        if not self._takes_bmc(item, values):
-            return
-        address = item.spec.power["power_address"]
-        own_id = item.live["system_id"] if item.live else self.replaced.get(item.path)
-        rivals = [
-            f"`{self._items[id].name}`" if id in self._items else f"the machine {id}"
-            for id in self._holders.get(address, ())
-            if id != own_id and not self._leaves(id, address)
-        ]
-        if not rivals and self._first_claims[address] is not item:
-            rivals = [f"`{self._first_claims[address].name}`"]
-        if rivals:
-            yield f"the BMC at {address} is that of {rivals[0]}; two machines cannot share one"
+        elif bmcs := self._written(item, values):
+            changed = {
+                key.removeprefix(FIELD): value for key, value in values.items() if key.startswith(FIELD)
+            }
+            slips = list(self._driver(item).problems(changed, self._held_by(item) | changed))
+            yield from slips or bmcs.problems(item)
+
+    def reaches(self, item: Item[Machine], values: Obj) -> Iterator[str]:
+        if bmcs := self._written(item, values):
+            if carried := [f"`{key}`" for key in self._carried(item) if IS_SECRET.search(key)]:
+                yield (
+                    f"MAAS carries its {', '.join(carried)} over to the power type {power_type_of(item)};"
+                    " declare another, or null to clear it"
+                )
+            if reached := bmcs.reached(item):
+                yield reached
 
     def vacated_by(self, item: Item[Machine], values: Obj) -> list[Path]:
-        """For enlisting, which MAAS refuses while another machine has the BMC."""
-        if item.live or not self._takes_bmc(item, values):
-            return []
-        holders = self._holders.get(item.spec.power["power_address"], ())
-        return [self._items[id].path for id in holders if self._items.get(id, item) is not item]
+        bmcs = self._written(item, values)
+        return bmcs.vacated_by(item) if bmcs else []
 
-    def _takes_bmc(self, item: Item[Machine], values: Obj) -> bool:
-        address = values.get("power_parameters_power_address")
-        return power_type_of(item) == "ipmi" and isinstance(address, str) and bool(address)
+    def detour(self, item: Item[Machine], values: Obj) -> tuple[Obj, Obj] | None:
+        """The two forms that take a machine out of a shared record and into its new one, if it needs them.
 
-    def _leaves(self, id: str, address: str) -> bool:
-        spec = self._items[id].spec if id in self._items else None
-        return bool(spec and (spec.absent or spec.power.get("power_address", address) != address))
+        In between it is `manual` and holds its settings itself, so that an interruption loses none.
+        """
+        bmcs = self._written(item, values)
+        if not (bmcs and bmcs.must_detach(item)):
+            return None
+        settings = {FIELD + key: value for key, value in self._held_by(item).items()}
+        parked = settings | {"power_type": "manual", FIELD + "skip_check": True}
+        return parked, settings | values
+
+    def shared_in_pillar(self) -> Events:
+        """What `problems` will find, as far as it shows without a server."""
+        first: dict[object, str] = {}
+        for name, spec in (self._machines.entries or {}).items():
+            bmc = None if spec.absent else bmc_of(spec.power_type, spec.power)
+            if bmc and first.setdefault(bmc, name) != name:
+                error = InfraError(bmc_twice(spec.power["power_address"], f"`{first[bmc]}`"))
+                yield Failed(self._machines.path_of(name), error)
+
+    def _written(self, item: Item[Machine], values: Obj) -> Bmcs | None:
+        """Its driver's records, if these values write to one."""
+        is_written = any(key.startswith("power_") for key in values) and not (
+            item.live and hold_on(item.live)
+        )
+        name = power_type_of(item)
+        if not is_written or name in ("", "manual"):
+            return None
+        return self._bmcs.setdefault(name, Bmcs(self._machines, self._driver(item), self.replaced))
+
+    def _carried(self, item: Item[Machine]) -> Obj:
+        """What MAAS takes along to another driver, unless the entry says otherwise."""
+        held = self._held_by(item)
+        if not (held and _changes_driver(item)) or power_type_of(item) == "manual":
+            return {}
+        keys = (key for key in self._driver(item).fields if key not in item.spec.power)
+        return {key: held[key] for key in keys if parts(held.get(key))}
+
+    def _driver(self, item: Item[Machine]) -> Driver:
+        return Driver.named(self._machines.service, power_type_of(item))
+
+    def _held_by(self, item: Item[Machine]) -> Obj:
+        return self._held.get(item.live["system_id"], {}) if item.live and _is_declared(item) else {}
 
     @cached_property
     def _held(self) -> dict[str, Obj]:
-        return self.read(item.live for item in self._machines.items if item.live and item.spec.power)
-
-    @cached_property
-    def _items(self) -> dict[str, Item[Machine]]:
-        return {item.live["system_id"]: item for item in self._machines.items if item.live}
-
-    @cached_property
-    def _holders(self) -> dict[str, list[str]]:
-        """System ids by IPMI address. One light request, made only when a machine is given a BMC."""
-        holders = defaultdict(list)
-        for id, settings in self._machines.client.get("machines/", op="power_parameters").items():
-            if "power_driver" in settings:
-                holders[settings.get("power_address")].append(id)
-        return holders
-
-    @cached_property
-    def _first_claims(self) -> dict[str, Item[Machine]]:
-        items = (
-            i for i in reversed(self._machines.items) if not i.spec.absent and power_type_of(i) == "ipmi"
-        )
-        return {str(item.spec.power.get("power_address")): item for item in items}
+        return self.read(item.live for item in self._machines.items if item.live and _is_declared(item))
 
 
-def _same(held: object, wanted: str | list[str]) -> bool:
-    def parts(value: object) -> list[str]:
-        return sorted(str(part).strip() for part in (value if isinstance(value, list) else [value]) if part)
+def _changes_driver(item: Item[Machine]) -> bool:
+    return not item.live or item.live["power_type"] != power_type_of(item)
 
-    return parts(held) == parts(wanted)
+
+def _is_declared(item: Item[Machine]) -> bool:
+    return bool(item.spec.power) or (_changes_driver(item) and power_type_of(item) != "manual")
 
 
 def exported_power(settings: Obj) -> Obj:
-    return {
+    """Without defaults and secrets. A URL with a password in it is a secret."""
+    kept = {
         key: value
         for key, value in settings.items()
-        if value and value != IPMI_DEFAULTS.get(key) and not (IS_SECRET.search(key) or url_password(value))
+        if parts(value)
+        and value != IPMI_DEFAULTS.get(key)
+        and not (IS_SECRET.search(key) or url_password(value))
     }
+    return kept | {key: [] for key, value in settings.items() if isinstance(value, list) and not parts(value)}

@@ -5,15 +5,16 @@ from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Resource, Step, guarded, in_order
-from saltinfra.maas.machines.configuration import as_drift
+from saltinfra.core.plan import Events, Note, Resource, Step, guarded, in_order
+from saltinfra.maas.machines.configuration import Configuration, as_drift
 from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.machines.life import NO_PROVISION, Life
 from saltinfra.maas.machines.lookup import hold_on, is_called
 from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
-from saltinfra.maas.machines.spec import Machine, Series
+from saltinfra.maas.machines.spec import Lowered, Machine, Series, UserData, hostname_in
 from saltinfra.maas.machines.stages import focused
 from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
+from saltinfra.maas.machines.user_data import doubt_about
 from saltinfra.maas.service import Maas
 
 
@@ -54,6 +55,11 @@ def _moves(kind: Machines, item: Item[Machine], wait: bool, comment: str | None)
     return moves
 
 
+def _doubts(item: Item[Machine], argument: str | None) -> Events:
+    if doubt := doubt_about(argument):
+        yield Note("warnings", item.path, f"`user_data` {doubt}")
+
+
 def _run(moves: Moves, work: Work, step: Step | None) -> Events:
     """Without `step`, the work is under way already."""
     if step and not moves.machines.service.declared.provision:
@@ -73,6 +79,9 @@ def commission(maas: Maas, name: str, wait: bool = True, comment: str | None = N
         require(item, statuses, "commissioned")
         _require_ours(kind, item, "commissioned")
         moves = _moves(kind, item, wait, comment)
+        if item.obj["status"] == Status.READY:
+            loss = "commissioning resets its storage and interfaces; the next run gives it the pillar's again"
+            yield Note("warnings", item.path, loss)
         yield from _run(
             moves, COMMISSION, None if item.obj["status"] in COMMISSION.busy else moves.commission()
         )
@@ -84,8 +93,8 @@ def deploy(
     maas: Maas,
     name: str,
     distro_series: Series | None = None,
-    hwe_kernel: str | None = None,
-    user_data: str | None = None,
+    hwe_kernel: Lowered | None = None,
+    user_data: UserData = None,
     wait: bool = True,
     comment: str | None = None,
 ) -> Events:
@@ -96,6 +105,8 @@ def deploy(
             require(item, {Status.READY, Status.ALLOCATED, Status.DEPLOYING}, "deployed")
             _require_ours(kind, item, "deployed")
             moves = _moves(kind, item, wait, comment)
+            yield from _doubts(item, user_data)
+            yield from Configuration(kind, item, None).drift("`deploy_machine` deploys it as it is")
             yield from _run(moves, DEPLOY, None if item.obj["status"] in DEPLOY.busy else moves.deploy())
         yield from Life(kind, item).series_drift(f"it is {item.obj['status_name']}")
 
@@ -133,8 +144,8 @@ def redeploy(
     maas: Maas,
     name: str,
     distro_series: Series | None = None,
-    hwe_kernel: str | None = None,
-    user_data: str | None = None,
+    hwe_kernel: Lowered | None = None,
+    user_data: UserData = None,
 ) -> Events:
     """Release it, give it the pillar's interfaces and storage, and deploy it: by default, the same series."""
     keys = {"distro_series": distro_series, "hwe_kernel": hwe_kernel, "user_data": user_data}
@@ -147,10 +158,23 @@ def redeploy(
         if machine["distro_series"] and not item.spec.distro_series:
             item.spec.distro_series = f"{machine['osystem']}/{machine['distro_series']}"
             item.spec.hwe_kernel = item.spec.hwe_kernel or machine["hwe_kernel"]
+        yield from _doubts(item, user_data)
+        if machine["distro_series"] and not item.spec.has("user_data"):
+            yield Note("warnings", item.path, _without_user_data(maas, name))
         life = Life(kind, item)
+        life.moves.keep_options()
         if machine["status"] == Status.READY:
             yield from life.plan()
         else:
             yield from life.start(RELEASE, life.moves.release(item.spec.erasure))
 
     return reported(item, plan())
+
+
+def _without_user_data(maas: Maas, name: str) -> str:
+    is_declared = hostname_in(name) in map(hostname_in, maas.declared.region.machines)
+    lack = "its pillar entry has none" if is_declared else "this minion's pillar has no entry for it"
+    return (
+        f"is deployed without `user_data`, because {lack} and MAAS does not reuse that of the last"
+        " deployment; give `user_data`, or `user_data=''` if it needs none"
+    )

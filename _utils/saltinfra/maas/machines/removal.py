@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable
 
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item, released
-from saltinfra.core.plan import Change, Events, Obj, Step, in_order
+from saltinfra.core.plan import Change, Events, Note, Obj, Step, in_order
 from saltinfra.maas.machines.configuration import as_drift
 from saltinfra.maas.machines.life import NO_PROVISION
 from saltinfra.maas.machines.lookup import hold_on
@@ -21,6 +21,15 @@ def groups_left(machine: Obj) -> list[Hashable]:
 
 
 def plan_removal(machines: Roster, item: Item[Machine]) -> Events:
+    if host := item.obj["pod"]:
+        warning = (
+            f"deleting it also destroys the virtual machine and its disks on the VM host `{host['name']}`"
+        )
+        yield Note("warnings", item.path, warning)
+    yield from _removal(machines, item)
+
+
+def _removal(machines: Roster, item: Item[Machine]) -> Events:
     machine, spec = item.obj, item.spec
     machines.check_is_meant(item)
     deletion = _deletion(machines, item)
@@ -55,6 +64,12 @@ def _deletion(machines: Roster, item: Item[Machine]) -> Step:
             if not (is_idle(item.live) or item.spec.force):
                 raise InfraError(_in_use(item.live))
             machines.delete(item)
+            machines.reread(item)  # an empty reply proves nothing
+            if item.live:
+                raise InfraError(
+                    "MAAS still has it after its deletion; did a proxy answer in its place?",
+                    Failure.LOST,
+                )
 
     def again() -> Events:
         machines.reread(item)

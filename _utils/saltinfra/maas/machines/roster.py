@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
@@ -9,10 +10,14 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.words import some
 from saltinfra.maas.images.importing import IMAGES
 from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.machines.freshness import Freshness
 from saltinfra.maas.machines.lookup import is_called, machines_by, macs_of
 from saltinfra.maas.machines.spec import Machine, hostname_in
 from saltinfra.maas.machines.status import Status
 from saltinfra.maas.region.kind import FIXED_ADDRESSES, PROVISIONING
+
+if TYPE_CHECKING:
+    from saltinfra.maas.service import Maas
 
 
 class Roster(MaasKind[Machine]):
@@ -21,6 +26,10 @@ class Roster(MaasKind[Machine]):
     place = ("region", "machines")
     endpoint = "machines/"
     id_field = "system_id"
+
+    def __init__(self, service: "Maas", parent: Item[Any] | None = None) -> None:
+        super().__init__(service, parent)
+        self.freshness = Freshness(self.poll)
 
     def listing(self) -> list[Obj]:
         if self.entries is None or self.prunes:
@@ -84,8 +93,10 @@ class Roster(MaasKind[Machine]):
             raise InfraError(f"not deleted, because the machine of that hostname is `{machine['fqdn']}`")
 
     def reread(self, item: Item[Machine]) -> None:
-        key, value = ("id", self.id_of(item.live)) if item.live else ("hostname", self.identity_of(item))
-        item.live = next(iter(machines_by(self.service, key, [value])), None)
+        if item.live:
+            item.live = self.freshness.read([id := self.id_of(item.live)]).get(id)
+        else:
+            item.live = next(iter(machines_by(self.service, "hostname", [self.identity_of(item)])), None)
 
     def poll(self, ids: list[str]) -> dict[str, Obj]:
         return {self.id_of(machine): machine for machine in machines_by(self.service, "id", ids)}

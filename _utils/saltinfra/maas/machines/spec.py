@@ -1,7 +1,7 @@
 """What stands under `machines`."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -12,6 +12,7 @@ from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry, Spec
 from saltinfra.core.values import Mac, Seconds, WordSet, mac
 from saltinfra.maas.interfaces.spec import Interface, from_old_schema
 from saltinfra.maas.machines.lookup import HOLD_TAG
+from saltinfra.maas.machines.user_data import doubt_about, text_or_mapping
 from saltinfra.maas.storage.spec import DiskLayout
 
 IS_SECRET = re.compile("pas|pw|secret|token$|key$|k_g")
@@ -48,6 +49,7 @@ def _series(value: str) -> str:
 
 
 Series = Annotated[str, AfterValidator(_series)]
+UserData = Annotated[str | None, BeforeValidator(text_or_mapping)]
 Attempts = Annotated[int, Field(ge=1, le=20)]
 Lowered = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
 
@@ -62,7 +64,7 @@ class Machine(Entry):
     attempts: Annotated[Attempts | None, LOCAL] = None
     """Tries for a commissioning or deployment that fails in this run. Default: `timeout:attempts`, or 1."""
     pxe_interface_mac: Annotated[WordSet[Mac], KEY, LOCAL] = []
-    """One or several. Needed to enlist a machine, and finds one that enlisted itself."""
+    """One or several. Needed to enlist a machine other than by IPMI, and finds one that enlisted itself."""
     architecture: Annotated[str, AfterValidator(_architecture)] = "amd64/generic"
     min_hwe_kernel: str = ""
     description: Annotated[str, AfterValidator(str.strip)] = ""
@@ -82,8 +84,8 @@ class Machine(Entry):
     distro_series: Annotated[Series | None, LOCAL] = None
     """Such as `noble` or `custom/NAME`. By default, the region's."""
     hwe_kernel: Annotated[Lowered | None, LOCAL] = None
-    user_data: Annotated[str | None, SECRET, WRITE_ONLY, LOCAL] = None
-    """For cloud-init, as plain text."""
+    user_data: Annotated[UserData, SECRET, WRITE_ONLY, LOCAL] = None
+    """For cloud-init: plain text, or a mapping, which is sent as cloud-config."""
     erase: Annotated[bool, LOCAL] = False
     """Overwrite the disks when the machine is released."""
     secure_erase: Annotated[bool, LOCAL] = False
@@ -96,6 +98,8 @@ class Machine(Entry):
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
         entry = from_old_schema(raw)
+        if doubt := doubt_about(entry.get("user_data")):
+            warn("user_data", doubt)
         if not isinstance(entry.get("power_parameters"), dict):
             return entry
         power = {
@@ -152,10 +156,25 @@ def hostname_in(key: str) -> str:
     return key.partition(".")[0]
 
 
+def bmc_of(power_type: str | None, settings: Obj) -> tuple[object, ...] | None:
+    """What only one machine can have, where the settings show that without a description of the driver."""
+    address, slot = settings.get("power_address"), settings.get("power_id") or settings.get("node_id")
+    is_plain = address and (power_type == "ipmi" or (slot and power_type in ("virsh", "redfish")))
+    return (power_type, str(address), str(slot)) if is_plain else None
+
+
 def machines_twice(machines: Mapping[str, Machine]) -> Iterator[tuple[Path, str]]:
     """For the region's `problems`."""
     first: dict[str, str] = {}
     for key, machine in machines.items():
-        for mark in (hostname_in(key), *(() if machine.absent else machine.pxe_interface_mac)):
+        for mark in (hostname_in(key), *(() if machine.absent else _marks(machine))):
             if first.setdefault(mark, key) != key:
                 yield ("machines", key), f"{mark} is declared twice, here and for `{first[mark]}`; keep one"
+
+
+def _marks(machine: Machine) -> Iterable[str]:
+    """The MACs and addresses that no other machine can have."""
+    interfaces = [interface for interface in machine.interfaces.values() if not interface.absent]
+    macs = (interface.mac for interface in interfaces if interface.type in (None, "physical"))
+    addresses = (link.ip for interface in interfaces for link in interface.declared_links or ())
+    return dict.fromkeys(filter(None, [*machine.pxe_interface_mac, *macs, *addresses]))

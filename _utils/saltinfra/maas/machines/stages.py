@@ -1,7 +1,7 @@
 """Parts of a run for pipelines: one stage of the pillar's machines, and a wait for any machines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -15,6 +15,7 @@ from saltinfra.core.words import did_you_mean
 from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.machines.life import Stage
 from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, Moves
+from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Attempts, Machine, hostname_in
 from saltinfra.maas.machines.status import FAILED, Status, condition
 from saltinfra.maas.service import Maas
@@ -73,7 +74,20 @@ def wait_for(
     timeout: Seconds | None = None,
     attempts: Attempts = 1,
 ) -> Events:
-    """By default for the pillar's machines.
+    """By default for the pillar's machines. Someone else may be about to start the work."""
+    return watch(maas, status, machines, ignore, timeout, attempts, hopeless={})
+
+
+def watch(
+    maas: Maas,
+    status: list[Status],
+    machines: list[str] | None,
+    ignore: list[str] | None,
+    timeout: float | None,
+    attempts: int,
+    hopeless: Mapping[Status, str],
+) -> Events:
+    """A failure ends a machine's wait, and so does a status in `hopeless`, which says why.
 
     The result's `machines` has the status that each was left in, and `awaited` those that lacked it at first.
     """
@@ -95,15 +109,21 @@ def wait_for(
         seen[item.name] = item.obj["status_name"]
         if item.obj["status"] not in status:
             awaited.append(item.name)
-            yield Step(item.path, then=_Watch(kind, item, status, timeout, seen).wait)
+            yield Step(item.path, then=_Watch(kind, item, status, timeout, seen, hopeless).wait)
 
 
 class _Watch:
     def __init__(
-        self, kind: Machines, item: Item[Machine], wanted: list[Status], timeout: float | None, seen: Obj
+        self,
+        kind: Machines,
+        item: Item[Machine],
+        wanted: list[Status],
+        timeout: float | None,
+        seen: Obj,
+        hopeless: Mapping[Status, str],
     ) -> None:
         self._kind, self._item, self._wanted, self._timeout, self._seen = kind, item, wanted, timeout, seen
-        self._moves = Moves(kind, item)
+        self._hopeless, self._moves = hopeless, Moves(kind, item)
 
     def wait(self) -> Events:
         item, kind = self._item, self._kind
@@ -122,11 +142,12 @@ class _Watch:
         # Only the pillar knows the user data and the BMC's account, which another attempt needs.
         may_retry = item.spec.attempts != 1 and not item.spec.existing and kind.service.declared.provision
         if not (work and work.ends[0] in self._wanted and may_retry) or kind.other_owner(item.obj):
-            raise InfraError(f"is {condition(item.obj)}, not {goal}")
+            why = self._hopeless.get(item.obj["status"]) or failed_script(kind.client, item.obj)
+            raise InfraError(f"is {condition(item.obj)}, not {goal}{why}")
         yield from self._moves.failed(work, self.wait)
 
     def _ends(self, machine: Obj | None) -> bool:
         if machine is None:
             raise InfraError("the machine was deleted during the wait")
         self._item.live, self._seen[self._item.name] = machine, machine["status_name"]
-        return machine["status"] in {*self._wanted, *FAILED, Status.BROKEN}
+        return machine["status"] in {*self._wanted, *self._hopeless, *FAILED, Status.BROKEN}

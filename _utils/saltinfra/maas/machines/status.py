@@ -70,8 +70,15 @@ def condition(machine: Obj) -> str:
     """Its status and, where that is a failure, MAAS's own reason."""
     if machine["status"] not in FAILED | {Status.BROKEN}:
         return str(machine["status_name"])
-    # `error_description` outlives the failure that it describes, so the latest event leads.
-    latest, error = machine["status_message"] or "", machine.get("error_description") or ""
-    reasons = [latest, "" if error in latest else f"last error: {error}"]
+    # MAAS never clears `error_description`, and a failed script does not set it.
+    by_script = machine["status"] in (Status.FAILED_COMMISSIONING, Status.FAILED_TESTING)
+    latest, error = (
+        machine["status_message"] or "",
+        "" if by_script else machine.get("error_description") or "",
+    )
+    reasons = [
+        "" if latest == machine["status_name"] else latest,
+        "" if error in latest else f"last error: {error}",
+    ]
     reason = "; ".join(filter(None, reasons))
     return f"{machine['status_name']} ({reason})" if reason else str(machine["status_name"])

@@ -53,7 +53,9 @@ def _step(machines: Roster, item: Item[Machine], name: str, change: Change) -> S
 
     def write() -> None:
         form = {"add" if is_wanted else "remove": item.obj["system_id"]}
-        machines.client.post(f"tags/{segment(name)}/", form, op="update_nodes")
+        counts = machines.client.post(f"tags/{segment(name)}/", form, op="update_nodes")
+        if is_wanted and not counts["added"]:  # MAAS skips an unknown machine without a word
+            raise InfraError(f"not tagged `{name}`, because it was deleted during the run")
 
     def again() -> Iterator[Step]:
         machines.reread(item)

@@ -1,0 +1,197 @@
+"""Who else a machine's power settings reach.
+
+MAAS keeps one record for each BMC. The machines of one chassis or hypervisor share it, so a change of it
+through one of them changes them all. No two records may be equal, secrets aside.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from saltinfra.core.kind import Item
+from saltinfra.core.plan import Obj, Path
+from saltinfra.core.words import some
+from saltinfra.maas.machines.drivers import Driver, Record, parts
+from saltinfra.maas.machines.lookup import hold_on, machines_by
+from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.spec import Machine, bmc_of
+
+
+def power_type_of(item: Item[Machine]) -> str:
+    """Once this run is done."""
+    if item.live and not item.spec.has("power_type"):
+        return str(item.live["power_type"])
+    return item.spec.power_type or "manual"
+
+
+@dataclass(eq=False)
+class User:
+    """A machine that has, or will have, one driver's settings."""
+
+    id: str | None
+    item: Item[Machine] | None
+    held: Obj | None  # None while it has another driver
+    after: Obj | None  # None if it leaves the driver, or MAAS
+    was: Record | None
+    will_be: Record | None
+    place: object  # the BMC that it will be on, and its slot there
+
+    @property
+    def declared(self) -> Obj:
+        return self.item.spec.power if self.item else {}
+
+
+class Bmcs:
+    """One driver's records, before and after this run. Reads all machines' power settings in one request."""
+
+    def __init__(self, machines: Roster, driver: Driver, replaced: dict[Path, str]) -> None:
+        self._machines, self._driver, self._replaced = machines, driver, replaced
+
+    def must_detach(self, item: Item[Machine]) -> bool:
+        """Whether a plain update would move other machines along, or make two records equal."""
+        me = self._own(item)
+        if not self._driver.is_chassis or me.was in (None, me.will_be):
+            return False
+        return any({user.was, user.will_be} & {me.was, me.will_be} for user in self._others(me))
+
+    def vacated_by(self, item: Item[Machine]) -> list[Path]:
+        """The entries that have to let go of the machine's new record first."""
+        return [user.item.path for user in self._holders(self._own(item)) if user.item]
+
+    def reached(self, item: Item[Machine]) -> str | None:
+        """A warning about the machines that get a new secret along with this one."""
+        me = self._own(item)
+        secrets = set(self._new_secrets(me))
+        silent = [user for user in self._sharers(me) if user.id and not user.declared.keys() >= secrets]
+        if not silent:
+            return None
+        keys = [f"`{key}`" for key in sorted(secrets)]
+        names = some((f"`{machine['hostname']}`" for machine in self._read(silent)), 20)
+        return f"the new {some(keys)} also applies to {names}, because MAAS keeps one power record for them"
+
+    def problems(self, item: Item[Machine]) -> Iterator[str]:
+        me = self._own(item)
+        yield from self._rivalry(item, me)
+        if self._is_in_circle(me):
+            names = some(self._name(user) for user in self._holders(me))
+            yield (
+                f"it swaps BMC addresses with {names}, and MAAS refuses two machines on one, even briefly;"
+                " first give one of them an unused `power_address`, and then run again with the final ones"
+            )
+        if item.live and item.live["pod"] and (me.was != me.will_be or self._new_secrets(me)):
+            host = item.live["pod"]["name"]
+            yield f"its power settings are those of the VM host `{host}`; change them there"
+        elif self.must_detach(item) and not item.spec.has("power_type"):
+            yield (
+                "it leaves or joins a power record that other machines use, which goes by way of `manual`;"
+                f" add `power_type: {self._driver.name}`, so that a run that stops in between can be finished"
+            )
+        yield from self._secret_problems(me)
+
+    def _rivalry(self, item: Item[Machine], me: User) -> Iterator[str]:
+        """Of the machines that would be on one BMC, the one that has it keeps it, or else the first."""
+        place = me.place
+        if place == self._place(me.held):
+            return
+        rivals = [user for user in self._users if user.place == place]
+        winner = next((user for user in rivals if self._place(user.held) == place), rivals[0])
+        if winner is not me:
+            yield bmc_twice((me.after or {}).get("power_address"), self._name(winner))
+
+    def _secret_problems(self, me: User) -> Iterator[str]:
+        sharers = self._sharers(me)
+        staying = [user for user in sharers if user.was == me.will_be]
+        for key in (key for key in self._driver.shared_secrets if key in me.declared):
+            given = [(user, user.declared[key]) for user in sharers if key in user.declared]
+            if me.was != me.will_be and not any(key in user.declared for user in staying):
+                # MAAS ignores the secrets of a machine that joins a record.
+                given += [(user, (user.held or {}).get(key)) for user in staying[:1]]
+            if other := next(
+                (user for user, value in given if parts(value) != parts(me.declared[key])), None
+            ):
+                yield (
+                    f"MAAS keeps one `{key}` for all machines with this address and user, and"
+                    f" {self._name(other)} has another; declare the same for both"
+                )
+        for machine in self._read(staying) if self._new_secrets(me) else ():
+            if hold := hold_on(machine):
+                yield f"`{machine['hostname']}` shares its power record and would change too, but {hold}"
+
+    def _new_secrets(self, me: User) -> list[str]:
+        if me.held is None or me.was != me.will_be:
+            return []
+        keys = (key for key in self._driver.shared_secrets if key in me.declared)
+        return [key for key in keys if parts(me.declared[key]) != parts(me.held.get(key))]
+
+    def _sharers(self, me: User) -> list[User]:
+        return [user for user in self._others(me) if self._driver.is_chassis and user.will_be == me.will_be]
+
+    def _holders(self, me: User) -> list[User]:
+        if self._driver.is_chassis or me.will_be in (None, me.was):
+            return []
+        return [user for user in self._others(me) if user.was == me.will_be]
+
+    def _is_in_circle(self, me: User) -> bool:
+        chain = [me]
+        while (holders := self._holders(chain[-1])) and holders[0] not in chain:
+            chain.append(holders[0])
+        return me in holders
+
+    def _place(self, settings: Obj | None) -> object:
+        if settings is None:
+            return None
+        return bmc_of(self._driver.name, settings) or (
+            self._driver.record(settings),
+            self._driver.slot(settings),
+        )
+
+    def _others(self, me: User) -> Iterator[User]:
+        return (user for user in self._users if user is not me)
+
+    def _own(self, item: Item[Machine]) -> User:
+        return next(user for user in self._users if user.item is item)
+
+    def _name(self, user: User) -> str:
+        if user.item:
+            return f"`{user.item.name}`"
+        return some(f"`{machine['hostname']}` ({user.id})" for machine in self._read([user])) or str(user.id)
+
+    def _read(self, users: list[User]) -> list[Obj]:
+        maas, ids = self._machines.service, tuple(user.id for user in users if user.id)
+        return maas.cached(("machines", ids), lambda: machines_by(maas, "id", ids))
+
+    @cached_property
+    def _users(self) -> list[User]:
+        machines, driver = self._machines, self._driver
+        everyone: Obj = machines.service.cached(
+            "power", lambda: machines.client.get("machines/", op="power_parameters")
+        )
+        users, ids = [], set(self._replaced.values())
+        for item in (item for item in machines.items if not item.error):
+            id = item.live and item.live["system_id"]
+            ids.add(id or "")
+            settings = everyone.get(id or "", {})
+            held = settings if item.live and item.live["power_type"] == driver.name else None
+            if item.live and hold_on(item.live):
+                after = held
+            elif item.spec.absent or power_type_of(item) != driver.name:
+                after = None
+            else:
+                after = {k: v for k, v in settings.items() if k in driver.fields} | item.spec.power
+            users.append(self._user(id or None, item, held, after))
+        # The listing does not name the drivers, but each has its own set of keys.
+        required = {key for key, field in driver.fields.items() if field["required"] and not field["default"]}
+        for id, settings in everyone.items():
+            if id not in ids and required <= settings.keys() <= driver.fields.keys():
+                users.append(self._user(id, None, settings, settings))
+        return users
+
+    def _user(self, id: str | None, item: Item[Machine] | None, held: Obj | None, after: Obj | None) -> User:
+        was, will_be = (
+            None if settings is None else self._driver.record(settings) for settings in (held, after)
+        )
+        return User(id, item, held, after, was, will_be, self._place(after))
+
+
+def bmc_twice(address: object, holder: str) -> str:
+    return f"the BMC{f' at {address}' if address else ''} is that of {holder}; two machines cannot share one"
