@@ -192,3 +192,37 @@ def test_credentials_come_from_clouds_yaml_or_the_environment(server, tmp_path, 
     clouds.write_text("clouds:\n  password: hunter22: x")
     said = f"{failure(lambda: login(cloud='lab'))} {caplog.text}"
     assert "line 2" in said and "hunter22" not in said
+
+
+def test_clouds_yaml_can_place_each_service(server, tmp_path, monkeypatch):
+    for host in "inside", "own", "octavia", "setting":
+        server.get(f"https://{host}.example/v2.0/lbaas/pools", json={"pools": [{"id": host}]})
+    server.get("https://neutron.example/v2.0/subnets", json={"subnets": [{"id": "neutron"}]})
+    inside = {
+        "interface": "public",
+        "load_balancer_interface": "internal",
+        "load_balancer_region_name": "two",
+    }
+    own = {
+        "load_balancer_endpoint_override": "https://own.example/v2",
+        "network_endpoint_override": "https://neutron.example",
+    }
+    clouds = {"inside": inside | {"auth": AUTH}, "own": own | {"auth": AUTH}}
+    (tmp_path / "clouds.yaml").write_text(json.dumps({"clouds": clouds}))
+    monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(tmp_path / "clouds.yaml"))
+
+    def reached(path="pools", **settings):
+        return client(**settings).listing(path)[0]["id"]
+
+    assert (reached(cloud="inside"), reached(cloud="own")) == ("inside", "own")
+    assert reached("/subnets", cloud="own") == "neutron"
+    assert reached(cloud="inside", interface="public", region_name="one") == "octavia"
+    assert reached(cloud="own", endpoint_override="https://setting.example") == "setting"
+
+
+def test_one_domain_serves_the_user_and_the_project_that_name_none(server):
+    auth = {"auth_url": KEYSTONE, "username": "u", "password": "hunter22", "project_name": "p"}
+    assert client(auth=auth | {"domain_name": "lab", "user_domain_name": "staff"}).keystone.token
+    sent = json.loads(server.calls[0].request.body)["auth"]
+    assert sent["identity"]["password"]["user"]["domain"] == {"name": "staff"}
+    assert sent["scope"] == {"project": {"name": "p", "domain": {"name": "lab"}}}

@@ -24,6 +24,7 @@ class Keystone:
     def __init__(self, settings: OctaviaSettings, http: requests.Session, context: Obj, secrets: set[str]):
         quieten("keystoneauth", "keystoneauth1", "openstack", "stevedore")
         self._secrets, self._link = secrets, Link(settings, context)
+        self._settings = settings
         self._cloud = cloud = _cloud(settings)
         self.verify: bool | str = cloud["verify"]
         http.cert = cloud.get("cert")
@@ -46,8 +47,13 @@ class Keystone:
         raise InfraError("the credentials name no project; add `project_name` or `project_id`", fatal=True)
 
     def endpoint(self, service_type: str) -> str:
-        where = {"interface": self._cloud.get("interface") or "public"}
-        where["region_name"] = self._cloud.get("region_name") or None
+        configured = self._cloud["services"].get(service_type, {})
+        if override := configured.get("endpoint"):
+            return str(override)
+        where = {
+            "interface": self._settings.interface or configured.get("interface") or "public",
+            "region_name": self._settings.region_name or configured.get("region_name") or None,
+        }
         project = self.project_id  # without one there is no catalog
         try:
             return str(self._access().service_catalog.url_for(service_type=service_type, **where))
@@ -100,9 +106,12 @@ def _explained(error: Exception, url: str) -> InfraError:
 
 def _cloud(settings: OctaviaSettings) -> Obj:
     auth = settings.auth.model_dump(exclude_none=True) if settings.auth else {}
-    own = {key: getattr(settings, key) for key in ("auth_type", "region_name", "interface")}
-    cloud: Obj = _configured(settings) if settings.cloud or not auth else {"auth": {}, "verify": True}
-    cloud |= {key: value for key, value in own.items() if value} | {"auth": cloud["auth"] | auth}
+    for key in "domain_name", "domain_id":
+        if domain := auth.pop(key, None):  # to Keystone it would be a scope, beside the project
+            auth = {f"user_{key}": domain, f"project_{key}": domain} | auth
+    inline = {"auth": {}, "verify": True, "services": {}}
+    cloud: Obj = _configured(settings) if settings.cloud or not auth else inline
+    cloud |= {"auth_type": settings.auth_type or cloud.get("auth_type"), "auth": cloud["auth"] | auth}
     return cloud | ({"verify": settings.verify} if settings.has("verify") else {})
 
 
@@ -117,10 +126,18 @@ def _configured(settings: OctaviaSettings) -> Obj:
     region: Obj = {"region_name": settings.region_name} if settings.region_name else {}
     try:
         found = OpenStackConfig().get_one(settings.cloud, validate=False, **region)
+        services = {
+            service_type: {
+                "endpoint": found.get_endpoint(service_type),
+                "interface": found.get_interface(service_type),
+                "region_name": found.get_region_name(service_type),
+            }
+            for service_type in ("load-balancer", "network")
+        }
     except (ConfigException, yaml.YAMLError, exceptions.ClientException) as error:
         raise InfraError(f"clouds.yaml: {error}", fatal=True) from None
     verify, cert = found.get_requests_verify_args()
-    config = dict(found.config)
+    config = dict(found.config) | {"services": services}
     # The `OS_*` variables leave a plugin's options beside `auth`, not in it.
     return config | {"auth": config | (config.get("auth") or {}), "verify": verify, "cert": cert}
 

@@ -21,6 +21,9 @@ class Auth(Spec):
     project_id: str | None = None
     project_domain_name: str | None = None
     project_domain_id: str | None = None
+    domain_name: str | None = None
+    """The domain of both the user and the project, where they name none of their own."""
+    domain_id: str | None = None
     trust_id: str | None = None
     token: Annotated[str | None, SECRET] = None
     application_credential_id: str | None = None
