@@ -122,6 +122,28 @@ def test_waiting_for_healthy_members(octavia, web, simulated_clock):
     assert (waited["result"], waited["healthy"], web.tap.unspent) == (True, ["a", "b"], 0)
 
 
+def test_a_member_that_the_monitor_has_not_checked_is_not_healthy(octavia, web, simulated_clock):
+    web.report(a="NO_MONITOR", b="NO_MONITOR")
+    assert "0 healthy (`a` is not checked yet" in error_of(octavia.call("wait_healthy", "web", timeout=1))
+    assert "leave 0 healthy" in error_of(drain(octavia))
+
+
+def test_a_pool_that_nothing_uses_cannot_become_healthy(runs, project, cloud):
+    octavia = runs("octavia", "octavia", project)
+
+    def pool(**keys):
+        octavia.converge(site(pools={"green": POOL | {"members": {"a": member(1)}} | keys}))
+        return octavia.call("wait_healthy", "green", timeout=600)
+
+    assert pool()["healthy"] == ["a"]
+    assert "does not check a pool that no listener or L7 policy uses" in error_of(pool(healthmonitor=MONITOR))
+    preview = octavia.call("wait_healthy", "green", test=True)
+    assert (preview["result"], "does not check" in preview["warnings"][0]["comment"]) == (True, True)
+    assert drain(octavia, pool="green")["errors"] == []
+    assert "comes back unchecked" in restore(octavia, pool="green")["warnings"][0]["comment"]
+    assert pool(healthmonitor={"admin_state_up": False})["healthy"] == ["a"]
+
+
 def test_a_member_is_drained_survives_a_highstate_and_comes_back(octavia, web):
     preview = octavia.state("member_drained", "a", pool="web", test=True)
     assert (preview["result"], web.tap.writes) == (None, [])

@@ -1,10 +1,10 @@
 """What must stay when part of a change cannot be made, on the real Octavia."""
 
 from sandbox import tap
-from sandbox.server import Reply
 from tests.octavia.trees import (
     HTTP,
     POOL,
+    QUOTA,
     held_members,
     is_write,
     member,
@@ -17,7 +17,6 @@ from tests.octavia.trees import (
     writes,
 )
 
-QUOTA = Reply.of_json(403, {"faultcode": "Client", "faultstring": "Quota has been met", "debuginfo": None})
 CIDRS = {"allowed_cidrs": ["192.0.2.0/24"]}
 
 
@@ -56,7 +55,7 @@ def test_nothing_old_goes_until_the_new_is_there(octavia, project):
 def test_a_replacement_shows_what_it_takes_and_leaves_no_listener_open_or_cut_off(octavia, project):
     listener = HTTP | CIDRS | {"default_pool": "web"}
     octavia.apply(site(listeners={"http": listener}, pools={"web": POOL | {"members": members(1)}}))
-    moved = {"replace": True, "vip_address": "10.30.0.200"}
+    moved = {"replace": True, "vip_address": "10.0.0.200"}
 
     for tree in {"loadbalancers": {}, "prune": ["loadbalancers"]}, site(**moved):
         deletion = octavia.plan(tree)["changes"][0]
@@ -71,5 +70,7 @@ def test_a_replacement_shows_what_it_takes_and_leaves_no_listener_open_or_cut_of
         (error,) = octavia.refused(tree).values()
         assert words in error
 
-    octavia.converge(web({}, protocol="PROXY", replace=True))
+    (warning,) = octavia.plan(site(pools={"web": {"absent": True}}))["warnings"]
+    assert warning["comment"] == "the listener `http` is left without a default pool"
+    assert octavia.converge(web({}, protocol="PROXY", replace=True))["warnings"] == []
     assert only(project, "listeners")["default_pool_id"] == named(project, "pools")["web"]["id"]

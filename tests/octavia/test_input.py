@@ -59,7 +59,7 @@ def test_loose_spelling_reads_as_the_clean_one(typed, clean):
             "TCP port 80 is declared",
         ),
         (listener(allowed_cidrs=None), "allowed_cidrs", "write `[]`"),
-        (listener(allowed_cidrs=["10.0.0.1/8"]), "allowed_cidrs:0", "did you mean 10.0.0.0/8"),
+        (listener(allowed_cidrs=["10.0.0.1/8"]), "allowed_cidrs:0", "has host bits set"),
         (
             listener(insert_headers={"X-Forward-For": True}),
             "insert_headers",

@@ -32,8 +32,9 @@ def test_moves_reach_the_declared_order_and_none_follows(held, numbers):
 def test_positions_converge_although_the_server_renumbers(octavia, project):
     octavia.converge(policies(b=REJECT | {"position": 20}, a=REJECT | {"position": 10}, x=REJECT))
     assert order(project) == "xab"
-    octavia.converge(policies(b={"position": 1}, n=REJECT | {"position": 3}, a={"position": 50}))
+    moved = octavia.converge(policies(b={"position": 1}, n=REJECT | {"position": 3}, a={"position": 50}))
     assert (order(project), writes(project)) == ("bxna", ["PUT l7policies", "POST l7policies"])
+    assert "renumbers the positions of `x`" in moved["warnings"][0]["comment"]
     for name, position in ("n", 10), ("a", 20):
         assert octavia.state("l7policy_present", name, listener="http", position=position)["changes"] == {}
 
@@ -46,7 +47,7 @@ def test_actions_change_and_a_list_of_rules_is_replaced_whole(octavia, project):
     project.post(url, {"rule": path("/a")})
     settle(project)
     octavia.converge(policies(p={"redirect_prefix": "https://b.example", "rules": [path("/a"), path("/b")]}))
-    assert writes(project) == ["PUT l7policies", "POST rules", "DELETE rules"]
+    assert writes(project) == ["POST rules", "PUT l7policies", "DELETE rules"]
     held = only(project, "l7policies")
     assert (held["action"], held["redirect_url"], held["redirect_http_code"]) == (
         "REDIRECT_PREFIX",

@@ -217,8 +217,10 @@ def whole(**web):
 def test_a_tree_is_built_one_object_at_a_time_and_then_left_alone(lbaas, neutron):
     lbaas.converge(whole())
     kinds = ["loadbalancers", "listeners", "healthmonitors", "l7policies", "rules"] + ["pools"] * 2
-    assert sorted(neutron.writes) == sorted(f"POST {kind}" for kind in kinds + ["members"] * 3)
-    assert {request.status for request in neutron.tap.writes} == {201}
+    enabling = ["PUT l7policies", "PUT listeners"]
+    assert sorted(neutron.writes) == [*sorted(f"POST {kind}" for kind in kinds + ["members"] * 3), *enabling]
+    assert {request.status for request in neutron.tap.writes} == {200, 201}
+    assert all(obj["admin_state_up"] for obj in neutron.objects.values())
     pools, members = neutron.named("pool"), neutron.named("member")
     assert neutron.named("listener")["http"]["default_pool_id"] == pools["web"]["id"]
     assert neutron.named("l7policy")["files"]["redirect_pool_id"] == pools["files"]["id"]

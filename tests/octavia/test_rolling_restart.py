@@ -5,7 +5,7 @@ import math
 from sandbox.process import ROOT
 from sandbox.server import Reply, Server
 from sandbox.tap import before
-from tests.octavia.trees import MONITOR, POOL, member, members_url, named, settle, site
+from tests.octavia.trees import HTTP, MONITOR, POOL, member, members_url, named, settle, site
 
 POOL_NAME = 'web: "{{ 1 }}" #é'
 SERVICE = "no: [{{ x }}]=010"
@@ -45,7 +45,8 @@ class Fleet:
 
 def test_a_pool_is_restarted_one_minion_at_a_time(salt_master, octavia, cloud, project, tmp_path):
     members = {"web1": member(1, weight=5), "web2": member(2)}
-    octavia.apply(site(pools={POOL_NAME: POOL | {"members": members, "healthmonitor": MONITOR}}))
+    pool = POOL | {"members": members, "healthmonitor": MONITOR}
+    octavia.apply(site(listeners={"http": HTTP | {"default_pool": POOL_NAME}}, pools={POOL_NAME: pool}))
     fleet = Fleet(cloud, project)
     project.tap.inject(before(fleet.heartbeat), lambda r: r.path.endswith("/members"), times=math.inf)
     (tmp_path / "modules").mkdir()

@@ -1,5 +1,9 @@
 """Other writers, failing providers and lost replies, on the real Octavia."""
 
+import math
+from itertools import cycle
+
+from saltinfra.core import clock
 from sandbox import tap
 from sandbox.openstack import SUBNET_ID
 from sandbox.server import Reply
@@ -14,6 +18,7 @@ from tests.octavia.trees import (
     members_url,
     named,
     only,
+    path,
     settle,
     site,
     web,
@@ -53,6 +58,34 @@ def test_a_write_is_repeated_only_if_a_fresh_read_shows_that_it_is_needed(octavi
     assert (duplicate["result"], duplicate["changes"]) == (True, [])
     assert [request.status for request in project.tap.writes] == [409]
     assert held_members(project).keys() == {"m1", "m2", "m3", "m9"}
+
+
+def test_a_proxy_that_answers_200_to_writes_gives_no_change(octavia, project, cloud, monkeypatch):
+    monkeypatch.setattr(clock, "backoff", lambda *_: 0)
+    floating = cloud.neutron.add_floating_ip("203.0.113.7")
+    policy = {"action": "REJECT", "rules": [path("/a")]}
+    octavia.apply(
+        site(
+            listeners={"http": HTTP | {"l7policies": {"p": policy}}},
+            pools={"web": POOL | {"members": members(1)}},
+        )
+    )
+    bodies = cycle([b"", b"OK", b"{}", b'{"status": "ok"}'])
+    project.tap.inject(lambda _: Reply(200, next(bodies)), is_write, times=math.inf)
+    for function, *arguments in [
+        ("apply", {"loadbalancers": {"new": {"vip_subnet": "apps", "pools": {"web": POOL}}}}),
+        ("apply", site(description="new", pools={"new": POOL})),
+        ("apply", site(floating_ip="203.0.113.7")),
+        ("apply", site(absent=True, cascade=True)),
+        ("apply", web(members(2, 3))),
+        ("apply", web({"m1": {"absent": True}})),
+        ("apply", site(listeners={"http": {"l7policies": {"p": {"rules": []}}}})),
+        ("drain_member", "m1", "web", None, 0, 0),
+        ("failover", "site"),
+    ]:
+        report = octavia.call(function, *arguments)
+        assert (report["changes"], "proxy" in report["errors"][0]["comment"]) == ([], True), arguments
+    assert floating["port_id"] is None
 
 
 def test_a_child_in_error_is_written_again_and_a_load_balancer_fails_at_once(octavia, project, cloud):
@@ -115,6 +148,19 @@ def test_a_run_removes_its_own_twin(octavia, project):
         assert (report["errors"], "removed its own" in report["warnings"][0]["comment"]) == ([], True)
     assert {collection: only(project, collection)["id"] for collection in older} == older
     assert list(held_members(project)) == ["m1"]
+
+
+def test_a_twin_that_a_killed_run_left_is_named_and_can_be_deleted_by_id(octavia, project):
+    octavia.apply(web({}))
+    older = only(project, "pools")["id"]
+    body = POOL | {"name": "web", "loadbalancer_id": only(project, "loadbalancers")["id"]}
+    twin = project.post("pools", {"pool": body})["id"]
+    settle(project)
+    (error,) = octavia.refused(web(members(1))).values()
+    assert older in error and twin in error
+    assert octavia.call("delete_pool", twin)["errors"] == []
+    octavia.converge(web(members(1)))
+    assert only(project, "pools")["id"] == older
 
 
 def test_a_wait_is_bounded_and_the_next_run_takes_it_up_with_a_token_that_ends(octavia, project, cloud):

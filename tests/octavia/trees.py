@@ -4,10 +4,12 @@ import yaml
 
 from sandbox.openstack import SUBNET_ID
 from sandbox.process import ROOT
+from sandbox.server import Reply
 
 HTTP = {"protocol": "HTTP", "protocol_port": 80}
 POOL = {"protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"}
 MONITOR = {"type": "HTTP", "delay": 5, "timeout": 3, "max_retries": 3}
+QUOTA = Reply.of_json(403, {"faultcode": "Client", "faultstring": "Quota has been met", "debuginfo": None})
 
 
 def example():

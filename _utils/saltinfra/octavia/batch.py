@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Event, Events, Failed, Obj, Step
 
@@ -16,6 +16,7 @@ Write = tuple[Item[Any], Difference]
 
 # A batch finds a member by the first two, as the server spells them, and resets the others if left out.
 RESENT = ("address", "protocol_port", "weight", "backup", "admin_state_up", "monitor_address", "monitor_port")
+RESENT_FOR_OVN = ("subnet_id",)  # which sees only the request, and needs it outside the VIP's subnet
 ADDITIVE_SINCE = 11
 
 
@@ -47,6 +48,7 @@ class _Batch:
     def __init__(self, members: Members, writes: list[Write]) -> None:
         self._members = members
         self._writes = writes
+        self._before: list[Obj] = []  # the list that the request was built on
 
     def step(self) -> Step:
         members = self._members
@@ -56,10 +58,14 @@ class _Batch:
     def _write(self) -> None:
         """Built on a fresh list: since the plan, others may have added, drained or disabled members."""
         members = self._members
-        held = members.fresh()
+        held = self._before = members.fresh()
         self._pair(held)
+        for item, planned in self._writes:
+            due = members.difference(item)
+            if not due or (due.action, due.values) != (planned.action, planned.values):
+                raise InfraError("another client keeps changing the pool's members", Failure.CONFLICT)
         going = {item.live["id"] for item, change in self._writes if item.live and change.action == "delete"}
-        changed = [self._entry(item) for item, change in self._writes if change.action != "delete"]
+        changed = [self._entry(item, change) for item, change in self._writes if change.action != "delete"]
         if not going and members.client.has_version(ADDITIVE_SINCE):
             members.client.put(members.url, {"members": changed}, additive_only="true")
             return
@@ -67,10 +73,8 @@ class _Batch:
         kept = [_resent(obj) for obj in held if obj["id"] not in listed]
         members.client.put(members.url, {"members": kept + changed})
 
-    def _entry(self, item: Item[Any]) -> Obj:
-        change = self._members.difference(item)
-        body = self._members.body(item, change.values if change else {})
-        return (_resent(item.live) if item.live else {}) | body
+    def _entry(self, item: Item[Any], change: Difference) -> Obj:
+        return (_resent(item.live) if item.live else {}) | self._members.body(item, change.values)
 
     def _settle(self) -> Events:
         members = self._members
@@ -83,6 +87,7 @@ class _Batch:
                 members.confirm(item, change, by_id)
             except InfraError as error:
                 yield Failed(item.path, error)
+        yield from members.drain_again(self._before, held)
 
     def _again(self) -> Events:
         members = self._members
@@ -101,4 +106,4 @@ class _Batch:
 
 
 def _resent(member: Obj) -> Obj:
-    return {key: member[key] for key in RESENT if member.get(key) is not None}
+    return {key: member[key] for key in RESENT + RESENT_FOR_OVN if member.get(key) is not None}

@@ -1,6 +1,7 @@
 """Take a member out of service and bring it back. Its weight waits in a tag, written in the same request."""
 
 from datetime import datetime, timezone
+from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
@@ -11,14 +12,14 @@ from saltinfra.core.kind import Difference, Item, Kind
 from saltinfra.core.plan import Events, Note, Obj, Resource, Step, guarded, in_order
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Pause
-from saltinfra.octavia.health import SERVING, Count, ailment, census, find_pool, healthy, watch
-from saltinfra.octavia.healthmonitors import HealthMonitors
-from saltinfra.octavia.members import DRAINED, Member, Members, drained_weight
+from saltinfra.octavia.drain_tag import DRAINED, drained_weight
+from saltinfra.octavia.health import IDLE, Count, Health, find_pool, watch
+from saltinfra.octavia.members import Member, Members
+from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.service import Octavia
 
 Duration = Annotated[float, Field(ge=0, le=24 * 3600)]
 
-UP = (*SERVING, "DRAINING")  # at weight 0, a member that passes its checks is DRAINING
 HEARTBEAT = 10  # seconds between an amphora's reports, by default
 
 
@@ -34,6 +35,10 @@ def _other_tags(member: Obj) -> list[str]:
 class _Reweighing(Members):
     """Works the weight and the tags out from what the member holds, so a repeat loses nobody's change."""
 
+    @cached_property
+    def health(self) -> Health:
+        return Health(self)
+
     def compared(self, obj: Obj, wanted: Obj) -> tuple[Obj, Obj]:
         return Kind.compared(self, obj, wanted)  # without the protection that the tag gives from the pillar
 
@@ -47,19 +52,22 @@ class _Restore(_Reweighing):
         return {"weight": _weight_in_service(item.obj), "tags": _other_tags(item.obj)}
 
     def plan_return(self, item: Item[Member], steady: float | None, timeout: float | None) -> Events:
-        is_enabled = item.obj["admin_state_up"]
-        if not is_enabled:
+        ailment = self.health.ailment
+        is_checked = item.obj["admin_state_up"] and not self.health.is_idle
+        if not item.obj["admin_state_up"]:
             yield Note("warnings", item.path, "is disabled, so it takes no traffic and is not checked")
+        elif not is_checked:
+            yield Note("warnings", item.path, f"comes back unchecked: {IDLE}")
         elif not _weight_in_service(item.obj):
             yield Note("warnings", item.path, "has weight 0 even when not drained, so it takes no traffic")
 
         def restore() -> Events:
-            if is_enabled and drained_weight(item.obj) is not None:
+            if is_checked and drained_weight(item.obj) is not None:
                 yield from self._await_up(item, self._blind_time() if steady is None else steady, timeout)
             yield from self.replan(item)
 
         def await_healthy() -> Events:
-            if is_enabled and item.obj["weight"] and ailment(item.obj):
+            if is_checked and item.obj["weight"] and ailment(item.obj):
                 yield watch(
                     self,
                     f"the member `{item.name}` to be healthy",
@@ -76,7 +84,9 @@ class _Restore(_Reweighing):
 
         def is_steady(held: list[Obj]) -> bool:
             nonlocal since
-            if _among(held, item)["operating_status"] not in UP:
+            member = _among(held, item)
+            # At weight 0, a member that passes its checks is DRAINING.
+            if not (self.health.is_up(member) or member["operating_status"] == "DRAINING"):
                 since = None
             elif since is None:
                 since = clock.now()
@@ -93,8 +103,7 @@ class _Restore(_Reweighing):
 
     def _blind_time(self) -> float:
         """How long a member that has just failed can still be reported as up."""
-        assert self.owner and self.parent
-        for monitor in self.owner.below(self.parent, HealthMonitors).live:
+        if monitor := self.health.monitor:
             return float((monitor["delay"] + monitor["timeout"]) * monitor["max_retries_down"] + HEARTBEAT)
         return 0
 
@@ -123,7 +132,24 @@ class _Drain(_Reweighing):
             yield from in_order([*undo, Step(item.path, then=refuse)])
 
     def plan_drain(self, item: Item[Member], grace: float) -> Events:
+        if self.provider == OVN:
+            raise InfraError(
+                "not drained: the provider `ovn` ignores weights, so the member would keep its traffic;"
+                " set its `admin_state_up` to false"
+            )
+        if self.above.get("session_persistence"):
+            yield Note("warnings", item.path, "keeps the clients that session persistence has tied to it")
         writes = list(self.steps(item))
+
+        def verify() -> Events:
+            self.reread(item)
+            if item.live is None:
+                raise InfraError(f"the member `{item.name}` was deleted meanwhile")
+            if item.live["weight"] or drained_weight(item.live) is None:
+                raise InfraError(
+                    "not drained: another client changed its weight or tags during the grace time"
+                )
+            yield from ()
 
         def rest() -> Events:
             if writes:
@@ -136,12 +162,12 @@ class _Drain(_Reweighing):
             else:
                 yield Pause(max(0, grace - _age(item.obj)))
 
-        yield from in_order([*writes, Step(item.path, then=rest)])
+        yield from in_order([*writes, Step(item.path, then=rest), Step(item.path, then=verify)])
 
     def _shortage(self, item: Item[Member]) -> str | None:
         others = [obj for obj in self.listing() if obj["id"] != item.obj["id"]]
-        is_short = len(healthy(others)) < self.min_healthy
-        return f"{census(others)}, and `min_healthy` is {self.min_healthy}" if is_short else None
+        is_short = len(self.health.healthy(others)) < self.min_healthy and not self.health.is_idle
+        return f"{self.health.census(others)}, and `min_healthy` is {self.min_healthy}" if is_short else None
 
 
 def _among(members: list[Obj], item: Item[Member]) -> Obj:

@@ -1,6 +1,7 @@
 """How a load balancer is doing: statuses, statistics, healthy members, and failover."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,15 +13,17 @@ from saltinfra.core.plan import Change, Events, Note, Obj, Resource, Step
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
+from saltinfra.octavia.healthmonitors import HealthMonitors
 from saltinfra.octavia.loadbalancers import LoadBalancers
 from saltinfra.octavia.members import Members
 from saltinfra.octavia.parents import with_parents
+from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.service import Octavia
 from saltinfra.octavia.status import is_pending, status_of
 
 Count = Annotated[int, Field(ge=0)]
 
-SERVING = ("ONLINE", "NO_MONITOR")
+IDLE = "Octavia does not check a pool that no listener or L7 policy uses"
 POLL_INTERVAL = 0.5
 
 
@@ -36,29 +39,52 @@ def find_pool(service: Octavia, reference: str, loadbalancer: str | None) -> tup
     return balancer, service.pools(balancer).find(reference)
 
 
-def ailment(member: Obj) -> str | None:
-    """Why the member takes no traffic; None if it is healthy."""
-    if status_of(member) not in ("ACTIVE", "PENDING_UPDATE"):
-        return f"in provisioning status {status_of(member)}"
-    if not member["admin_state_up"]:
-        return "disabled"
-    if not member["weight"]:
-        return "at weight 0"
-    return None if member["operating_status"] in SERVING else str(member["operating_status"])
+class Health:
+    """What the statuses of one pool's members mean."""
 
+    def __init__(self, members: Members) -> None:
+        assert members.owner and members.parent
+        self._pool = members.above
+        self._monitors = members.owner.below(members.parent, HealthMonitors)
 
-def healthy(members: list[Obj]) -> list[str]:
-    """A backup does not count: it takes traffic only when all the others are out."""
-    return [obj["name"] or obj["id"] for obj in members if not (ailment(obj) or obj.get("backup"))]
+    @cached_property
+    def monitor(self) -> Obj | None:
+        """The pool's monitor, unless it is disabled."""
+        monitors = self._monitors.live if self._pool.get("healthmonitor_id") else []
+        return next((monitor for monitor in monitors if monitor["admin_state_up"]), None)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has a monitor that never runs."""
+        return self._pool.get("listeners") == [] and self.monitor is not None
 
-def census(members: list[Obj]) -> str:
-    out = [
-        f"`{obj['name'] or obj['id']}` is {ailment(obj) or 'a backup'}"
-        for obj in members
-        if ailment(obj) or obj.get("backup")
-    ]
-    return f"{len(members) - len(out)} healthy" + (f" ({some(out)})" if out else "")
+    def is_up(self, member: Obj) -> bool:
+        """NO_MONITOR in a pool with a monitor means that the member has not been checked yet."""
+        status = member["operating_status"]
+        return bool(status == "ONLINE" or (status == "NO_MONITOR" and not self.monitor))
+
+    def ailment(self, member: Obj) -> str | None:
+        """Why the member is not known to serve; None if it is healthy."""
+        if status_of(member) not in ("ACTIVE", "PENDING_UPDATE"):
+            return f"in provisioning status {status_of(member)}"
+        if not member["admin_state_up"]:
+            return "disabled"
+        if not member["weight"]:
+            return "at weight 0"
+        status = str(member["operating_status"])
+        return None if self.is_up(member) else status.replace("NO_MONITOR", "not checked yet")
+
+    def healthy(self, members: list[Obj]) -> list[str]:
+        """A backup does not count: it takes traffic only when all the others are out."""
+        return [obj["name"] or obj["id"] for obj in members if not (self.ailment(obj) or obj.get("backup"))]
+
+    def census(self, members: list[Obj]) -> str:
+        out = [
+            f"`{obj['name'] or obj['id']}` is {self.ailment(obj) or 'a backup'}"
+            for obj in members
+            if self.ailment(obj) or obj.get("backup")
+        ]
+        return f"{len(members) - len(out)} healthy" + (f" ({some(out)})" if out else "")
 
 
 def watch(
@@ -98,21 +124,36 @@ def wait_healthy(
 ) -> Events:
     balancer, pool = find_pool(service, name, loadbalancer)
     members = service.pools(balancer).below(pool, Members)
+    health = Health(members)
 
     def is_enough(held: list[Obj]) -> bool:
-        service.outputs["healthy"] = healthy(held)
+        service.outputs["healthy"] = health.healthy(held)
         return len(service.outputs["healthy"]) >= min_healthy
 
+    def refuse() -> Events:
+        cure = (
+            "make it a listener's default pool, or the target of a policy, which need not match any request"
+        )
+        raise InfraError(f"has {health.census(members.live)} and cannot get more: {IDLE}; {cure}")
+
     yield Resource(pool.path, "pool")
-    if not is_enough(members.live):
-        wait = watch(members, f"{min_healthy} healthy in the pool `{pool.name}`", is_enough, census, timeout)
-        yield Note("warnings", pool.path, f"has to wait: at first it had {census(members.live)}")
+    is_met = is_enough(members.live)
+    if health.is_idle:
+        # A preview only warns: an earlier state may be about to put the pool to use.
+        yield Note("warnings", pool.path, f"{IDLE}, so its members' statuses say nothing of the present")
+        yield from () if is_met else [Step(pool.path, then=refuse)]
+    elif not is_met:
+        what = f"{min_healthy} healthy in the pool `{pool.name}`"
+        wait = watch(members, what, is_enough, health.census, timeout)
+        yield Note("warnings", pool.path, f"has to wait: at first it had {health.census(members.live)}")
         yield Step(pool.path, then=lambda: iter([wait]))
 
 
 def failover(service: Octavia, name: str, timeout: Seconds | None) -> Events:
     _require_octavia(service, "failover")
     balancer = find_balancer(service, name)
+    if balancer.obj["provider"] == OVN:
+        raise InfraError("the provider `ovn` has no failover")
     yield Resource(balancer.path, "loadbalancer")
     yield _Failover(service, balancer, timeout).step()
 

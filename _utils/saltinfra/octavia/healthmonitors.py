@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
+from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import FIXED
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
@@ -15,6 +14,8 @@ if TYPE_CHECKING:
     from saltinfra.octavia.service import Octavia
 
 HTTP_KEYS = ("http_method", "url_path", "expected_codes")
+DATAGRAMS = ("UDP", "SCTP")
+DATAGRAM_PROBES = ("UDP-CONNECT", "SCTP")
 
 
 def _status_codes(value: Any) -> str:
@@ -85,12 +86,21 @@ class HealthMonitors(OctaviaKind[HealthMonitor]):
             return values
         return {k: v for k, v in values.items() if k not in HTTP_KEYS or v != self.shapes[k].default}
 
-    def check(self, item: Item[HealthMonitor], change: Difference) -> None:
-        super().check(item, change)
-        if not self._is_http(item) and (keys := [key for key in HTTP_KEYS if key in change.values]):
-            raise InfraError(f"`{keys[0]}` is only for HTTP and HTTPS monitors")
-        if change.values.get("domain_name") and after_run(item, "http_version") != 1.1:
-            raise InfraError("`domain_name` takes `http_version: 1.1`")
+    def refusals(self, item: Item[HealthMonitor], values: Obj) -> Iterator[str]:
+        assert self.parent
+        if not self._is_http(item) and (keys := [key for key in HTTP_KEYS if key in values]):
+            yield f"`{keys[0]}` is only for HTTP and HTTPS monitors"
+        if values.get("domain_name") and after_run(item, "http_version") != 1.1:
+            yield "`domain_name` takes `http_version: 1.1`"
+        if not re.fullmatch(r"[A-Za-z0-9_.-]*", values.get("domain_name") or ""):
+            yield "`domain_name` should be a host's name alone, without a scheme or port"
+        if re.search(r"\s", values.get("url_path", "")):
+            yield "`url_path` cannot hold a space; write it as %20"
+        protocol, probe = after_run(self.parent, "protocol"), values.get("type")
+        if protocol in DATAGRAMS and probe not in (None, *DATAGRAM_PROBES, "TCP", "HTTP"):
+            yield f"the monitor of a {protocol} pool is UDP-CONNECT, SCTP, TCP or HTTP"
+        if protocol not in DATAGRAMS and probe in DATAGRAM_PROBES:
+            yield f"a {probe} monitor is only for UDP and SCTP pools"
 
     @staticmethod
     def _is_http(item: Item[HealthMonitor]) -> bool:

@@ -3,28 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 from pydantic import Field
 
 from saltinfra.core.collection import C
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.kind import Difference, Item, Kind
-from saltinfra.core.plan import Events, Note, Obj, Path, Step, dotted, in_order
+from saltinfra.core.plan import Events, Note, Obj, Step, dotted, in_order
 from saltinfra.core.spec import FIXED, KEY, Entry
 from saltinfra.core.values import SetOf
 from saltinfra.octavia.all_or_nothing import all_or_nothing
 from saltinfra.octavia.client import OctaviaClient
+from saltinfra.octavia.drain_tag import drained_weight
 from saltinfra.octavia.parents import with_parents
+from saltinfra.octavia.providers import check_provider
 from saltinfra.octavia.status import RIVALS_INTERVAL, status_of
 
 if TYPE_CHECKING:
     from saltinfra.octavia.service import Octavia
 
 OWN_TAG = "salt-"
+TAGS_SINCE = 5
 
 Text = Annotated[str, Field(max_length=255)]
 
@@ -49,6 +53,7 @@ class OctaviaKind(Kind["Octavia", E]):
     refers_to: ClassVar[dict[str, str]] = {}  # fields that take a name or an id, and of what sort
     since: ClassVar[dict[str, int]] = {}  # fields, or `field: VALUE`, new in API 2.N; 0: not in Neutron
     blocks_parent: ClassVar[bool] = False  # Neutron-LBaaS does not delete it with its parent
+    moved_by_others: ClassVar[tuple[str, ...]] = ()  # fields that a write to a neighbour changes
     owner: OctaviaKind[Any] | None = None  # the parent's collection
 
     # The tree.
@@ -68,6 +73,16 @@ class OctaviaKind(Kind["Octavia", E]):
         """The load balancer that these children belong to."""
         assert self.parent and self.owner
         return self.owner.balancer if self.owner.parent else self.parent
+
+    @property
+    def provider(self) -> str | None:
+        """None for a new load balancer that leaves it to the cloud."""
+        provider: str | None = self.balancer.declared.provider or (self.balancer.live or {}).get("provider")
+        return provider
+
+    def may_replace(self, item: Item[Any]) -> bool:
+        """Whether the item, or one above it, has `replace`."""
+        return bool(item.spec.replace or (self.owner and self.parent and self.owner.may_replace(self.parent)))
 
     @classmethod
     def complete(cls, service: Octavia, name: str, arguments: Obj) -> tuple[str, Obj]:
@@ -128,8 +143,16 @@ class OctaviaKind(Kind["Octavia", E]):
             item.name, item.path = obj["id"], self.path_of(obj["id"])
         return item
 
+    def is_old(self, item: Item[E]) -> bool:
+        """Whether its object was there when the run began."""
+        return item.live is not None and item.live["id"] in self._by_their_id
+
     def names_for(self, item: Item[E]) -> Iterable[str]:
-        return [self.name_of(item.live)] if item.live and item.name == item.live["id"] else []
+        return (
+            [self.name_of(item.live)]
+            if item.live and item.name == item.live["id"] and self.name_of(item.live)
+            else []
+        )
 
     def name_of(self, obj: Obj) -> str:
         return obj["name"] or ""
@@ -156,6 +179,10 @@ class OctaviaKind(Kind["Octavia", E]):
             return held is not None and held in (wanted, self.id_for(key, wanted))
         return super().same(key, held, wanted)
 
+    def desired(self, item: Item[E]) -> Obj:
+        values = super().desired(item)
+        return values | ({"tags": list(dict.fromkeys(values["tags"]))} if "tags" in values else {})
+
     def compared(self, obj: Obj, wanted: Obj) -> tuple[Obj, Obj]:
         if "tags" in wanted:
             own = [tag for tag in obj.get("tags") or () if tag.startswith(OWN_TAG)]
@@ -167,7 +194,7 @@ class OctaviaKind(Kind["Octavia", E]):
     def difference(self, item: Item[E]) -> Difference | None:
         change = super().difference(item)
         if change and item.spec.absent and self.client.is_octavia:
-            below = [dotted(path[len(item.path) :]) for path in self._descendants(item)]
+            below = [dotted(child.path[len(item.path) :]) for child in self._descendants(item)]
             change.old = (change.old or {}) | ({"children": sorted(below)} if below else {})
         if status_of(item.live) != "ERROR" or item.spec.absent:
             return change
@@ -178,18 +205,18 @@ class OctaviaKind(Kind["Octavia", E]):
         change.new = (change.new or {}) | {"provisioning_status": "ACTIVE"}
         return change
 
-    def _descendants(self, item: Item[E]) -> Iterator[Path]:
+    def _descendants(self, item: Item[E]) -> Iterator[Item[Any]]:
         for kind in self.children:
             children = self.below(item, kind)
             assert isinstance(children, OctaviaKind)
             for child in map(children.stand_in, children.live):
-                yield child.path
+                yield child
                 yield from children._descendants(child)
 
     def check(self, item: Item[E], change: Difference) -> None:
         if len(change.values.get("name", "")) > 255:
             raise InfraError("a name can have at most 255 characters")
-        since = {"tags": 5} | self.since
+        since = {"tags": TAGS_SINCE} | self.since
         for key, value in change.values.items():
             for feature in since.keys() & {key, f"{key}: {value}"}:
                 if not self.client.has_version(since[feature]):
@@ -201,6 +228,20 @@ class OctaviaKind(Kind["Octavia", E]):
                     )
             if key in self.refers_to and value is not None:
                 self.id_for(key, value)
+                if change.action == "create" and self.may_replace(item):
+                    self.service.names.require(self.refers_to[key], value)
+        if self.parent:
+            check_provider(self.provider, self.noun, change.values)
+        for refusal in self.refusals(item, change.values) if change.values else ():
+            raise InfraError(refusal)
+
+    def refusals(self, item: Item[E], values: Obj) -> Iterator[str]:
+        """Hook: why Octavia would refuse to write these values."""
+        return iter(())
+
+    def prerequisites(self, item: Item[E], change: Difference) -> list[Hashable]:
+        """Hook: the keys that this write needs, besides those of the items that it `uses`."""
+        return []
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         entry = super().exported(obj, with_name)
@@ -235,6 +276,21 @@ class OctaviaKind(Kind["Octavia", E]):
 
     # Writing.
 
+    def write(self, item: Item[E], change: Difference) -> None:
+        """Octavia has no conditional write, so the object is read again just before."""
+        if item.live:
+            held = self.client.find(self.url_of(item.live))
+            if held is None or self._settings(held) != self._settings(item.live):
+                raise InfraError(f"another client keeps changing the {self.words}", Failure.CONFLICT)
+        super().write(item, change)
+
+    def _settings(self, obj: Obj) -> Obj:
+        return {
+            key: sorted(map(repr, value)) if isinstance(value, list) else value
+            for key, value in self.observe(obj).items()
+            if key not in self.moved_by_others
+        }
+
     def create(self, item: Item[E], values: Obj) -> Obj:
         parent = {self.parent_key: self.above["id"]} if self.parent_key else {}
         return self.client.post(self.url, {self.envelope or self.noun: parent | self.body(item, values)})
@@ -253,6 +309,13 @@ class OctaviaKind(Kind["Octavia", E]):
         yield from all_or_nothing(item.path, self.plan_replacement(item))
 
     def plan_replacement(self, item: Item[E]) -> Events:
+        old = self.removal(item.obj)
+        for each in old, *self._descendants(old):
+            if drained_weight(each.obj) is not None:
+                raise InfraError(
+                    f"not replaced: the drained member `{each.name}` would come back in service;"
+                    " restore it or delete it first"
+                )
         yield from super().plan_item(item)
 
     def steps(self, item: Item[E]) -> Events:
@@ -270,8 +333,8 @@ class OctaviaKind(Kind["Octavia", E]):
 
     def step(self, item: Item[E], change: Difference) -> Step:
         step = super().step(item, change)
-        step.lane = (self.balancer if self.parent else item).path
-        return step
+        lane = (self.balancer if self.parent else item).path
+        return replace(step, lane=lane, needs=step.needs + self.prerequisites(item, change))
 
     def replan(self, item: Item[E]) -> Events:
         yield from self.await_turn()

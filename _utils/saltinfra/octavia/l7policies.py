@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -6,14 +7,17 @@ from pydantic import Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Obj, Path, Step
+from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.core.spec import Wire, declared_twice
 from saltinfra.core.values import Url
+from saltinfra.core.words import some
 from saltinfra.octavia.all_or_nothing import all_or_nothing, goes_ahead
+from saltinfra.octavia.built_off import BuiltOff, whole
 from saltinfra.octavia.kind import OctaviaEntry, Text
 from saltinfra.octavia.l7order import arranged, moves
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
-from saltinfra.octavia.pool_user import PoolUser, after_run
+from saltinfra.octavia.pool_user import after_run
+from saltinfra.octavia.providers import AMPHORA
 
 TARGETS = {
     "REDIRECT_TO_POOL": "redirect_pool",
@@ -64,7 +68,7 @@ class L7Policy(OctaviaEntry):
         yield from declared_twice("rules", self.rules, lambda rule: rule.content if rule.value else None)
 
 
-class L7Policies(PoolUser[L7Policy]):
+class L7Policies(BuiltOff[L7Policy]):
     noun = "l7policy"
     spec = L7Policy
     place = ("l7policies",)
@@ -74,6 +78,7 @@ class L7Policies(PoolUser[L7Policy]):
     required = ("action",)
     pool_key = "redirect_pool"
     refers_to = {"redirect_pool": "pool"}
+    moved_by_others = ("position",)
     since = {"redirect_prefix": 3, "redirect_http_code": 9}
 
     def listener_of(self, item: Item[L7Policy]) -> Item[Any]:
@@ -98,7 +103,32 @@ class L7Policies(PoolUser[L7Policy]):
 
     def plan_item(self, item: Item[L7Policy]) -> Events:
         """With only some of its rules, a policy matches more requests than it should."""
-        yield from all_or_nothing(item.path, super().plan_item(item))
+        yield from all_or_nothing(item.path, self.with_switches(item, super().plan_item(item)))
+
+    def passes_through_harm(self, item: Item[L7Policy]) -> bool:
+        """A policy matches nothing without rules, and the most with one. Other changes narrow it first."""
+        rules = self.below(item, L7Rules)
+        has_rules = any(rule["admin_state_up"] for rule in rules.live)
+        return has_rules != any(after_run(rule, "admin_state_up") is not False for rule in rules.remaining)
+
+    def diverts(self, item: Item[L7Policy]) -> bool:
+        return True
+
+    def refusals(self, item: Item[L7Policy], values: Obj) -> Iterator[str]:
+        protocol = after_run(self.listener_of(item), "protocol")
+        is_http = protocol in ("HTTP", "TERMINATED_HTTPS")
+        if not item.live and (protocol == "PROMETHEUS" or (self.provider in AMPHORA and not is_http)):
+            yield f"a {protocol} listener cannot have L7 policies"
+        for key in "redirect_url", "redirect_prefix":
+            if re.search(r"[\x00-\x20\x7f-\x9f]", values.get(key) or ""):
+                yield f"`{key}` cannot hold a space or a control character; write a space as %20"
+
+    def reaches(self, item: Item[L7Policy], change: Difference) -> Iterator[str]:
+        if "position" in change.values or change.action == "delete":
+            places = enumerate(self._wanted_order, 1)
+            shifted = [each for at, each in places if each.live and each.live["position"] != at]
+            if names := [f"`{each.name}`" for each in shifted if each not in self._moves]:
+                yield f"Octavia renumbers the positions of {some(names, 20)}"
 
     def check(self, item: Item[L7Policy], change: Difference) -> None:
         super().check(item, change)
@@ -111,11 +141,19 @@ class L7Policies(PoolUser[L7Policy]):
             if item.spec.redirect_http_code and action not in REDIRECTS:
                 raise InfraError(f"`redirect_http_code` means nothing with the action {action}")
 
-    def step(self, item: Item[L7Policy], change: Difference) -> Step:
-        step = super().step(item, change)
+    def prerequisites(self, item: Item[L7Policy], change: Difference) -> list[Hashable]:
+        needs = super().prerequisites(item, change)
+        if change.action == "update" and item.spec.has("rules") and self.is_old(item):
+            # A new action must not meet the old rules alone.
+            return needs + self.below(item, L7Rules).narrowing
         if change.action == "delete" and (pool := self.held_pool(item.obj)) and pool.live is None:
-            step.needs.append(goes_ahead(pool.path))
-        return step
+            return [*needs, goes_ahead(pool.path)]
+        if change.action == "delete" and self.is_old(item) and item.obj["id"] not in self._by_id:
+            # A policy that is pruned stays until those that may take its place are whole.
+            return needs + [
+                key for each in self.items if not each.spec.absent for key in (each.path, whole(each.path))
+            ]
+        return needs
 
     def releases(self, item: Item[L7Policy], change: Difference) -> Iterable[Hashable]:
         is_leaving = change.action == "delete" or {"action", "redirect_pool"} & change.values.keys()

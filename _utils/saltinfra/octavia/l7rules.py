@@ -1,14 +1,36 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from typing import Literal
 
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Obj, Path
-from saltinfra.octavia.all_or_nothing import additions_first
+from saltinfra.core.kind import Difference, Item
+from saltinfra.core.plan import Obj, Path
+from saltinfra.octavia.built_off import switched_off
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
 
 KEYED = ("HEADER", "COOKIE", "SSL_DN_FIELD")
+
+_TOKEN = r"[A-Za-z0-9!#$%&'*+,.^_`|~-]+", "letters, digits and !#$%&'*+,-.^_`|~"
+_TEXT = (
+    r'[!-~]+|"[\t -~]*"',
+    """ASCII without spaces; for spaces, put double quotes inside the value, as in '"Bad Bot"'""",
+)
+# By the rule's type: what Octavia takes, as a pattern and in words.
+KEYS = {
+    "HEADER": _TOKEN,
+    "COOKIE": _TOKEN,
+    "SSL_DN_FIELD": ("[A-Za-z][A-Za-z0-9-]*", "a field's name, such as CN"),
+}
+VALUES = dict.fromkeys(["HOST_NAME", "PATH", "FILE_TYPE", "HEADER"], _TEXT) | {
+    "COOKIE": (r'(?:(?![";\\])[!-~])+', "ASCII without spaces, double quotes, semicolons or backslashes"),
+    "SSL_CONN_HAS_CERT": ("(?i:true)", "'True'; `invert: true` matches clients without a certificate"),
+    "SSL_VERIFY_RESULT": (r"\d+", "a number, 0 for success"),
+}
+ONE_LINE = r"[^\r\n]+", "one line of text"
+COMPARISONS = {"FILE_TYPE": ("EQUAL_TO", "REGEX")} | dict.fromkeys(
+    ["SSL_CONN_HAS_CERT", "SSL_VERIFY_RESULT"], ("EQUAL_TO",)
+)
 
 
 def _content(rule: Obj) -> str:
@@ -37,8 +59,16 @@ class L7Rule(OctaviaEntry):
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.type in KEYED and not (self.key or self.id or self.existing):
             yield ("key",), f"is required for a {self.type} rule"
-        if self.type == "FILE_TYPE" and self.compare_type not in (None, "EQUAL_TO", "REGEX"):
-            yield ("compare_type",), "should be EQUAL_TO or REGEX in a FILE_TYPE rule"
+        if self.type in COMPARISONS and self.compare_type not in (None, *COMPARISONS[self.type]):
+            yield ("compare_type",), f"should be {' or '.join(COMPARISONS[self.type])} in a {self.type} rule"
+        if self.key and self.type in ("SSL_CONN_HAS_CERT", "SSL_VERIFY_RESULT"):
+            yield ("key",), f"means nothing in a {self.type} rule"
+        is_literal = self.compare_type not in (None, "REGEX")
+        forms = {"key": KEYS, "value": VALUES if is_literal else {}}
+        for key, by_type in forms.items() if not self.absent else ():
+            text, (pattern, words) = getattr(self, key), by_type.get(self.type or "", ONE_LINE)
+            if (text or (key == "value" and text == "")) and not re.fullmatch(pattern, text):
+                yield (key,), f"Octavia refuses {text!r} here; it takes {words}"
         if self.compare_type == "REGEX":
             try:
                 re.compile(self.value or "")  # as Octavia checks it
@@ -58,10 +88,10 @@ class L7Rules(OctaviaKind[L7Rule]):
     key_is_name = False
 
     def listing(self) -> list[Obj]:
-        """Identical rules can coexist. The first is the declared one, and the rest are numbered."""
+        """Identical rules can coexist. The first enabled one is the declared one; the rest are numbered."""
         seen: Counter[str] = Counter()
         rules = []
-        for rule in super().listing():
+        for rule in sorted(super().listing(), key=lambda rule: not rule["admin_state_up"]):
             rules.append(rule | ({"copy": seen[_content(rule)]} if seen[_content(rule)] else {}))
             seen[_content(rule)] += 1
         return rules
@@ -72,8 +102,22 @@ class L7Rules(OctaviaKind[L7Rule]):
     def identity_of(self, item: Item[L7Rule]) -> Hashable:
         return item.declared.content
 
-    def plan_entries(self) -> Events:
-        yield from additions_first(self, super().plan_entries())
+    @cached_property
+    def narrowing(self) -> list[Hashable]:
+        """The paths of the rules that are in force after the run. A request has to match them all."""
+        return [item.path for item in self.items if item.spec.admin_state_up and not item.spec.absent]
+
+    def prerequisites(self, item: Item[L7Rule], change: Difference) -> list[Hashable]:
+        """A rule goes only once the new rules, and the policy's new action, are there."""
+        assert self.parent
+        is_widening = change.action == "delete" or change.values.get("admin_state_up") is False
+        first = [*self.narrowing, self.parent.path] if is_widening and self.is_old(item) else []
+        return [switched_off(self.parent.path), *first]
 
     def export(self, objects: list[Obj] | None = None) -> Obj:
+        for copy in (rule for rule in self.live if "copy" in rule):
+            self.service.warn(
+                f"the L7 rule {_content(copy)} (id {copy['id']}) repeats another and is left out;"
+                " applying the export deletes it, and the policy matches the same requests"
+            )
         return super().export([rule for rule in self.live if "copy" not in rule])

@@ -2,18 +2,20 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
+from netaddr import IPNetwork
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Obj, Path, Step
+from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.core.spec import FIXED, Wire, declared_twice
 from saltinfra.core.values import Network, Port, SetOf, WordSet
 from saltinfra.core.words import did_you_mean
+from saltinfra.octavia.built_off import BuiltOff
 from saltinfra.octavia.kind import OctaviaEntry, Text
 from saltinfra.octavia.l7policies import L7Policies, L7Policy
-from saltinfra.octavia.pool_user import PoolUser, after_run
-from saltinfra.octavia.tls import Tls, with_stock, without_stock
+from saltinfra.octavia.pool_user import after_run
+from saltinfra.octavia.tls import Tls, cipher_refusals, with_stock, without_stock
 
 HEADERS = [
     *(f"X-Forwarded-{what}" for what in ("For", "Port", "Proto", "IP")),
@@ -23,6 +25,21 @@ HEADERS = [
         for what in ("Verify", "Has-Cert", "DN", "CN", "SHA1", "Not-Before", "Not-After")
     ),
 ]
+_WITH_CERTIFICATES = ("TERMINATED_HTTPS", "PROMETHEUS")
+# The protocols that a field is for, and the field that another one takes.
+ONLY_FOR = {
+    "insert_headers": ("HTTP", "TERMINATED_HTTPS"),
+    "default_tls_container_ref": _WITH_CERTIFICATES,
+    "sni_container_refs": _WITH_CERTIFICATES,
+    "client_ca_tls_container_ref": _WITH_CERTIFICATES,
+    "hsts_max_age": ("TERMINATED_HTTPS",),
+}
+TAKES = {
+    "client_authentication": "client_ca_tls_container_ref",
+    "client_crl_container_ref": "client_ca_tls_container_ref",
+    "hsts_include_subdomains": "hsts_max_age",
+    "hsts_preload": "hsts_max_age",
+}
 
 
 def _true_or_false(value: Any) -> str:
@@ -99,7 +116,7 @@ def check_guards(old: Obj, successor: Listener) -> None:
             )
 
 
-class Listeners(PoolUser[Listener]):
+class Listeners(BuiltOff[Listener]):
     noun = "listener"
     spec = Listener
     place = ("listeners",)
@@ -110,6 +127,7 @@ class Listeners(PoolUser[Listener]):
     pool_key = "default_pool"
     refers_to = {"default_pool": "pool"}
     blocks_parent = True
+    moved_by_others = ("default_pool",)
     since = {
         **{f"timeout_{what}": 1 for what in ("client_data", "member_connect", "member_data", "tcp_inspect")},
         **dict.fromkeys(
@@ -138,6 +156,9 @@ class Listeners(PoolUser[Listener]):
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         return without_stock(super().exported(obj, with_name))
 
+    def plan_item(self, item: Item[Listener]) -> Events:
+        yield from self.with_switches(item, super().plan_item(item))
+
     def plan_replacement(self, item: Item[Listener]) -> Events:
         check_guards(item.obj, item.spec)
         yield from super().plan_replacement(item)
@@ -154,16 +175,46 @@ class Listeners(PoolUser[Listener]):
         ):
             raise InfraError("a TERMINATED_HTTPS listener takes `default_tls_container_ref`")
 
+    def refusals(self, item: Item[Listener], values: Obj) -> Iterator[str]:
+        protocol = after_run(item, "protocol")
+        for key, protocols in ONLY_FOR.items():
+            if values.get(key) and protocol not in protocols:
+                yield f"`{key}` is only for {' and '.join(protocols)} listeners, and this one is {protocol}"
+        for header in values.get("insert_headers", ()):
+            if header.startswith("X-SSL") and protocol != "TERMINATED_HTTPS":
+                yield f"Octavia inserts `{header}` only on a TERMINATED_HTTPS listener"
+        for key, needed in TAKES.items():
+            if values.get(key) not in (None, False, "NONE") and after_run(item, needed) is None:
+                yield f"`{key}` takes `{needed}`"
+        yield from cipher_refusals(values)
+        if cidrs := values.get("allowed_cidrs"):
+            if after_run(self.balancer, "vip_sg_ids"):
+                yield "`allowed_cidrs` cannot go with the load balancer's `vip_sg_ids`"
+            families = self._vip_families()
+            for cidr in cidrs:
+                if families and IPNetwork(cidr).version not in families:
+                    yield f"`allowed_cidrs` has {cidr}, and the load balancer has no VIP of that IP version"
+
+    def _vip_families(self) -> set[int]:
+        """Empty if unknown. A new load balancer's are looked up only if it may replace one."""
+        balancer, names = self.balancer, self.service.names
+        if held := balancer.live:
+            places = [held["vip_address"], *(vip["ip_address"] for vip in held.get("additional_vips") or ())]
+        elif balancer.spec.replace and balancer.spec.vip_subnet:
+            subnets = [balancer.spec.vip_subnet, *(vip.subnet for vip in balancer.spec.additional_vips)]
+            places = list(map(names.cidr, subnets))
+        else:
+            return set()
+        return {IPNetwork(place).version for place in places} if all(places) else set()
+
     @cached_property
     def _staying(self) -> dict[str, Item[Listener]]:
         held = [item for item in self.remaining if item.live and not self.must_replace(item)]
         return {socket(item.obj["protocol"], item.obj["protocol_port"]): item for item in held}
 
-    def step(self, item: Item[Listener], change: Difference) -> Step:
-        step = super().step(item, change)
-        if change.action == "create":
-            step.needs.append((self.path, socket(item.spec.protocol, item.spec.protocol_port)))
-        return step
+    def prerequisites(self, item: Item[Listener], change: Difference) -> list[Hashable]:
+        freed = (self.path, socket(item.spec.protocol, item.spec.protocol_port))
+        return super().prerequisites(item, change) + ([freed] if change.action == "create" else [])
 
     def releases(self, item: Item[Listener], change: Difference) -> Iterable[Hashable]:
         if change.action != "delete":

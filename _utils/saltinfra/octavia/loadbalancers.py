@@ -1,16 +1,20 @@
 from collections.abc import Hashable, Iterator
 from typing import Annotated, Any
 
+from netaddr import IPNetwork
+
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Note, Obj, Path, Step, guarded
 from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
 from saltinfra.core.values import Address, WordSet, address
-from saltinfra.core.words import some
-from saltinfra.octavia.floating import attached, plan_floating_ip
+from saltinfra.core.words import did_you_mean, some
+from saltinfra.octavia.floating import FLOATING_IPS, attached, plan_floating_ip
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.listeners import Listener, Listeners, check_guards, socket
+from saltinfra.octavia.names import unless_hidden
 from saltinfra.octavia.pools import Pool, Pools
+from saltinfra.octavia.providers import AMPHORA
 from saltinfra.octavia.status import RIVALS_INTERVAL, is_pending, status_of
 from saltinfra.octavia.whole_tree import in_one_request
 
@@ -208,6 +212,14 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             successor = item.spec.listeners.get(old["name"])
             if successor and not successor.absent:
                 check_guards(old, successor)
+        provider = item.obj["provider"]
+        if self.client.is_octavia and provider not in AMPHORA and not item.spec.provider:
+            raise InfraError(f"not replaced: it would lose its provider, `{provider}`; declare `provider`")
+        for ip in self._floating_ips(item.obj) if not item.spec.has("floating_ip") else ():
+            raise InfraError(
+                f"not replaced: it would lose its floating IP, {ip}, which the pillar leaves out;"
+                " declare `floating_ip`, as `null` to let it go"
+            )
         if not item.spec.vip_address:
             warning = f"it is replaced, so its VIP, now {item.obj['vip_address']}, may change"
             yield Note("warnings", item.path, warning)
@@ -226,6 +238,28 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             below = [self.below(item, kind) for kind in (Listeners, Pools)]
             if held := [f"the {k.noun} `{obj['name'] or obj['id']}`" for k in below for obj in k.live]:
                 raise InfraError(f"still has {some(held, 20)}; `cascade: true` deletes them with it")
+
+    def refusals(self, item: Item[LoadBalancer], values: Obj) -> Iterator[str]:
+        if values.get("provider") and self.client.is_octavia:
+            with unless_hidden():
+                known = [provider["name"] for provider in self.client.listing("providers")]
+                if values["provider"] not in known:
+                    hint = did_you_mean(values["provider"], known) or f"; it has {some(known)}"
+                    yield f"the cloud has no provider `{values['provider']}`{hint}"
+        if item.spec.replace and values.get("vip_address") and values.get("vip_subnet"):
+            cidr = self.service.names.cidr(values["vip_subnet"])
+            if cidr and IPNetwork(values["vip_address"]) not in IPNetwork(cidr):
+                yield f"`vip_address` {values['vip_address']} is outside `vip_subnet`, which is {cidr}"
+
+    def reaches(self, item: Item[LoadBalancer], change: Difference) -> Iterator[str]:
+        for ip in self._floating_ips(item.obj) if change.action == "delete" else ():
+            yield f"deleting it detaches the floating IP {ip}, which stays allocated"
+
+    def _floating_ips(self, obj: Obj) -> list[str]:
+        with unless_hidden():
+            found = self.service.cached((FLOATING_IPS, obj["id"]), lambda: attached(self.client, obj))
+            return [floating["floating_ip_address"] for floating in found]
+        return []
 
     def removal(self, obj: Obj) -> Item[LoadBalancer]:
         return self.stand_in(obj, absent=True, cascade=True)

@@ -1,7 +1,8 @@
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Annotated, Any
 
+from netaddr import IPNetwork
 from pydantic import Field
 
 from saltinfra.core.errors import InfraError
@@ -12,21 +13,23 @@ from saltinfra.core.spec import FIXED, KEY, Spec, Wire
 from saltinfra.core.values import Address, Port, SetOf, address
 from saltinfra.octavia.all_or_nothing import additions_first
 from saltinfra.octavia.batch import Write, batched
+from saltinfra.octavia.drain_tag import DRAINED, drained_weight
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
-
-DRAINED = "salt-drained:"  # a tag, followed by the weight to go back to
-
-
-def drained_weight(member: Obj) -> int | None:
-    """The weight that a drained member had; None if it is not drained."""
-    weights = [tag.removeprefix(DRAINED) for tag in member.get("tags") or () if tag.startswith(DRAINED)]
-    return next((int(weight) for weight in weights if weight.isdecimal()), None)
+from saltinfra.octavia.providers import OVN
 
 
 def endpoint(ip: str | None, port: int | None) -> str | None:
     if ip is None or port is None:
         return None
     return f"[{address(ip)}]:{port}" if ":" in ip else f"{ip}:{port}"
+
+
+def _drain_words(member: Obj) -> str:
+    if member["weight"]:
+        return (
+            f"is not drained: it has the tag of a drain, but weight {member['weight']}, so it takes traffic"
+        )
+    return "is drained"
 
 
 class MemberOptions(Spec):
@@ -108,6 +111,35 @@ class Members(OctaviaKind[Member]):
         addresses = {key: address(obj[key]) for key in ("address", "monitor_address") if obj.get(key)}
         return super().observe(obj) | addresses | {"request_sriov": obj.get("vnic_type") == "direct"}
 
+    def desired(self, item: Item[Member]) -> Obj:
+        """A member that takes the place of a drained one starts out drained."""
+        values = super().desired(item)
+        if item.live or not self._succeeds_drained(item.name):
+            return values
+        tag = f"{DRAINED}{values.get('weight', self.shapes['weight'].default)}"
+        return values | {"weight": 0, "tags": [*values.get("tags", ()), tag]}
+
+    def _succeeds_drained(self, name: str) -> bool:
+        held = self.listing() if name in self._by_name and name in self._placed else []
+        return any(obj["name"] == name and drained_weight(obj) is not None for obj in held)
+
+    def difference(self, item: Item[Member]) -> Difference | None:
+        is_unasked_removal = item.spec.absent and not item.selected and item.live
+        return None if is_unasked_removal and self._keeps_drain(item.obj) else super().difference(item)
+
+    def _keeps_drain(self, obj: Obj) -> bool:
+        """Whether deleting the member would lose its drain, so that a later run would put it in service."""
+        heir = self._placed.get(obj["name"])
+        is_passed_on = heir and (heir.live is None or drained_weight(heir.live) is not None)
+        return drained_weight(obj) is not None and not is_passed_on
+
+    def refusals(self, item: Item[Member], values: Obj) -> Iterator[str]:
+        if self.provider == OVN and "address" in values and not values.get("subnet"):
+            subnet = self.balancer.declared.vip_subnet or (self.balancer.live or {}).get("vip_subnet_id")
+            cidr = subnet and self.service.names.cidr(subnet)
+            if cidr and IPNetwork(values["address"]) not in IPNetwork(cidr):
+                yield f"is outside the VIP's subnet, {cidr}, so the provider `ovn` needs its `subnet`"
+
     def compared(self, obj: Obj, wanted: Obj) -> tuple[Obj, Obj]:
         if drained_weight(obj) is not None:
             wanted = {key: value for key, value in wanted.items() if key != "weight"}
@@ -131,8 +163,10 @@ class Members(OctaviaKind[Member]):
             yield from self._without_hosts()
         events = list(additions_first(self, super().plan_entries()))
         events += guarded(self.path, self._plan_superseded())
+        events += self._spared()
         if self.source and self.prunes:
-            self.source.check_removals([self.stand_in(obj).name for obj in self.undeclared], len(self.live))
+            going = [self.stand_in(obj).name for obj in self.undeclared if not self._keeps_drain(obj)]
+            self.source.check_removals(going, len(self.live))
         yield from batched(self, events, self._writes) if self.client.is_octavia else events
 
     def plan_item(self, item: Item[Member]) -> Events:
@@ -144,7 +178,17 @@ class Members(OctaviaKind[Member]):
         saved = drained_weight(item.live) if item.live and not item.spec.absent else None
         if saved is not None:
             weight = item.spec.weight if item.spec.has("weight") else saved
-            yield Note("drift", item.path, "is drained", {"weight": item.obj["weight"]}, {"weight": weight})
+            yield Note(
+                "drift", item.path, _drain_words(item.obj), {"weight": item.obj["weight"]}, {"weight": weight}
+            )
+
+    def _spared(self) -> Events:
+        """The members that this run would delete if they were not drained."""
+        for obj in self.live:
+            is_surplus = obj["id"] not in self._by_id and (self.prunes or obj["name"] in self._placed)
+            if is_surplus and self._keeps_drain(obj):
+                fate = "it is not deleted until it is restored, or declared `absent`"
+                yield Note("drift", self.stand_in(obj).path, f"{_drain_words(obj)}; {fate}")
 
     def _check_half_identity(self, item: Item[Member]) -> None:
         """To delete, an address or a port alone has to agree with the name."""
@@ -160,6 +204,26 @@ class Members(OctaviaKind[Member]):
         step = super().step(item, change)
         self._writes[step] = item, change
         return step
+
+    def settle(self, item: Item[Member], change: Difference) -> Events:
+        before = item.obj
+        yield from super().settle(item, change)
+        if change.action == "update" and "weight" in change.values:
+            yield from self.drain_again([before], [item.obj])
+
+    def drain_again(self, before: list[Obj], after: list[Obj]) -> Events:
+        """A drain can land between the last read and a write, which then gives the member a weight again."""
+        in_service = {obj["id"] for obj in before if drained_weight(obj) is None}
+        for obj in after:
+            if obj["id"] in in_service and drained_weight(obj) is not None and obj["weight"]:
+                assert self.owner and self.parent
+                members = self.owner.below(self.parent, _Redrain)
+                item = members.stand_in(obj)
+                item.path = self._by_id[obj["id"]].path if obj["id"] in self._by_id else item.path
+                yield Note(
+                    "warnings", item.path, "was drained while this run wrote it, so it is drained again"
+                )
+                yield from members.steps(item)
 
     @cached_property
     def undeclared(self) -> list[Obj]:
@@ -208,3 +272,10 @@ class Members(OctaviaKind[Member]):
                 fate = "the entry is skipped"
                 del self.entries[name], self._declared[name]
             yield Note("warnings", self.path_of(name), f"the source has no host of this name; {fate}")
+
+
+class _Redrain(Members):
+    def compared(self, obj: Obj, wanted: Obj) -> tuple[Obj, Obj]:
+        """Unless it has been restored since."""
+        is_due = drained_weight(obj) is not None and obj["weight"]
+        return ({"weight": obj["weight"]}, {"weight": 0}) if is_due else ({}, {})

@@ -1,9 +1,12 @@
 """Subnets, networks, flavors and zones: what a tree refers to by name or id, and does not manage."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
+from saltinfra.core.plan import Obj
 from saltinfra.core.words import some
 from saltinfra.octavia.client import OctaviaClient
 
@@ -14,6 +17,16 @@ def is_id(reference: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", reference, re.IGNORECASE))
 
 
+@contextmanager
+def unless_hidden() -> Iterator[None]:
+    """For a read that the run can do without, if policy forbids it or the catalog has no Neutron."""
+    try:
+        yield
+    except InfraError as error:
+        if error.status != 403 and error.code != "no endpoint":
+            raise
+
+
 class Names:
     """Each is looked up once in a call. An id is taken as it is."""
 
@@ -22,6 +35,7 @@ class Names:
         self._paths = PATHS | ({} if client.is_octavia else {"flavor": "/flavors"})
         self._ids: dict[tuple[str, str], list[str]] = {}
         self._names: dict[str, str] = {}
+        self._objects: dict[str, Obj | None] = {}
 
     def id_of(self, sort: str, reference: str) -> str:
         if is_id(reference):
@@ -33,15 +47,31 @@ class Names:
             raise InfraError(f"`{reference}` fits several {sort}s, with ids {some(ids, 20)}; give an id")
         return ids[0]
 
+    def require(self, sort: str, reference: str) -> None:
+        """Look an id up too, for a write that deletes before Octavia gets to check it."""
+        if sort in self._paths and sort != "zone":
+            self._details(sort, reference)
+
+    def cidr(self, subnet: str) -> str | None:
+        return self._details("subnet", subnet).get("cidr")
+
+    def _details(self, sort: str, reference: str) -> Obj:
+        """Empty where the cloud does not show it."""
+        id = self.id_of(sort, reference)
+        if id not in self._objects:
+            with unless_hidden():
+                self._objects[id] = self._client.find(f"{self._paths[sort]}/{segment(id)}")
+        found = self._objects.setdefault(id, {})
+        if found is None:
+            raise InfraError(f"there is no {sort} `{reference}`", Failure.MISSING)
+        return found
+
     def name_of(self, sort: str, id: str) -> str:
         """The id itself, unless the object has a name that finds it alone."""
         if is_id(id) and id not in self._names:
-            try:
+            name = None
+            with unless_hidden():
                 name = (self._client.find(f"{self._paths[sort]}/{segment(id)}") or {}).get("name")
-            except InfraError as error:
-                if error.status != 403 and error.code != "no endpoint":
-                    raise
-                name = None
             self._names[id] = name if name and self._called(sort, name) == [id] else id
         return self._names.get(id, id)
 

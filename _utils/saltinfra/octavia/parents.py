@@ -19,6 +19,8 @@ def with_parents(service: Octavia, noun: str, name: str, arguments: Obj) -> Obj:
     line: list[Any] = service.lineage(noun)
     arguments = dict(arguments)
     for kind in line[:-1]:
+        if "" in (arguments.get(kind.noun), arguments.get(f"{kind.noun}_id")):
+            raise InfraError(f"`{kind.noun}` is empty; give its name or id")
         if (id := arguments.pop(f"{kind.noun}_id", None)) is not None:
             if arguments.get(kind.noun) not in (None, id):
                 raise InfraError(f"give `{kind.noun}` or `{kind.noun}_id`, not both")

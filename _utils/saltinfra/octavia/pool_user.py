@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Events, Failed, Obj, Step
+from saltinfra.core.plan import Events, Failed, Obj
 from saltinfra.octavia.all_or_nothing import filled, goes_ahead
 from saltinfra.octavia.kind import E, OctaviaKind
 
@@ -81,14 +81,17 @@ class PoolUser(OctaviaKind[E]):
                 event.gives = [*event.gives, *held.get(event.path, ())]
             yield event
 
-    def step(self, item: Item[E], change: Difference) -> Step:
+    def diverts(self, item: Item[E]) -> bool:
+        """Whether the requests that it would send to a new pool are being served elsewhere."""
+        return bool(item.live and (held := self.held_pool(item.live)) and held.live)
+
+    def prerequisites(self, item: Item[E], change: Difference) -> list[Hashable]:
         """Traffic leaves a pool only once the next one has its members."""
-        step = super().step(item, change)
         reference = change.values.get(self.pool_key)
-        if reference and item.live and (held := self.held_pool(item.live)) and held.live:
-            path = self.pools.find(reference).path
-            step.needs += [filled((*path, "members")), goes_ahead(path)]
-        return step
+        if not (reference and self.diverts(item)):
+            return []
+        path = self.pools.find(reference).path
+        return [filled((*path, "members")), goes_ahead(path)]
 
     def uses(self, item: Item[E], change: Difference) -> Iterable[Item[Any]]:
         reference = change.values.get(self.pool_key)

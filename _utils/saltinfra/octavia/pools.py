@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,14 +10,14 @@ from saltinfra.core.plan import Events, Obj, Path, Step
 from saltinfra.core.spec import FIXED, LOCAL, Spec, declared_twice
 from saltinfra.core.values import Address
 from saltinfra.octavia.all_or_nothing import all_or_nothing
-from saltinfra.octavia.healthmonitors import HealthMonitor, HealthMonitors
+from saltinfra.octavia.healthmonitors import DATAGRAMS, HealthMonitor, HealthMonitors
 from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listener, Listeners
 from saltinfra.octavia.members import Member, Members, MembersFrom, endpoint
 from saltinfra.octavia.parents import search
 from saltinfra.octavia.pool_user import after_run, check_protocols
-from saltinfra.octavia.tls import Tls, with_stock, without_stock
+from saltinfra.octavia.tls import Tls, cipher_refusals, with_stock, without_stock
 
 if TYPE_CHECKING:
     from saltinfra.octavia.service import Octavia
@@ -152,6 +153,29 @@ class Pools(OctaviaKind[Pool]):
             for listener in self.listeners.remaining:
                 if listener.live and not self.listeners.must_replace(listener):
                     self._check_unused(item, self.listeners.below(listener, L7Policies))
+
+    def refusals(self, item: Item[Pool], values: Obj) -> Iterator[str]:
+        protocol, persistence = after_run(item, "protocol"), values.get("session_persistence") or {}
+        if protocol in DATAGRAMS and persistence.get("type", "SOURCE_IP") != "SOURCE_IP":
+            yield f"the only session persistence of a {protocol} pool is SOURCE_IP"
+        for key in "persistence_timeout", "persistence_granularity":
+            if persistence.get(key) and protocol not in DATAGRAMS:
+                yield f"`{key}` is only for UDP and SCTP pools"
+        if odd := re.search(r'[\x00-\x20"(),/:-@[-\]{}\x7f]', persistence.get("cookie_name", "")):
+            yield f"`cookie_name` cannot hold {odd[0]!r}"
+        lacks_authority = after_run(item, "crl_container_ref") and not after_run(item, "ca_tls_container_ref")
+        if lacks_authority and values.keys() & {"crl_container_ref", "ca_tls_container_ref"}:
+            yield "`crl_container_ref` takes `ca_tls_container_ref`"
+        yield from cipher_refusals(values)
+
+    def reaches(self, item: Item[Pool], change: Difference) -> Iterator[str]:
+        if change.action != "delete" or self.balancer.spec.absent:
+            return
+        pool = self.with_id(item.obj["id"])
+        for listener in self.listeners.remaining if self.goes(pool) else ():
+            is_left = not listener.spec.has("default_pool") and not self.listeners.must_replace(listener)
+            if is_left and listener.live and self.listeners.held_pool(listener.live) is pool:
+                yield f"the listener `{listener.name}` is left without a default pool"
 
     def _check_unused(self, item: Item[Pool], policies: L7Policies) -> None:
         pool = self.with_id(item.obj["id"])

@@ -1,5 +1,7 @@
 """The TLS settings that listeners and pools share."""
 
+import re
+from collections.abc import Iterator
 from typing import Literal
 
 from saltinfra.core.plan import Obj
@@ -25,6 +27,11 @@ class Tls(Spec):
     """`[]` restores Octavia's stock versions, 1.2 and 1.3."""
     alpn_protocols: Words[Literal["h2", "http/1.1", "http/1.0"]] = []
     """Most preferred first. `[]` restores all three."""
+
+
+def cipher_refusals(values: Obj) -> Iterator[str]:
+    if odd := re.search(r"[^A-Za-z0-9+!:@=_.-]", values.get("tls_ciphers") or ""):
+        yield f"`tls_ciphers` cannot hold {odd[0]!r}; put colons between the ciphers"
 
 
 def with_stock(values: Obj, uses_tls: bool) -> Obj:

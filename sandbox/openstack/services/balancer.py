@@ -37,13 +37,14 @@ class Octavia:
         from octavia.api import app
         from oslo_config import cfg
 
-        from sandbox.openstack.services import database, drivers
+        from sandbox.openstack.services import database, drivers, ovn
 
         self.conf = cfg.CONF
         self.lock = threading.Lock()  # in place of the row locks that SQLite lacks
         self.tokens = TokenCache()
         self.database = database
         drivers.install(folder, neutron)
+        ovn.install()
         self.app = app.setup_app(argv=["octavia", "--config-file", _configure(folder, keystone, password)])
         database.create()
 
@@ -129,7 +130,10 @@ def _configure(folder: Path, keystone: str, password: str) -> str:
         "DEFAULT": {"host": "sandbox", "transport_url": "fake://", "use_stderr": True},
         "oslo_messaging": {"topic": "sandbox"},
         "database": {"connection": f"sqlite:///{folder}/octavia.db", "sqlite_synchronous": False},
-        "api_settings": {"auth_strategy": "keystone"},
+        "api_settings": {
+            "auth_strategy": "keystone",
+            "enabled_provider_drivers": "amphora:Real,ovn:Stand-in",
+        },
         "keystone_authtoken": {
             "auth_type": "password",
             "auth_url": f"{keystone}/v3",
