@@ -1,6 +1,7 @@
 """What Octavia or its provider would refuse fails in the preview. `ovn` is the sandbox's stand-in."""
 
 import pytest
+from salt.exceptions import CommandExecutionError
 
 from saltinfra.octavia.client import OctaviaClient
 from sandbox.openstack import ApiError
@@ -154,9 +155,7 @@ def test_an_empty_name_does_not_find_an_object_without_a_name(octavia, project):
     octavia.apply(web({}))
     project.put(f"pools/{only(project, 'pools')['id']}", {"pool": {"name": ""}})
     project.settle(only(project, "loadbalancers")["id"])
-    for call, keys in [
-        (("create_member", "m"), member(1, pool="")),
-        (("wait_healthy", "", 0), {}),
-    ]:
-        (error,) = octavia.call(*call, **keys)["errors"]
-        assert ("is empty" in error["comment"], project.tap.writes) == (True, [])
+    with pytest.raises(CommandExecutionError, match="`pool` is empty"):
+        octavia.call("create_member", "m", **member(1, pool=""))
+    assert project.tap.writes == []
+    assert "`pool` is empty" in octavia.call("wait_healthy", "", 0)["errors"][0]["comment"]

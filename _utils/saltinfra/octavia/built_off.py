@@ -5,6 +5,7 @@ many requests, and a listener without its policies would serve what they reject.
 """
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -99,14 +100,14 @@ class BuiltOff(PoolUser[E]):
     def _switch(self, item: Item[E], action: str, needs: list[Hashable]) -> Step:
         is_building, held = action == SWITCH_OFF, item.live or {}
         is_up = not is_building and item.spec.admin_state_up
-        was_up = bool(held.get("admin_state_up")) and (is_building or _is_building(held))
-        if is_up != was_up:
-            change = Difference(
-                item.path, self.noun, action, {"admin_state_up": was_up}, {"admin_state_up": is_up}
-            )
-        else:
-            old, new = ({"tags": _tags(held, is_marked)} for is_marked in (not is_building, is_building))
-            change = Difference(item.path, self.noun, "update", old, new)
+        is_resumed = _is_building(held)
+        was_up = bool(held.get("admin_state_up")) and (is_building or is_resumed)
+        old: Obj = {"admin_state_up": was_up} if is_up != was_up else {}
+        new: Obj = {"admin_state_up": is_up} if old else {}
+        verb = action if old else "update"
+        if is_resumed or not old:  # otherwise the tag comes and goes within the run
+            old["tags"], new["tags"] = _tags(held, not is_building), _tags(held, is_building)
+        change = Difference(item.path, self.noun, verb, old, new)
 
         def write() -> None:
             url = self.url_of(item.obj)
@@ -117,9 +118,9 @@ class BuiltOff(PoolUser[E]):
             held = self.client.get(self.url_of(item.obj))
             is_marked_wrongly = "tags" in held and _is_building(held) != is_building
             if held["admin_state_up"] != is_up or is_marked_wrongly:
-                yield self._switch(item, action, [])
+                yield replace(step)
 
-        return Step(
+        step = Step(
             (*item.path, "admin_state_up"),
             [change],
             write,
@@ -129,6 +130,7 @@ class BuiltOff(PoolUser[E]):
             needs=needs,
             lane=self.balancer.path,
         )
+        return step
 
 
 def whole(path: Path) -> Hashable:
