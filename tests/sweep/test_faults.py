@@ -1,157 +1,177 @@
-"""A fault at each request in turn. `make test` tries a seeded sample of the requests; `make sweep` all."""
+"""A fault at each request in turn. `make test` tries a seeded sample of the requests; `make sweep` all.
 
-import itertools
+One scenario or fault alone: `pytest tests/sweep --whole-sweep -k "images and sigint"`.
+"""
+
 import json
 import random
 import re
+import signal
 import subprocess
 import threading
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
-from urllib3.connectionpool import HTTPConnectionPool
 
+from saltinfra.core.errors import IN_DOUBT
 from sandbox import tap
-from sandbox.salt import Minion
-from sandbox.server import free_port
+from tests.fixtures.holdings.naming import Audit
+from tests.sweep.faults import FAULTS, LONGEST, WRITES_ONLY, Target, forked, requests_ended, sort_of
+from tests.sweep.stages import SCENARIOS, OctaviaStage, stage_class
 
-FAULTS = {
-    "reply lost": lambda server: tap.lose_reply,
-    "500 after the write": lambda server: tap.answer(server.error(500), after_write=True),
-    "503 or throttling": lambda server: tap.answer(server.error(503)),
-    "body cut short": lambda server: tap.cut_short,
-}
-CLEAN_RUNS = {}
+OCTAVIA = [name for name in SCENARIOS if stage_class(name) is OctaviaStage]
+NOTHING_SENT = re.compile(r"not attempted|interrupted by \w+ before [^;(]*$")
+OWN_NOTE = re.compile(r"\w+ salt-")  # what the suite leaves on the server for its next run
+SAMPLED_OCTAVIA = ["octavia_batches", "octavia_policies"]
 
 
-def sort_of(request):
-    """The same from run to run, although ids differ."""
-    path = re.sub(r"(?<=/)([0-9a-f-]{32,}|\d+)(?=/|$)|(?<=nodes/)\w+|(?<=machines/)\w+", "ID", request.path)
-    return request.method, path, request.action
+def pytest_generate_tests(metafunc):
+    """The sample shares the faults out among a few of Octavia's scenarios, which are the costly ones."""
+    if "scenario" not in metafunc.fixturenames or metafunc.definition.get_closest_marker("parametrize"):
+        return
+    has_fault = "fault" in metafunc.fixturenames
+    cases = [
+        pytest.param(
+            *((name, fault) if has_fault else (name,)),
+            marks=[pytest.mark.xdist_group("openstack")] * (name in OCTAVIA),  # so that one worker starts it
+        )
+        for name in SCENARIOS
+        for number, fault in enumerate(FAULTS if has_fault else [None])
+        if metafunc.config.getoption("whole_sweep")
+        or name not in OCTAVIA
+        or name == SAMPLED_OCTAVIA[number % len(SAMPLED_OCTAVIA)]
+    ]
+    metafunc.parametrize(["scenario", "fault"] if has_fault else ["scenario"], cases)
 
 
-def outcome(server, service):
-    return server.inventory(), without_addresses(service.call("export"))
+@cache
+def clean_run(stage):
+    """What a run without faults sends and leaves. Of repeated polls, only the first is a target."""
+    stage.reset()
+    before, report = stage.look(), stage.apply()
+    requests, audit = list(stage.tap.requests), Audit(before, stage.look(), report)
+    assert (report["errors"], audit.unreported, audit.unmade) == ([], [], [])
+    stage.tap.clear()
+    again = stage.apply()
+    assert (again["errors"], again["changes"], stage.tap.writes) == ([], [], [])
+    seen, targets, last = Counter(), [], None
+    for place, request in enumerate(requests):
+        sort = sort_of(request)
+        if request.is_write or request.target + request.action != last:
+            targets.append(Target(place, sort, seen[sort], request.is_write))
+        seen[sort] += 1
+        last = request.target + request.action
+    targets = list(filter(stage.is_swept, targets))
+    return SimpleNamespace(targets=targets, before=before, outcome=stage.outcome(), recoveries={})
 
 
-def without_addresses(tree):
-    """Those that the server picks differ from run to run."""
-    return re.sub(r'"vip_address": "[^"]*"', "", json.dumps(tree, sort_keys=True))
+def check_report(stage, report):
+    """It names no change that was not made, and names each one that was, if only as being in doubt."""
+    errors = report["errors"]
+    assert not any("unexpected" in error["comment"] for error in errors), errors
+    doubts = [error for error in errors if not NOTHING_SENT.match(error["comment"])]
+    audit = Audit(clean_run(stage).before, stage.look(), report, doubts=doubts)
+    assert not audit.unmade, f"reported, but not made: {audit.unmade}"
+    unreported = [line for line in audit.unreported if not OWN_NOTE.match(line)]
+    assert not unreported, f"made, but not reported: {unreported}; {[it['comment'] for it in doubts]}"
 
 
-def clean_run(scenario):
-    """What a run without faults sends, as (place, sort, how many of that sort came before), and leaves."""
-    if scenario.key not in CLEAN_RUNS:
-        with scenario.started() as (server, service):
-            report = service.apply(scenario.after)
-            assert report["errors"] == []
-            assert {"create", "update", "delete"} <= {change["action"] for change in report["changes"]}
-            seen, targets, last = Counter(), [], None
-            for place, request in enumerate(server.tap.requests):
-                sort = sort_of(request)
-                if (
-                    request.is_write or request.target + request.action != last
-                ):  # of repeated polls, the first
-                    targets.append(SimpleNamespace(place=place, sort=sort, skip=seen[sort], request=request))
-                seen[sort] += 1
-                last = request.target + request.action
-            CLEAN_RUNS[scenario.key] = SimpleNamespace(targets=targets, outcome=outcome(server, service))
-    return CLEAN_RUNS[scenario.key]
+def recovery(stage):
+    """One more run leaves what a run without faults does: all that is declared, once, and all the rest."""
+    stage.tap.clear()
+    report = stage.apply()
+    assert report["errors"] == []
+    held, wanted = stage.outcome(), clean_run(stage).outcome
+    excess, lacking = list(held - wanted), list(wanted - held)
+    assert not (excess or lacking), f"in excess: {excess}; lacking: {lacking}"
+    return report["changes"]
 
 
-@contextmanager
-def refused_at(place):
-    """That request goes to a port on which nothing listens."""
-    send, count = HTTPConnectionPool._make_request, itertools.count()
-
-    def misdirected(pool, connection, *args, **kwargs):
-        if next(count) == place:
-            connection.close()
-            connection.port = free_port()
-        return send(pool, connection, *args, **kwargs)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(HTTPConnectionPool, "_make_request", misdirected)
-        yield
+def check_recovery(stage, report):
+    """The server is the suite's only state, so one recovery stands for all that start from the same."""
+    known = clean_run(stage).recoveries
+    state = frozenset(stage.outcome().items()) if stage.shows_all else object()
+    if state not in known:
+        known[state] = recovery(stage)
+    left = known[state]
+    assert [change for change in report["changes"] if change in left] == [], "reported, but made later"
+    assert report["errors"] or not left, f"a success, with {left} still to do"
 
 
-def start_apply(scenario, server, folder):
-    minion = Minion(folder, {scenario.key: server.settings})
-    minion.set_pillar({scenario.key: scenario.after})
-    command = minion.command("--out=json", f"{scenario.module}.apply")
-    return subprocess.Popen(command, env=minion.environ, stdout=subprocess.PIPE, text=True)
+def trial(stage, fault, target):
+    stage.reset()
+    report = fault(stage, target)
+    assert not (stage.tap.unspent and target.is_write), "the fault met no request"
+    if report:
+        check_report(stage, report)
+        check_recovery(stage, report)
+    else:
+        recovery(stage)
 
 
-def faulty_run(scenario, server, service, fault, target, folder):
-    """The run's report; None if it was killed."""
-
-    def inject(fault):
-        server.tap.inject(fault, when=lambda request: sort_of(request) == target.sort, skip=target.skip)
-
-    if fault == "connection refused":
-        with refused_at(target.place):
-            return service.apply(scenario.after)
-    if fault == "process killed":
-        inject(lambda forward: (forward(), process.kill())[0])
-        with start_apply(scenario, server, folder) as process:
-            process.communicate()
-        return None
-    inject(FAULTS[fault](server))
-    return service.apply(scenario.after)
-
-
-def trial(scenario, fault, target, folder):
-    with scenario.started() as (server, service):
-        report = faulty_run(scenario, server, service, fault, target, folder)
-        assert not (server.tap.unspent and target.request.is_write), "the fault met no request"
-        server.tap.clear()
-        if report:
-            assert not any("unexpected" in error["comment"] for error in report["errors"]), report["errors"]
-            left = service.plan(scenario.after)["changes"]
-            assert [change for change in report["changes"] if change in left] == [], "reported, but not made"
-            assert report["errors"] or not left, f"a success, with {left} still to do"
-        assert service.apply(scenario.after)["errors"] == []
-        service.unchanged(scenario.after)
-        assert outcome(server, service) == clean_run(scenario).outcome
-
-
-@pytest.mark.parametrize("fault", [*FAULTS, "connection refused", "process killed"])
-def test_one_more_run_recovers(scenario, fault, tmp_path, pytestconfig):
-    targets = clean_run(scenario).targets
+def test_one_more_run_recovers(stage, fault, pytestconfig):
+    targets = clean_run(stage).targets
+    writes = [target for target in targets if target.is_write]
+    if fault in WRITES_ONLY:
+        targets = writes
     if not pytestconfig.getoption("whole_sweep"):
-        writes = [target for target in targets if target.request.is_write]
-        is_slow = scenario.key == "octavia" or fault == "process killed"
-        draw = random.Random(f"{scenario.key} {fault}")
-        targets = [draw.choice(writes)] if is_slow else [*draw.sample(writes, 2), draw.choice(targets)]
+        draw = random.Random(f"{stage.name} {fault}")
+        targets = [draw.choice(writes), *draw.sample(targets, stage.name not in OCTAVIA)]
     failures = []
     for target in targets:
         try:
-            trial(scenario, fault, target, tmp_path)
+            trial(stage, FAULTS[fault], target)
         except AssertionError as failure:
-            failures.append(f"{' '.join(target.sort)} #{target.skip + 1}: {failure}")
-    print(f"{scenario.key}, {fault}: {len(targets)} trials")
+            failures.append(f"{target}: {str(failure).partition(chr(10) + 'assert')[0]}")
+    print(f"{stage.name}, {fault}: {len(targets)} trials")
     assert not failures, "\n\n".join(failures)
 
 
-def test_two_applies_at_once_leave_no_duplicate(scenario, tmp_path):
-    clean = clean_run(scenario)
-    with scenario.started() as (server, service):
-        # Neither writes until both have planned: each may send one write at a time.
-        server.settings = server.settings | {"concurrency": 1}
-        both = threading.Barrier(2)
+def test_two_applies_at_once_leave_no_duplicate(stage):
+    clean_run(stage)
+    stage.reset()
+    both = threading.Barrier(2)
 
-        def meet():
-            with suppress(threading.BrokenBarrierError):
-                both.wait(60)
+    def meet():
+        with suppress(threading.BrokenBarrierError):
+            both.wait(LONGEST)
 
-        server.tap.inject(tap.before(meet), when=lambda request: request.is_write, times=2)
-        processes = [start_apply(scenario, server, tmp_path / name) for name in "ab"]
-        for process in processes:
-            errors = json.loads(process.communicate()[0])["local"]["errors"]
-            assert not any("unexpected" in error["comment"] for error in errors), errors
-        assert not both.broken
-        assert service.apply(scenario.after)["errors"] == []
-        service.unchanged(scenario.after)
-        assert outcome(server, service) == clean.outcome
+    def apply():
+        return stage.apply(concurrency=1)
+
+    # Neither writes until both have planned, as each may send one write at a time.
+    stage.tap.inject(tap.before(meet), when=lambda request: request.is_write, times=2)
+    with requests_ended(), forked(apply) as (_, first), forked(apply) as (_, second):
+        errors = first()["errors"] + second()["errors"]
+    assert not any("unexpected" in error["comment"] for error in errors), errors
+    assert not both.broken
+    recovery(stage)
+
+
+@pytest.mark.parametrize("scenario", ["address_pool"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["sigint", "sigkill"])
+def test_a_signal_to_salt_call_itself(stage, number, minion):
+    """The other trials fork a Salt that is already loaded."""
+    target = next(target for target in clean_run(stage).targets if target.is_write)
+    stage.reset()
+    minion.configure(**{stage.key: stage.settings | {"concurrency": 1}})
+    minion.set_pillar(stage.after)
+
+    def never_answered(forward):
+        forward()
+        process.send_signal(number)
+        process.wait(LONGEST)
+
+    target.inject(stage, never_answered)
+    command = minion.command("--out=json", stage.function)
+    with subprocess.Popen(command, env=minion.environ, stdout=subprocess.PIPE, text=True) as process:
+        printed = process.stdout.read()
+    assert (process.returncode != 0, len(stage.tap.writes)) == (True, 1)
+    if number == signal.SIGINT:
+        report = json.loads(printed)["local"]
+        assert IN_DOUBT in str(report["errors"])
+        check_report(stage, report)
+    recovery(stage)
