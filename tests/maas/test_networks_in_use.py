@@ -309,3 +309,19 @@ def test_a_deletion_that_only_a_proxy_answered_is_not_reported(region, maas, app
     maas.tap.inject(tap.answer(Reply(204, b"")), lambda request: request.is_write, times=9)
     report = region.apply(declared)
     assert (report["changes"], "MAAS still has it" in report["errors"][0]["comment"]) == ([], True)
+
+
+def test_dhcp_is_not_given_up_for_a_relay_that_maas_would_refuse(region, maas, apps):
+    def vlans(declared):
+        return tree(fabrics={"fabric-0": {"vlans": declared}})
+
+    region.converge(vlans({30: {"relay_vlan": 40}}))
+    assert "relays DHCP itself" in "".join(region.refused(vlans({0: {"relay_vlan": 30}})).values())
+    region.converge(vlans({0: {"relay_vlan": 30}, 30: {"relay_vlan": None}}))
+    assert maas.get("fabrics/0/vlans/0/")["relay_vlan"]["vid"] == 30
+
+
+def test_the_old_function_that_moves_a_subnet_returns_the_warning(region, apps):
+    region.converge(tree(interfaces={"eth1": {"ip": "10.30.0.11"}}))
+    result = region.call("create_subnet", cidr=APPS, vlan=40, update=True)
+    assert "eth1 of web01" in result["warnings"][0]

@@ -34,10 +34,17 @@ def _name(call: Call, table: Table[Any], row: Fabric | Space, pattern: str) -> s
     return name
 
 
+def _words(call: Call, field: str, current: str = "") -> str:
+    text = call.form.get(field, current)
+    if text and not re.fullmatch(r"\w[ \w-]*", text):
+        raise invalid(field, "Enter a valid value.")
+    return text
+
+
 def _fabric_values(call: Call, fabric: Fabric) -> Json:
     return {
         "name": _name(call, call.region.fabrics, fabric, r"[\w-]+"),
-        "class_type": call.form.get("class_type") or fabric.class_type,
+        "class_type": _words(call, "class_type") or fabric.class_type,
     }
 
 
@@ -147,7 +154,7 @@ def _save_vlan(call: Call, vlan: Vlan) -> Vlan:
     dhcp = _dhcp_values(region, errors, vlan)
     if vlan.fabric.vlan(errors.checked(vid)) not in (None, vlan):
         raise invalid("__all__", "A VLAN with the specified VID already exists in the destination fabric.")
-    name = call.form.get("name", vlan.name) or None
+    name = _words(call, "name", vlan.name or "") or None
     return region.vlans.save(vlan, vid=vid, mtu=mtu, space=space, name=name, **dhcp)
 
 
@@ -226,7 +233,7 @@ def read_space(call: Call, key: str) -> Json:
 def save_space(call: Call, key: str | None = None) -> Json:
     spaces = call.region.spaces
     space = spaces.lookup(key) if key else Space()
-    name = _name(call, spaces, space, r"[ \w-]+")
+    name = _name(call, spaces, space, r"[\w-]+")
     spaces.save(space, name=name, description=call.form.get("description", space.description).strip())
     return _space_json(call.region, space)
 

@@ -49,8 +49,8 @@ class Departures:
             listed = next((fabric for fabric in self._fabrics.live if fabric["id"] == id), None)
             if not self._fabrics.may_vanish(id) or (listed and self._fabrics.goes(self._fabrics.with_id(id))):
                 continue
-            vids = some(sorted(vlan["vid"] for vlan in listed["vlans"]), 50) if listed else ""
-            vlans = f" and its VLANs {vids}" if vids else ""
+            vids = sorted(vlan["vid"] for vlan in listed["vlans"]) if listed else [0]
+            vlans = f" and its VLAN{'s' * (len(vids) > 1)} {some(vids, 50)}"
             yield Note(
                 "warnings",
                 path,

@@ -128,7 +128,5 @@ def _undeclared(spec: Interface, entry: Obj) -> Obj:
         or any(link.subnet or link.ip for link in spec.declared_links or ())
     ):
         declared |= {"fabric", "vlan"}
-    other_type = {"bond": "bridge_", "bridge": "bond_", "vlan": ("bond_", "bridge_")}.get(spec.type or "", ())
-    return {
-        key: value for key, value in entry.items() if key not in declared and not key.startswith(other_type)
-    }
+    foreign = tuple(f"{type}_" for type in ENCLOSING if spec.type not in (None, type))
+    return {key: value for key, value in entry.items() if key not in declared and not key.startswith(foreign)}

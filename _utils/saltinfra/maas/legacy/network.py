@@ -81,7 +81,7 @@ def save_fabric(call: "Call", name: Any, keys: Obj, update: Any) -> Obj:
     saved = _save(call, "fabric", name, keys, update, f"Fabric {name}")
     if "error" in saved:
         return saved
-    return {"new" if flag("update", update) else "changes": saved["new"], "result": True}
+    return {"new" if flag("update", update) else "changes": saved.pop("new"), "result": True} | saved
 
 
 def save_vlan(call: "Call", vid: Any, keys: Obj, update: Any) -> Obj:
@@ -135,7 +135,8 @@ def _save(call: "Call", noun: str, key: Any, keys: Obj, update: Any, subject: st
 def _answer(report: Obj, subject: str, done: str) -> Obj:
     if report["errors"]:
         return refusal(report, f"{subject} {'was only partly' if report['changes'] else 'was not'} {done}")
-    return {"new": outcome(report, subject, done)}
+    warnings = [note["comment"] for note in report["warnings"]]
+    return {"new": outcome(report, subject, done)} | ({"warnings": warnings} if warnings else {})
 
 
 def _found(collection: Kind[Any, Any], reference: Any, field: str | None) -> Any:

@@ -62,7 +62,7 @@ class Dhcp:
             needs += self._dynamic_ranges()
         if new.get("relay_vlan"):
             vlans, target = self._relay_target(new["relay_vlan"])
-            needs += [vlans.path[:-1], target.path]
+            needs += [vlans.path[:-1], target.path, ("dhcp", target.path)]
         old_relay = (self.vlan.live or {}).get("relay_vlan")
         yield Step(
             self.vlan.path,
@@ -85,6 +85,11 @@ class Dhcp:
             raise InfraError(f"{primary} cannot be both the primary and the secondary rack")
         if after["dhcp"] and after["relay_vlan"]:
             raise InfraError("a VLAN serves DHCP or relays it, not both; set `dhcp: false`")
+        if new.get("relay_vlan"):  # DHCP is turned off first, so a refusal would leave the VLAN without any
+            target = self._relay_target(new["relay_vlan"])[1]
+            is_declared = target.selected and (target.spec.has("relay_vlan") or target.spec.dhcp)
+            if target.spec.relay_vlan if is_declared else (target.live or {}).get("relay_vlan"):
+                raise InfraError(f"{new['relay_vlan']} relays DHCP itself; name the VLAN that serves it")
         for rack in filter(None, map(new.get, RACK_KEYS)):
             if absence := self._absence(rack):
                 lacks_range = new.get("dhcp") and not any(self.maas.subnets.dynamic_ranges_on(self.vlan))

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from saltinfra.maas.service import Maas
 
 MOST_NAMED = 50
+DEPENDENTS = {"static_route": "static routes", "reserved_ip": "reserved IPs", "dhcp_snippet": "DHCP snippets"}
 Judge = Callable[[Item[Any], Change], Iterator[str]]  # yields warnings, and raises to stop the change
 
 
@@ -125,7 +126,7 @@ class Reach:
         ranges = subnets.below(item, IpRanges).live
         yield from _said("MAAS deletes its ranges {}", map(_bounds, ranges))
         yield from _said("MAAS releases the addresses {}", self._reservations(item).values())
-        for noun in ("static_route", "reserved_ip", "dhcp_snippet"):
+        for noun in DEPENDENTS:
             yield from self._dependents(noun, item.obj, ("subnet", "source", "destination"))
 
     def _subnet_renumbered(self, item: Item[Any], network: IPNetwork) -> Iterator[str]:
@@ -220,9 +221,9 @@ class Reach:
         except InfraError as error:
             if error.fatal:
                 raise
-            yield f"MAAS deletes its {kind.words}s with it, and could not list them: {error}"
+            yield f"MAAS deletes its {DEPENDENTS[noun]} with it, and could not list them: {error}"
         else:
-            yield from _said(f"MAAS deletes the {kind.words}s {{}} with it", names)
+            yield from _said(f"MAAS deletes the {DEPENDENTS[noun]} {{}} with it", names)
 
     def _left_in_place(self, noun: str, obj: Obj, fields: tuple[str, ...]) -> list[Obj]:
         """The objects of that kind that refer to `obj`, and that this run does not write."""
