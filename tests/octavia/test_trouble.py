@@ -138,7 +138,7 @@ def test_a_run_removes_its_own_twin(octavia, project):
         older[collection] = project.post(collection, {collection[:-1]: body})["id"]
         settle(project)
 
-    body = {"name": "site", "vip_subnet_id": SUBNET_ID}
+    body = {"name": "site", "vip_subnet_id": SUBNET_ID, "listeners": [HTTP]}
     project.tap.inject(tap.before(lambda: rival("loadbalancers", body)), is_write)
     reports = [octavia.apply(site())]
     pool = POOL | {"name": "web", "loadbalancer_id": older["loadbalancers"]}

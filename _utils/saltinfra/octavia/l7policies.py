@@ -124,7 +124,7 @@ class L7Policies(BuiltOff[L7Policy]):
                 yield f"`{key}` cannot hold a space or a control character; write a space as %20"
 
     def reaches(self, item: Item[L7Policy], change: Difference) -> Iterator[str]:
-        if "position" in change.values or change.action == "delete":
+        if "position" in change.values or (change.action == "delete" and self.is_old(item)):
             places = enumerate(self._wanted_order, 1)
             shifted = [each for at, each in places if each.live and each.live["position"] != at]
             if names := [f"`{each.name}`" for each in shifted if each not in self._moves]:

@@ -149,7 +149,7 @@ class Pools(OctaviaKind[Pool]):
 
     def check(self, item: Item[Pool], change: Difference) -> None:
         super().check(item, change)
-        if change.action == "delete" and not self.balancer.spec.absent:
+        if change.action == "delete" and self.is_old(item) and not self.balancer.spec.absent:
             for listener in self.listeners.remaining:
                 if listener.live and not self.listeners.must_replace(listener):
                     self._check_unused(item, self.listeners.below(listener, L7Policies))
@@ -169,7 +169,7 @@ class Pools(OctaviaKind[Pool]):
         yield from cipher_refusals(values)
 
     def reaches(self, item: Item[Pool], change: Difference) -> Iterator[str]:
-        if change.action != "delete" or self.balancer.spec.absent:
+        if change.action != "delete" or not self.is_old(item) or self.balancer.spec.absent:
             return
         pool = self.with_id(item.obj["id"])
         for listener in self.listeners.remaining if self.goes(pool) else ():
