@@ -59,6 +59,17 @@ def test_a_new_ttl_alone_keeps_every_address(region, maas, ttl):
     assert (held(maas), maas.get("dnsresources/1/")["address_ttl"]) == ({"web.maas": addresses}, 300)
 
 
+def test_a_new_ttl_keeps_an_address_that_was_added_since_the_plan(region, maas, simulated_clock):
+    maas.post("dnsresources/", fqdn="web.maas", ip_addresses="10.20.0.5")
+    rival = tap.before(lambda: maas.put("dnsresources/1/", ip_addresses="10.20.0.5 10.20.0.6"))
+    maas.tap.inject(rival, when=lambda request: request.path.endswith("/dnsresources/1/"))
+    assert region.apply(zone({"web": {"ttl": 60}}))["errors"] == []
+    assert (held(maas), maas.get("dnsresources/1/")["address_ttl"]) == (
+        {"web.maas": ["10.20.0.5", "10.20.0.6"]},
+        60,
+    )
+
+
 def test_a_dropped_address_is_released_after_the_new_one_is_held(region, maas):
     region.converge(zone({"www": {"A": "10.20.0.50"}}))
     result = region.state("dns_record_present", "www", A="10.20.0.51")

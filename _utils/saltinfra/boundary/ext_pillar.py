@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
@@ -18,6 +17,7 @@ from pydantic import Field
 from saltinfra.boundary.call import Call
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
+from saltinfra.core.link import in_thread
 from saltinfra.core.plan import Obj, dotted
 from saltinfra.core.reading import Reader, plain
 from saltinfra.core.spec import Spec
@@ -116,20 +116,6 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
-def _in_thread(work: Callable[[], Any]) -> futures.Future[Any]:
-    """Unlike an executor's, this thread does not keep the process from ending."""
-    result: futures.Future[Any] = futures.Future()
-
-    def attempt() -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    return result
-
-
 class Lookup:
     """One render's reads. Salt's cache holds what MAAS said of the region, which serves any pool."""
 
@@ -216,7 +202,7 @@ class Lookup:
             raise InfraError(outage["value"])
         time_left = max(0, self._deadline - clock.now())
         try:
-            return _in_thread(work).result(time_left)
+            return in_thread(work).result(time_left)
         except futures.TimeoutError:
             message = self._too_slow()
             if time_left < self._options.timeout / 2:  # it was spent in the queue, which is no outage
@@ -232,7 +218,7 @@ class Lookup:
         self._lock_file.parent.mkdir(parents=True, exist_ok=True)
         file = self._lock_file.open("w")
         # Waiters that block are served in turn. Ones that poll can lose to every newcomer.
-        turn = _in_thread(partial(fcntl.flock, file, fcntl.LOCK_EX))
+        turn = in_thread(partial(fcntl.flock, file, fcntl.LOCK_EX))
         try:
             if not futures.wait([turn], max(0, self._deadline - clock.now())).done:
                 raise InfraError(f"{self._too_slow()}, as other renders were ahead of this one")

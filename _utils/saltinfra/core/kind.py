@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar
 
 from saltinfra.core.collection import Collection, E, Item, S, released
@@ -151,8 +152,8 @@ class Kind(Collection[S, E]):
                     f" {some((item.name for item in removals), 200)}"
                 )
             yield from (Resource(item.path, self.noun) for item in removals)
-        for item in removals:
-            yield from guarded(item.path, self.steps(item), gives=[item.path])
+        for item in removals:  # `map` is lazy, so that `steps` fails inside the guard
+            yield from guarded(item.path, chain.from_iterable(map(self.steps, [item])), gives=[item.path])
 
     def steps(self, item: Item[E]) -> Events:
         """The writes for the item's own fields."""

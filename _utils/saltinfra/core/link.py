@@ -97,15 +97,7 @@ class Link:
 
     def _in_time(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
         """In a thread, since neither a name look-up nor a reply that trickles obeys a socket's timeout."""
-        reply: futures.Future[R] = futures.Future()
-
-        def attempt() -> None:
-            try:
-                reply.set_result(send())
-            except BaseException as error:
-                reply.set_exception(error)
-
-        threading.Thread(target=attempt, daemon=True).start()
+        reply = in_thread(send)
         timeout = self._settings.request_timeout
         deadline = monotonic() + timeout
         while not futures.wait([reply], min(GLANCE, deadline - monotonic())).done:
@@ -116,6 +108,20 @@ class Link:
             if monotonic() >= deadline:
                 raise too_slow(what, server, timeout)
         return reply.result()
+
+
+def in_thread(work: Callable[[], R]) -> futures.Future[R]:
+    """Unlike an executor's, this thread does not keep the process from ending."""
+    result: futures.Future[R] = futures.Future()
+
+    def attempt() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return result
 
 
 def too_slow(what: str, server: str, timeout: float) -> InfraError:

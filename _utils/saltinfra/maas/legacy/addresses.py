@@ -16,7 +16,7 @@ from saltinfra.maas.pool.holdings import default_domain, node_addresses, used_in
 from saltinfra.maas.pool.hosts import look_up, read_names
 from saltinfra.maas.pool.spec import AUTO, Pool, PoolHost, name_problem
 from saltinfra.maas.pool.writes import release_address
-from saltinfra.maas.region.dns_writes import addresses_of, names_losing
+from saltinfra.maas.region.dns_writes import addresses_of, names_losing, put_addresses
 from saltinfra.maas.service import Maas
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def release_ipaddress(call: "Call", ipaddress: Any) -> str:
 
             def release() -> None:
                 for name in kept:
-                    maas.client.put(f"dnsresources/{name['id']}/", {"ip_addresses": ""})
+                    put_addresses(maas.client, name, {"ip_addresses": ""})
                 release_address(maas, ip)
 
             change = Change((ip,), "address", "release", {"address": ip})

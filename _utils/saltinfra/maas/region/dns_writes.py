@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from netaddr import IPAddress
 
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import some
 from saltinfra.maas.client import MaasClient
@@ -97,7 +98,7 @@ class Rewrite:
             return
         self._held |= {rrtype: after.get(rrtype, []) for rrtype in ADDRESS_TYPES}
         if self.obj:
-            send = partial(self.client.put, f"dnsresources/{self.obj['id']}/", form)
+            send = partial(put_addresses, self.client, self.obj, form)
         else:
             send = partial(self.client.post, "dnsresources/", self.place | form)
         unlinks = [address["ip"] for address in addresses_of(self.obj) if address["ip"] not in ips]
@@ -136,6 +137,16 @@ class Rewrite:
         if going:
             after.remove(spelt(rrtype, going))
         return {rrtype: before}, {rrtype: after}
+
+
+def put_addresses(client: MaasClient, obj: Obj, form: Obj) -> Obj:
+    """A PUT replaces all of a name's addresses, so it is sent only if they are still those of `obj`."""
+    url = f"dnsresources/{obj['id']}/"
+    planned_on, now = ({address["ip"] for address in addresses_of(name)} for name in (obj, client.get(url)))
+    if now != planned_on:
+        raise InfraError(f"the addresses of {obj['fqdn']} changed meanwhile", Failure.CONFLICT)
+    updated: Obj = client.put(url, form)
+    return updated
 
 
 def names_losing(resources: list[Obj], ips: list[str]) -> Iterator[str]:
