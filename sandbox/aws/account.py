@@ -18,6 +18,7 @@ class Quotas:
     regex_pattern_sets: int = 10
     addresses: int = 10_000
     patterns: int = 10
+    regex_characters: int = 200
     capacity: int = 5_000
     references: int = 50
     rate_rules_per_acl: int = 10
@@ -39,8 +40,9 @@ class Account:
     unavailable_seconds: float = 0  # how long a new WAFv2 object cannot be referred to or associated
     throttling: bool = False  # refuse calls above the documented rates
     classic_retired: bool = False  # refuse new Classic web ACLs
-    # Nobody has shown that a Classic INSERT may take the place that a DELETE frees in the same call.
-    classic_updates_in_order: bool = False
+    # A Classic INSERT may take the place that a DELETE frees in the same call. Terraform's AWS provider
+    # changes rules and conditions only in that way, and its acceptance tests do so on real AWS.
+    classic_updates_in_order: bool = True
     # Recorded answers leave OversizeHandling out when it was not sent, though the model gives it a default.
     fills_oversize_handling: bool = False
     quotas: Quotas = field(default_factory=Quotas)

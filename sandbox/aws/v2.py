@@ -147,6 +147,8 @@ class WafV2(Service[Locked]):
     def _accepted_parts(self, call: Call) -> Parts:
         parts = list(structures(call.operation.input_shape, call.params))
         v2_rules.check(parts)
+        for regex in named(parts, "Regex", "RegexMatchStatement"):
+            check_limit(len(regex.get("RegexString", "")), self.account.quotas.regex_characters, "characters")
         v2_rules.rewrite(parts, self.account.fills_oversize_handling)
         return parts
 

@@ -34,6 +34,7 @@ DEFAULTS: dict[str, Json] = {
     "RateBasedStatement": {"EvaluationWindowSec": 300},
     "SqliMatchStatement": {"SensitivityLevel": "LOW"},
     "AWSManagedRulesAntiDDoSRuleSet": {"SensitivityToBlock": "LOW"},
+    "MonetizationConfig": {"CurrencyMode": "REAL"},
     "ClientSideAction": {"Sensitivity": "HIGH"},
 }
 RATE_KEY_NEEDS = {

@@ -164,6 +164,7 @@ def test_rules_in_acls_and_groups(strict_aws, waf):
             waf.update("WebACL", acl, "ActivatedRule", [item])
 
     move = {"delete": [activated(rule)], "insert": [activated(rule, 5)]}
+    strict_aws.sim.classic_updates_in_order = False
     with refused("InvalidOperation"):
         waf.update("WebACL", acl, "ActivatedRule", **move)
     strict_aws.sim.classic_updates_in_order = True

@@ -1,9 +1,11 @@
 """What the kinds of both APIs share."""
 
+from functools import cached_property
+
 from saltinfra.core.collection import E, S
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item, Kind
-from saltinfra.core.plan import Events, Obj
+from saltinfra.core.plan import Events, Note, Obj, Path
 from saltinfra.core.words import some
 
 FIREWALL_MANAGER_PREFIX = "FMManagedWebACL"
@@ -20,6 +22,25 @@ class WafKind(Kind[S, E]):
         """What went between the list and the read is as absent as it can be."""
         if not (item.spec.absent and item.error and item.error.failure is Failure.STALE):
             yield from super().plan_item(item)
+
+    @cached_property
+    def newcomers(self) -> list[Item[E]]:
+        """The entries that this run adds to the account. One that it replaces is none."""
+        held = set(map(self.name_of, self.live))
+        return [item for item in self.items if not (item.live or item.spec.absent or item.name in held)]
+
+    def caution(self, path: Path, comment: str) -> None:
+        """A warning in the report, from any hook that runs while planning."""
+        self.service.objections.append(Note("warnings", path, comment))
+
+    def check_quota(self, item: Item[E], what: str, count: int, held: int, quota: int) -> None:
+        """For a quota that AWS can raise, which only the write can tell. `held` shows that it has."""
+        if count > max(quota, held):
+            self.caution(
+                item.path,
+                f"makes {count:,} {what}, and AWS's default quota is {quota:,};"
+                " AWS refuses this unless the account's quota has been raised",
+            )
 
     def load_unless_gone(self, obj: Obj) -> Obj | None:
         try:

@@ -140,38 +140,36 @@ def test_the_long_form_of_an_ipv6_network_is_no_change(waf):
     waf.unchanged({"conditions": {"six": ip("2001:db8::/32")}})
 
 
-@pytest.mark.parametrize("in_one_call", [True, False])
-def test_priorities_are_swapped_in_one_call_where_aws_takes_it(waf, example, in_one_call):
-    waf.apply(example)
-    waf.sim.classic_updates_in_order = in_one_call
+def swapped(example):
     rules = example["web_acls"]["site"]["rules"]
     rules["block-admin"]["priority"], rules["slow-scanners"]["priority"] = 2, 1
     example["rules"]["block-admin"]["conditions"][0]["negated"] = True
-    report = waf.converge(example)
-    gaps = [warning["path"] for warning in report["warnings"] if "missing between" in warning["comment"]]
-    assert gaps == ([] if in_one_call else ["waf_classic:rules:block-admin", "waf_classic:web_acls:site"])
-    change = report["changes"][1]
+    return example
+
+
+def test_priorities_and_negations_change_in_one_call_each(waf, example):
+    waf.apply(example)
+    change = waf.converge(swapped(example))["changes"][1]
     assert change["path"] == "waf_classic:web_acls:site:rules:block-admin"
     assert (change["old"], change["new"]) == ({"priority": 1}, {"priority": 2})
-    assert [write.status for write in waf.tap.writes] == ([200] if in_one_call else [400, 200, 200]) * 2
+    assert waf.written() == ["UpdateRule", "UpdateWebACL"]
     assert waf.aws.priorities("site") == {"block-admin": 2, "slow-scanners": 1}
 
 
-@pytest.mark.parametrize("code", ["WAFLimitsExceededException", "WAFInvalidOperationException"])
-def test_a_rule_is_put_back_when_its_new_form_is_refused(waf, example, code):
+def test_nothing_is_taken_out_where_aws_refuses_the_one_call(waf, example):
     waf.apply(example)
-    example["web_acls"]["site"]["rules"]["block-admin"]["priority"] = 7
-    refusal = tap.answer(Reply.of_json(400, {"__type": code, "message": "No."}))
-    waf.tap.inject(refusal, lambda request: b'"Priority": 7' in request.body, skip=1, times=float("inf"))
-    report = waf.apply(example, only="*:site")
+    before = waf.aws.get("WebACL", "site"), waf.aws.get("Rule", "block-admin")
+    waf.sim.classic_updates_in_order = False
+    report = waf.apply(swapped(example))
     assert (report["result"], report["changes"]) == (False, [])
-    assert waf.aws.priorities("site") == {"block-admin": 1, "slow-scanners": 2}
+    assert {write.status for write in waf.tap.writes} == {400}
+    assert (waf.aws.get("WebACL", "site"), waf.aws.get("Rule", "block-admin")) == before
 
 
-def test_a_reply_lost_between_delete_and_insert_still_ends_as_one_update(waf, example):
+def test_a_move_whose_reply_is_lost_ends_as_one_update(waf, example):
     waf.apply(example)
     example["web_acls"]["site"]["rules"]["block-admin"]["priority"] = 7
-    waf.tap.inject(tap.lose_reply, lambda request: request.is_write, skip=1)
+    waf.tap.inject(tap.lose_reply, lambda request: request.is_write)
     assert [change["action"] for change in waf.apply(example)["changes"]] == ["update"]
     assert (waf.aws.priorities("site"), waf.tap.unspent) == ({"block-admin": 7, "slow-scanners": 2}, 0)
 

@@ -5,12 +5,13 @@ import pytest
 from saltinfra.waf.v2.from_aws import from_aws
 from saltinfra.waf.v2.model import UNIONS, shape_named
 from saltinfra.waf.v2.to_aws import to_aws
-from tests.fixtures.wafv2 import ALB, BUCKET, from_set, rule, site
+from tests.fixtures.wafv2 import ALB, BUCKET, byte_match, from_set, rule, site
 
 GEO = rule(0)["statement"]
 GROUP = {"rule_group_reference_statement": {"name": "g"}}
 RATE = {"limit": 100, "aggregate_key_type": "IP"}
 PLAIN = [{"priority": 0, "type": "NONE"}]
+ARGUMENTS = {"AllQueryArguments": {}}
 RULE = "web_acls:site:rules:r"
 
 
@@ -22,9 +23,18 @@ def with_rule(statement=None, **keys):
     return site(rules={"r": rule(1, statement, **keys)})
 
 
-def byte_match(**keys):
-    statement = {"search_string": "x", "field_to_match": "uri_path", "positional_constraint": "EXACTLY"}
-    return {"byte_match_statement": statement | {"text_transformations": PLAIN} | keys}
+def regex_match(text):
+    return {
+        "regex_match_statement": {
+            "regex_string": text,
+            "field_to_match": "body",
+            "text_transformations": PLAIN,
+        }
+    }
+
+
+def geo_match(codes):
+    return {"geo_match_statement": {"country_codes": codes}}
 
 
 REFUSED = [
@@ -43,9 +53,9 @@ REFUSED = [
     (ip_set(scope="CLOUDFRONT"), "ip_sets:s:scope", "takes a `profile`"),
     ({"ip_sets": {"a b/c?": {}}}, "ip_sets:a b/c?", "only letters, digits"),
     (
-        {"regex_pattern_sets": {"p": {"patterns": ["x" * 513]}}},
-        "regex_pattern_sets:p:patterns:0",
-        "at most 512",
+        {"regex_pattern_sets": {"p": {"patterns": ["x" * 200, "x" * 201]}}},
+        "regex_pattern_sets:p:patterns:1",
+        "at most 200 in a regex; split it",
     ),
     (
         {"rule_groups": {"h": {"rules": {"r": rule(1, GROUP, action=None)}}}},
@@ -78,6 +88,22 @@ REFUSED = [
     (with_rule({"rate_based_statement": RATE | {"evaluation_window_sec": 90}}), "window_sec", "one of 60"),
     (with_rule({"geo_match_statement": {"country_codes": None}}), "country_codes", "has no items"),
     (with_rule({"geo_match_statement": None}), "country_codes", "is required"),
+    (with_rule(geo_match(["UK"])), "country_codes:0", "country code of ISO 3166; did you mean `GB`?"),
+    (with_rule(geo_match(shape_named("CountryCode").enum[:51])), "country_codes", "at most 50; join"),
+    (with_rule(regex_match("x" * 201)), "regex_string", "has 201 characters"),
+    (with_rule(regex_match("^/admin\n")), "regex_string", "should be one line"),
+    (with_rule(rule_labels=["a:b:c:d:e:f:g"]), "rule_labels:0", "at most 5 namespaces"),
+    (
+        with_rule(byte_match(text_transformations=[{"priority": n, "type": "NONE"} for n in range(11)])),
+        "text_transformations",
+        "at most 10",
+    ),
+    (
+        with_rule({"rate_based_statement": RATE | {"scope_down_statment": GEO}})
+        | {"ignore_unknown_keys": True},
+        "scope_down_statment",
+        "did you mean `scope_down_statement`",
+    ),
     (with_rule(byte_match(search_string="é" * 101)), "search_string", "has 202 bytes"),
     (with_rule(byte_match(search_string=1.10)), "search_string", "quote it"),
     (with_rule(byte_match(SearchString="y")), "search_string", "given twice"),
@@ -139,6 +165,8 @@ def sample(shape):
         names = list(shape.members)
         if shape.name in UNIONS:
             names = ["GeoMatchStatement"] if shape.name == "Statement" else names[:1]
+        if "PreParseTextTransformations" in names:
+            return {name: sample(shape.members[name]) for name in names} | {"FieldToMatch": ARGUMENTS}
         return {name: sample(shape.members[name]) for name in names}
     if shape.type_name == "list":
         return [sample(shape.member)] * (2 if shape.member.name == "Statement" else 1)

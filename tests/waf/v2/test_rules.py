@@ -20,7 +20,10 @@ OPTIONAL = {
     "OnSourceDDoSProtectionConfig": {"ALBLowReputationMode": "ALWAYS_ON"},
     "ApplicationConfig": {"Attributes": [{"Name": "kind", "Values": ["shop"]}]},
     "MonetizationConfig": {
-        "CryptoConfig": {"PaymentNetworks": [{"Chain": "BASE", "WalletAddress": "0" * 30, "Prices": [PRICE]}]}
+        "CryptoConfig": {
+            "PaymentNetworks": [{"Chain": "BASE", "WalletAddress": "0" * 30, "Prices": [PRICE]}]
+        },
+        "CurrencyMode": "TEST",
     },
     "AnalyticsConfig": {"Mode": "DISABLED"},
 }

@@ -112,9 +112,10 @@ def test_tags_are_replaced_whole_and_read_only_where_declared(waf):
     assert waf.tags("IPSet", "s") == {"Team": "db", "cost_Centre": "7"}
 
 
-def test_too_many_patterns_are_refused(strict_waf):
-    errors = strict_waf.refused({"regex_pattern_sets": {"p": {"patterns": list("abcdefghijk")}}})
-    assert errors == {"wafv2:regex_pattern_sets:p": "has 11 patterns, and AWS allows 10; use two sets"}
+def test_an_undeclared_tag_of_the_suite_is_kept(waf):
+    waf.apply(ip_set(tags={"salt-until": "noon", "old": "x"}))
+    waf.converge(ip_set(tags={}))
+    assert waf.tags("IPSet", "s") == {"salt-until": "noon"}
 
 
 def test_an_incident_edit_is_safe_beside_another_writer(waf):

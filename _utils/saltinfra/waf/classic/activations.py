@@ -1,6 +1,6 @@
 """The rules within a rule group or a web ACL. They are named children, and all go in one update."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
@@ -44,10 +44,6 @@ class Activation(NamedTuple):
     action: str | None = None
     override_action: str | None = None  # a group has this instead
     excluded: frozenset[Item[Any]] = frozenset()
-
-    @property
-    def places(self) -> set[Hashable]:
-        return {self.target, self.priority}
 
     def wire(self) -> Obj:
         rule = self.target.obj

@@ -11,6 +11,7 @@ class Api:
     most: int = 10  # items
     predicate: str = ""  # what a rule calls a condition of this type
     alias: str = ""  # the name in requests and replies, where that differs
+    quota: int = 100  # objects in one region, unless AWS has raised it
 
     @property
     def member(self) -> str:
@@ -29,13 +30,13 @@ CONDITIONS = {
     ),
     "xss": Api("XssMatchSet", "XssMatchTuples", "XssMatchTuple", 10, "XssMatch"),
     "size": Api("SizeConstraintSet", "SizeConstraints", "SizeConstraint", 10, "SizeConstraint"),
-    "geo": Api("GeoMatchSet", "GeoMatchConstraints", "GeoMatchConstraint", 50, "GeoMatch"),
-    "regex": Api("RegexMatchSet", "RegexMatchTuples", "RegexMatchTuple", 1, "RegexMatch"),
+    "geo": Api("GeoMatchSet", "GeoMatchConstraints", "GeoMatchConstraint", 50, "GeoMatch", quota=50),
+    "regex": Api("RegexMatchSet", "RegexMatchTuples", "RegexMatchTuple", 1, "RegexMatch", quota=10),
 }
 RULES = {
     "regular": Api("Rule", "Predicates", "Predicate"),
-    "rate_based": Api("RateBasedRule", "MatchPredicates", "Predicate", alias="Rule"),
+    "rate_based": Api("RateBasedRule", "MatchPredicates", "Predicate", alias="Rule", quota=5),
 }
-PATTERN_SET = Api("RegexPatternSet", "RegexPatternStrings", "RegexPatternString")
+PATTERN_SET = Api("RegexPatternSet", "RegexPatternStrings", "RegexPatternString", quota=5)
 RULE_GROUP = Api("RuleGroup", "ActivatedRules", "ActivatedRule")
-WEB_ACL = Api("WebACL", "Rules", "ActivatedRule")
+WEB_ACL = Api("WebACL", "Rules", "ActivatedRule", quota=50)

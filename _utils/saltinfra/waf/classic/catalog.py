@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol
@@ -22,10 +22,20 @@ from saltinfra.waf.kind import WafKind
 if TYPE_CHECKING:
     from saltinfra.waf.classic.service import WafClassic  # noqa: F401 (named in a string below)
 
+RESERVED_METRIC = "All"
+
 
 def _metric_name(value: str) -> str:
     if not re.fullmatch("[A-Za-z0-9]{1,128}", value):
         raise ValueError("should be 1 to 128 Latin letters and digits")
+    if value == RESERVED_METRIC:
+        raise ValueError("is a name that AWS keeps for itself")
+    return value
+
+
+def one_line(value: str) -> str:
+    if not re.fullmatch(".+", value):
+        raise ValueError("should be one line of text; YAML's `|` and `>` add a line break, and `>-` does not")
     return value
 
 
@@ -33,7 +43,8 @@ MetricName = Annotated[Annotated[str, AfterValidator(_metric_name)] | None, FIXE
 
 
 def default_metric_name(name: str) -> str:
-    return re.sub("[^A-Za-z0-9]", "", name) or "unnamed"
+    letters = re.sub("[^A-Za-z0-9]", "", name) or "unnamed"
+    return f"{letters}Requests" if letters == RESERVED_METRIC else letters
 
 
 class Member(Protocol):
@@ -42,10 +53,6 @@ class Member(Protocol):
     @property
     def target(self) -> Item[Any] | None:
         """What it refers to."""
-
-    @property
-    def places(self) -> set[Hashable]:
-        """What it cannot share with another member of the list."""
 
     def wire(self) -> Any: ...
 

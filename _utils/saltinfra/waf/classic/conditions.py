@@ -9,9 +9,10 @@ from saltinfra.core.spec import FIXED, LOCAL, Entry
 from saltinfra.core.values import network
 from saltinfra.waf.classic.api import CONDITIONS
 from saltinfra.waf.classic.catalog import Member
-from saltinfra.waf.classic.container import Container
+from saltinfra.waf.classic.container import Container, Edit
 from saltinfra.waf.classic.filters import Filter, Match
 from saltinfra.waf.classic.patterns import PatternSets
+from saltinfra.waf.values import check_not_pasted
 
 
 class Condition(Entry):
@@ -68,6 +69,12 @@ class Conditions(Container[Condition]):
             kept = set(wanted)
             source.check_removals([m.shown()["ip_address"] for m in held if m not in kept], len(held))
         return wanted
+
+    def check_edit(self, item: Item[Condition], edit: Edit) -> None:
+        super().check_edit(item, edit)
+        if self.type_of(item) == "byte":
+            wanted, held = ([it.wire()["TargetString"] for it in side] for side in (edit.wanted, edit.held))
+            check_not_pasted(wanted, held, "target_base64")
 
     def deletion(self, item: Item[Condition]) -> Events:
         """Each type has its own names in AWS, so the entry may mean another condition."""

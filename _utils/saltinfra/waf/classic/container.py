@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -9,14 +10,12 @@ from typing import Any
 
 from saltinfra.core.collection import E
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item, released
-from saltinfra.core.plan import Change, Events, Note, Obj, Step, in_order
+from saltinfra.core.kind import Difference, Item, released
+from saltinfra.core.plan import Change, Events, Obj, Step, in_order
 from saltinfra.waf.changes import brief
 from saltinfra.waf.classic.catalog import Catalog, Member, default_metric_name
 from saltinfra.waf.classic.writer import LANE
 from saltinfra.waf.kind import check_unused
-
-PLACE_TAKEN = ("WAFInvalidOperationException", "WAFInvalidParameterException")
 
 
 @dataclass
@@ -29,7 +28,6 @@ class Edit:
     wanted: list[Member]
     removed: list[tuple[Member, Any]]  # each also as AWS spells it, which a DELETE must repeat
     added: list[Member]
-    left_a_gap: bool = False  # known once it is written
 
     @property
     def uses(self) -> list[Hashable]:
@@ -50,6 +48,21 @@ class Container(Catalog[E]):
     def settings(self, values: Obj, is_new: bool) -> Obj:
         """The object's own fields, as a create or an update takes them."""
         return {}
+
+    def check_edit(self, item: Item[E], edit: Edit) -> None:
+        """Raise InfraError for a new list that AWS would refuse."""
+        if edit.added and len(edit.wanted) > (most := self.apis[self.type_of(item)].most):
+            raise InfraError(f"would hold {len(edit.wanted):,} {self.contents}, and AWS allows {most:,}")
+
+    def check(self, item: Item[E], change: Difference) -> None:
+        """Of a creation."""
+        if not re.fullmatch(r".{1,128}", item.name) or not item.name.strip():
+            raise InfraError("a name should be one line of 1 to 128 characters")
+        type_ = self.type_of(item)
+        new = [other for other in self.newcomers if self.type_of(other) == type_]
+        if new[-1:] == [item]:
+            what = f"{self.words}s" + (f" of type `{type_}`" if len(self.apis) > 1 else "")
+            self.check_quota(item, what, len(self.listed(type_)) + len(new), 0, self.apis[type_].quota)
 
     def described(self, item: Item[E], old: Obj, new: Obj, edit: Edit) -> list[Change]:
         """`old` and `new` are the object's own fields."""
@@ -86,8 +99,7 @@ class Container(Catalog[E]):
 
         if item.live or not (change := self.difference(item)):
             return []
-        if not item.name.strip() or len(item.name) > 128:
-            raise InfraError("a name should have 1 to 128 characters")
+        self.check(item, change)
         step = self.step(item, change)
         step.again, step.lane = again, LANE
         return [step]
@@ -98,28 +110,13 @@ class Container(Catalog[E]):
         wanted, present = dict.fromkeys(self.wanted(item, held)), set(held)
         removed = [(member, raw) for member, raw in zip(held, raws, strict=True) if member not in wanted]
         added = [member for member in wanted if member not in present]
-        if added and len(wanted) > (most := self.apis[self.type_of(item)].most):
-            raise InfraError(f"would hold {len(wanted):,} {self.contents}, and AWS allows {most:,}")
         edit = Edit([], own.values if own else {}, held, list(wanted), removed, added)
+        if added or removed:
+            self.check_edit(item, edit)
         edit.changes = self.described(item, (own and own.old) or {}, edit.values, edit)
         return edit
 
     def updating(self, item: Item[E]) -> Events:
-        def again() -> Events:
-            # A member that was taken out to be put in anew is still being updated, not created.
-            updates = {change.path: change for change in edit.changes if change.action == "update"}
-            for step in self.replan(item):
-                if isinstance(step, Step) and item.live:
-                    step.changes[:] = [
-                        updates.get(c.path, c) if c.action == "create" else c for c in step.changes
-                    ]
-                yield step
-
-        def afterwards() -> Events:
-            if edit.left_a_gap:
-                gap = f"AWS refused this as one call, so the changed {self.contents} were missing between two"
-                yield Note("warnings", item.path, gap)
-
         edit = self.edit(item)
         if edit.changes:
             kept = {m.target.live["id"] for m in edit.added if m.target and m.target.live}
@@ -128,8 +125,7 @@ class Container(Catalog[E]):
                 item.path,
                 edit.changes,
                 write=lambda: self.rewrite(item.obj, edit),
-                then=afterwards,
-                again=again,
+                again=lambda: self.replan(item),
                 gives=[item.path, *self._let_go(item, dropped)],
                 needs=edit.uses,
                 lane=LANE,
@@ -184,23 +180,10 @@ class Container(Catalog[E]):
         self.send(item.obj, [], [], values)
 
     def rewrite(self, obj: Obj, edit: Edit) -> None:
-        """In one call if AWS takes it, so that no request meets a rule or an ACL with a part missing."""
-        deletes, inserts = [raw for _, raw in edit.removed], [member.wire() for member in edit.added]
-        try:
-            self.send(obj, deletes, inserts, edit.values)
-            return
-        except InfraError as error:
-            needed = {place for member in edit.added for place in member.places}
-            in_the_way = [raw for member, raw in edit.removed if member.places & needed]
-            if not (in_the_way and error.code in PLACE_TAKEN):
-                raise
-        edit.left_a_gap = True
-        self.send(obj, in_the_way, [], {})
-        try:
-            self.send(obj, [raw for raw in deletes if raw not in in_the_way], inserts, edit.values)
-        except InfraError as error:
-            self._put_back(obj, in_the_way, error, now=not error.failure.may_have_written)
-            raise
+        """In one call, so that no request meets a rule or an ACL with a part missing."""
+        self.send(
+            obj, [raw for _, raw in edit.removed], [member.wire() for member in edit.added], edit.values
+        )
 
     def delete(self, item: Item[E]) -> None:
         obj = item.obj
@@ -209,7 +192,7 @@ class Container(Catalog[E]):
         try:
             self.service.writer.write(f"Delete{self.apis[obj['type']].name}", self.address(obj))
         except InfraError as error:
-            self._put_back(obj, held, error, now=error.failure is Failure.REFUSED)
+            self._put_back(obj, held, error, now=error.failure in (Failure.REFUSED, Failure.SETTLING))
             raise
 
     def send(self, obj: Obj, deletes: list[Any], inserts: list[Any], values: Obj) -> None:
@@ -218,7 +201,7 @@ class Container(Catalog[E]):
         self.service.writer.update(api, members, deletes, inserts, max(api.most - len(self.raw(obj)), 0))
 
     def _put_back(self, obj: Obj, removed: list[Any], error: InfraError, now: bool) -> None:
-        """After the second of two writes has failed. Unless `now`, the read that follows settles it."""
+        """After a deletion has failed. Unless `now`, the read that follows settles it."""
         if not removed:
             return
         said = f"{error} (after {len(removed):,} of its {self.contents} were removed)"

@@ -1,7 +1,7 @@
 """The filters of the seven types of condition, in the pillar's words and in AWS's."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple
 
 from netaddr import IPNetwork
@@ -11,8 +11,16 @@ from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import network
+from saltinfra.waf.classic.catalog import one_line
 from saltinfra.waf.classic.patterns import RegexStrings
-from saltinfra.waf.values import family, from_base64, spelt_bytes
+from saltinfra.waf.values import (
+    COUNTRY_CODES,
+    base64_doubt,
+    family,
+    from_base64,
+    no_such_country,
+    spelt_bytes,
+)
 
 PREFIXES = {"IPV4": (8, *range(16, 33)), "IPV6": (24, 32, 48, 56, 64, 128)}
 NAMED_FIELDS = {"header": "header", "single_query_arg": "query_arg"}  # and the key that holds the name
@@ -41,8 +49,8 @@ def classic_network(value: Any) -> str:
 
 
 def _country(value: str) -> str:
-    if not re.fullmatch("[A-Za-z]{2}", value.strip()):
-        raise ValueError("should be a two-letter country code")
+    if not re.fullmatch("[A-Za-z]{2}", value.strip()) or value.strip().upper() in COUNTRY_CODES:
+        raise ValueError(no_such_country(value))
     return value.strip().upper()
 
 
@@ -56,7 +64,7 @@ def _decoded(value: Any) -> bytes:
     return _target(from_base64(value))
 
 
-FieldName = Annotated[str, Field(min_length=1, max_length=128), AfterValidator(str.lower)]
+FieldName = Annotated[str, Field(max_length=128), AfterValidator(one_line), AfterValidator(str.lower)]
 
 
 class RegexPattern(Spec):
@@ -99,7 +107,9 @@ class Filter(Spec):
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Any) -> Obj:
-        """YAML reads Norway's code as false."""
+        if doubt := base64_doubt(raw.get("target_string"), "target_base64"):
+            warn("target_string", doubt)
+        # YAML reads Norway's code as false.
         return raw | {"country": "NO"} if raw.get("country") is False else raw
 
     def given(self) -> Obj:
@@ -157,10 +167,6 @@ class Match(NamedTuple):
         if part in NAMED_FIELDS:
             fields[NAMED_FIELDS[part]] = raw["FieldToMatch"]["Data"].lower()
         return cls(frozenset((fields | {"field_to_match": part}).items()), pattern_set)
-
-    @property
-    def places(self) -> set[Hashable]:
-        return set()
 
     def wire(self) -> Obj:
         fields = dict(self.fields)

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import Events, Obj, Path, Resource, guarded
 from saltinfra.core.spec import UNORDERED, VERBATIM, Entry
+from saltinfra.core.words import some
 from saltinfra.waf.classic.api import PATTERN_SET
-from saltinfra.waf.classic.catalog import Member
-from saltinfra.waf.classic.container import Container
+from saltinfra.waf.classic.catalog import Member, one_line
+from saltinfra.waf.classic.container import Container, Edit
 
 if TYPE_CHECKING:
     from saltinfra.waf.classic.service import WafClassic
 
 RegexStrings = Annotated[
-    list[Annotated[str, Field(max_length=512)]], Field(max_length=PATTERN_SET.most), UNORDERED, VERBATIM
+    list[Annotated[str, Field(max_length=512), AfterValidator(one_line)]], UNORDERED, VERBATIM
 ]
+MOST_REGEX_CHARACTERS = 70  # by the guide; the model allows 512
 
 
 class PatternSet(Entry):
@@ -29,10 +30,6 @@ class PatternSet(Entry):
 class Pattern(NamedTuple):
     text: str
     target: None = None
-
-    @property
-    def places(self) -> set[Hashable]:
-        return set()
 
     def wire(self) -> str:
         return self.text
@@ -76,6 +73,19 @@ class PatternSets(Container[PatternSet]):
 
     def wanted(self, item: Item[PatternSet], held: list[Member]) -> list[Member]:
         return [Pattern(text) for text in item.spec.regex_strings] if item.spec.has("regex_strings") else held
+
+    def check_edit(self, item: Item[PatternSet], edit: Edit) -> None:
+        self.check_quota(item, "patterns in the set", len(edit.wanted), len(edit.held), PATTERN_SET.most)
+        longest, before = (
+            max((len(it.shown()) for it in side), default=0) for side in (edit.wanted, edit.held)
+        )
+        self.check_quota(item, "characters in one pattern", longest, before, MOST_REGEX_CHARACTERS)
+        if item.live and item.path in self._paths.values():
+            declared = {it.live["id"] for it in self.service.named("condition").paired if it.live}
+            if others := [words for id, words in self.users(item).items() if id not in declared]:
+                self.caution(
+                    item.path, f"this also changes {some(others)}, which the pillar does not declare"
+                )
 
     def plan(self) -> Events:
         inline = set(self._paths.values())

@@ -1,7 +1,7 @@
 """Rules, regular and rate-based: an ACL names both alike."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
@@ -51,10 +51,6 @@ class Rule(Entry):
 class Predicate(NamedTuple):
     target: Item[Any]
     negated: bool
-
-    @property
-    def places(self) -> set[Hashable]:
-        return {self.target}
 
     def wire(self) -> Obj:
         condition = self.target.obj

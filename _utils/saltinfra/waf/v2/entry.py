@@ -56,6 +56,7 @@ def by_name(collection: str, entries: Any) -> Any:
     named: dict[Any, Any] = {}
     for key, entry in entries.items() if isinstance(entries, dict) else ((None, it) for it in entries):
         if isinstance(entry, dict):
+            entry = _unpacked(entry)
             key = next((value for typed, value in entry.items() if squashed(typed) == "name"), key)
             entry = {typed: value for typed, value in entry.items() if squashed(typed) != "name"}
         if key is None or isinstance(key, dict | list):
@@ -64,6 +65,21 @@ def by_name(collection: str, entries: Any) -> Any:
             raise ValueError(f"`{key}` is declared twice in `{collection}`; keep one")
         named[key] = entry
     return named
+
+
+def _unpacked(entry: Obj) -> Obj:
+    """AWS's answer, whole or not, is found by its name, since its `Id` holds in one account only.
+
+    The id stays in a deletion, which it can only narrow.
+    """
+    for structure in entry.keys() & {"WebACL", "RuleGroup", "IPSet", "RegexPatternSet"}:
+        if isinstance(entry[structure], dict):
+            beside = entry.keys() - {structure, "LockToken", "ApplicationIntegrationURL"}
+            entry = entry[structure] | {key: entry[key] for key in beside}
+    keys = set(map(squashed, entry))
+    if "absent" in keys or not ("Id" in entry or "arn" in keys):
+        return entry
+    return {key: value for key, value in entry.items() if squashed(key) not in ("id", "locktoken")}
 
 
 def name_problems(collection: str, entries: Mapping[str, Entry]) -> Iterator[tuple[Path, str]]:
@@ -80,7 +96,7 @@ class WafEntry(Entry):
     scope: Annotated[Scope | None, LOCAL] = None
     """If given, it must be the tree's."""
     tags: Annotated[dict[str, str], LOCAL] = {}
-    """Replaced whole, except for AWS's own `aws:` tags."""
+    """Replaced whole, except for AWS's own `aws:` tags and undeclared `salt-` ones."""
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Warn) -> Obj:

@@ -1,7 +1,7 @@
 """What groups and ACLs share: all changes to one of them and its rules are a single write."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import ClassVar, TypeVar
 
@@ -11,12 +11,32 @@ from saltinfra.core.plan import Events, Failed, Obj, Path, Step
 from saltinfra.core.spec import declared_twice
 from saltinfra.core.words import some
 from saltinfra.waf.changes import MOST_SHOWN
+from saltinfra.waf.v2.capacity import known_capacity
 from saltinfra.waf.v2.entry import WafEntry, Warn, by_name, name_problems
 from saltinfra.waf.v2.kind import LockedKind
-from saltinfra.waf.v2.model import MOST_CAPACITY, REFERENCES, is_linked, parts
+from saltinfra.waf.v2.model import MOST_CAPACITY, REFERENCES, parts
 from saltinfra.waf.v2.rules import Rule, Rules
 
 MOST_REFERENCES = 50
+
+
+def _count(member: str) -> Callable[[Obj], int]:
+    return lambda holder: sum(len(part.get(member) or ()) for _, part in parts({"": holder}))
+
+
+def _body_sizes(holder: Obj) -> list[int]:
+    return [len(body["Content"].encode()) for body in (holder.get("CustomResponseBodies") or {}).values()]
+
+
+# Quotas that an account may have above the default, each with how to count it in a group or an ACL.
+QUOTAS: dict[str, tuple[int, Callable[[Obj], int]]] = {
+    "token domains": (10, _count("TokenDomains")),
+    "custom request headers": (100, _count("InsertHeaders")),
+    "custom response headers": (100, _count("ResponseHeaders")),
+    "custom response bodies": (50, _count("CustomResponseBodies")),
+    "bytes in one response body": (4 * 1024, lambda holder: max(_body_sizes(holder), default=0)),
+    "bytes in all response bodies": (50 * 1024, lambda holder: sum(_body_sizes(holder))),
+}
 
 
 class RuleHolder(WafEntry):
@@ -95,17 +115,22 @@ class RuleHolders(LockedKind[H]):
 
     def check(self, item: Item[H], change: Difference) -> None:
         """What AWS would refuse in the rules as a whole, undeclared ones included."""
-        rules, live = change.values.get("rules", []), item.live or {}
+        super().check(item, change)
+        if change.action == "delete":
+            return
+        rules, live = change.values["rules"], item.live or {}
+        whole = live | self.members(item) | {"Rules": rules}
         taken: dict[int, str] = {}
-        bodies = (live | self.members(item)).get("CustomResponseBodies") or {}
+        bodies = whole.get("CustomResponseBodies") or {}
         for rule in rules:
             if (first := taken.setdefault(rule["Priority"], rule["Name"])) != rule["Name"]:
                 raise InfraError(
                     f"the rules `{first}` and `{rule['Name']}` would both have priority {rule['Priority']}"
                 )
             _check_bodies(f"the rule `{rule['Name']}`", rule, bodies)
-        if change.action != "delete":
-            _check_bodies("`default_action`", (live | self.members(item)).get("DefaultAction"), bodies)
+        _check_bodies("`default_action`", whole.get("DefaultAction"), bodies)
+        for what, (quota, counted) in QUOTAS.items():
+            self.check_quota(item, what, counted(whole), counted(live), quota)
         wanted, held = (Counter(name for name, _ in parts(it)) for it in (rules, live.get("Rules")))
         for words, statements, most in (
             ("rate-based statements", {"RateBasedStatement"}, self.most_rate_rules),
@@ -117,16 +142,10 @@ class RuleHolders(LockedKind[H]):
                 raise InfraError(f"would hold {count} {words}, and AWS allows {most}")
 
     def check_capacity(self, item: Item[H], rules: list[Obj]) -> None:
-        """Of the rules that AWS can price already. Where it does not answer, the write will tell."""
-        most, priced = self.most_capacity(item), [rule for rule in rules if is_linked(rule)]
-        if most is None or not priced:
+        most = self.most_capacity(item)
+        if most is None:
             return
-        try:
-            needed = self.client.call("CheckCapacity", Scope=self.service.scope, Rules=priced)["Capacity"]
-        except InfraError as error:
-            if error.fatal:
-                raise
-            return
+        needed = known_capacity(self.service, rules, (item.live or {}).get("Rules", []))
         if needed > most:
             raise InfraError(f"the rules need {needed} capacity units, and the {self.words} has {most}")
 

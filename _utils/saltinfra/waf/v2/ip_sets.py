@@ -90,6 +90,7 @@ class IpSets(LockedKind[IpSet]):
         return self.spelt(obj | {"Addresses": list(stored(obj))})
 
     def check(self, item: Item[IpSet], change: Difference) -> None:
+        super().check(item, change)
         if "addresses" in change.values:
             wanted = set(change.values["addresses"])
             if why := _excess(wanted):

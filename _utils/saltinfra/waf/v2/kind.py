@@ -73,6 +73,7 @@ class ModelKind(WafKind["WafV2", E]):
 
 class LockedKind(ModelKind[W]):
     id_field = "Id"
+    quota: ClassVar[int] = 100  # objects in one region and scope, unless AWS has raised it
 
     def listing(self) -> list[Obj]:
         key = f"{self.structure}s"
@@ -90,6 +91,12 @@ class LockedKind(ModelKind[W]):
 
     def address(self, obj: Obj) -> Obj:
         return {"Name": obj["Name"], "Id": obj["Id"], "Scope": self.service.scope}
+
+    def check(self, item: Item[W], change: Difference) -> None:
+        if change.action == "create":
+            count = len(self.live) + len(self.newcomers)
+            if self.newcomers[-1:] == [item]:
+                self.check_quota(item, f"{self.words}s", count, 0, self.quota)
 
     def request(self, verb: str, item: Item[W], values: Obj) -> Obj:
         """Hook: the members of a creation or an update."""

@@ -32,6 +32,7 @@ DEFAULTS: dict[str, Obj] = {
         "CaptchaConfig": _IMMUNITY,
         "ChallengeConfig": _IMMUNITY,
     },
+    "MonetizationConfig": {"CurrencyMode": "REAL"},
     "Rule": {"OverrideAction": {"None": {}}},
     "VisibilityConfig": {"SampledRequestsEnabled": True, "CloudWatchMetricsEnabled": True},
     "RateBasedStatement": {"EvaluationWindowSec": 300},
@@ -90,6 +91,12 @@ def parts(value: Any) -> Iterator[tuple[str, Obj]]:
     elif isinstance(value, list):
         for inner in value:
             yield from parts(inner)
+
+
+def search_strings(value: Any) -> Iterator[Any]:
+    """Those within a rule, in any spelling."""
+    for _, part in parts(value):
+        yield from (inner for key, inner in part.items() if squashed(key) == "searchstring")
 
 
 def references(value: Any) -> list[tuple[str, Obj]]:

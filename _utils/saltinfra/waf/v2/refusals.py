@@ -16,6 +16,15 @@ RATE_KEY_NEEDS = {
     "CUSTOM_KEYS": "CustomKeys",
 }
 MOST_SEARCH_BYTES = 200
+# Fixed quotas on lists, which the model leaves open: the most items, and the cure.
+MOST_ITEMS = {
+    "CountryCodes": (50, "join several statements with `or_statement`"),
+    "TextTransformations": (10, "leave some out"),
+    "PreParseTextTransformations": (10, "leave some out"),
+    "InsertHeaders": (10, "leave some out"),
+    "ResponseHeaders": (10, "leave some out"),
+}
+QUERY_ARGUMENTS = {"SingleQueryArgument", "AllQueryArguments"}
 
 
 def refusals(structure: str, value: Obj) -> Found:
@@ -25,6 +34,14 @@ def refusals(structure: str, value: Obj) -> Found:
         priorities = Counter(step["Priority"] for step in value.get(member, ()))
         for priority in (priority for priority, count in priorities.items() if count > 1):
             yield (snake(member),), f"priority {priority} is used twice"
+    for member, (most, cure) in MOST_ITEMS.items():
+        if (count := len(value.get(member, ()))) > most:
+            yield (snake(member),), f"has {count} items, and AWS takes at most {most}; {cure}"
+    if value.get("PreParseTextTransformations") and not value["FieldToMatch"].keys() & QUERY_ARGUMENTS:
+        yield (
+            ("pre_parse_text_transformations",),
+            "is only for `single_query_argument` or `all_query_arguments`",
+        )
     inner = [value[member] for member in ("Statement", "ScopeDownStatement") if member in value]
     for statement in inner + value.get("Statements", []):
         for name in statement.keys() & TOP_LEVEL_STATEMENTS:
@@ -66,6 +83,12 @@ def _operands(statement: Obj) -> Found:
         yield ("statements",), "takes at least two statements; write a single one without this wrapper"
 
 
+def _label(label: Obj) -> Found:
+    *namespaces, _ = parts = label["Name"].split(":")
+    if len(namespaces) > 5 or max(map(len, parts)) > 128:
+        yield (), "a label has at most 5 namespaces, and at most 128 characters between two colons"
+
+
 def _visibility(config: Obj) -> Found:
     if config.get("MetricName") in RESERVED_METRICS:
         yield ("metric_name",), f"AWS keeps the name {config['MetricName']} for itself"
@@ -82,6 +105,7 @@ _CHECKS: dict[str, Callable[[Obj], Found]] = {
     "GeoMatchStatement": _geo_match,
     "AndStatement": _operands,
     "OrStatement": _operands,
+    "Label": _label,
     "VisibilityConfig": _visibility,
     "ChallengeConfig": _challenge,
 }

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import VERBATIM, Problems, Wire
@@ -41,6 +40,7 @@ class RegexSets(LockedKind[RegexSet]):
     spec = RegexSet
     place = ("regex_pattern_sets",)
     structure = "RegexPatternSet"
+    quota = 10
 
     def members(self, item: Item[RegexSet]) -> Obj:
         members = super().members(item)
@@ -52,6 +52,8 @@ class RegexSets(LockedKind[RegexSet]):
         return super().spelt(obj) | {"patterns": sorted(it["RegexString"] for it in obj.get(MEMBER, ()))}
 
     def check(self, item: Item[RegexSet], change: Difference) -> None:
+        super().check(item, change)
         count = len(change.values.get("patterns", ()))
-        if count > max(MOST_PATTERNS, len((item.live or {}).get(MEMBER, ()))):
-            raise InfraError(f"has {count} patterns, and AWS allows {MOST_PATTERNS}; use two sets")
+        self.check_quota(
+            item, "patterns in the set", count, len((item.live or {}).get(MEMBER, ())), MOST_PATTERNS
+        )

@@ -7,6 +7,7 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import FIXED, Wire
 from saltinfra.core.words import UNKNOWN
+from saltinfra.waf.v2.capacity import capacity
 from saltinfra.waf.v2.entry import with_members
 from saltinfra.waf.v2.holder import RuleHolder, RuleHolders
 from saltinfra.waf.v2.model import GROUP_STATEMENTS, MOST_CAPACITY, is_linked
@@ -54,8 +55,4 @@ class RuleGroups(RuleHolders[RuleGroup]):
         return request
 
     def capacity_for(self, rules: list[Obj]) -> int:
-        if not rules:
-            return 1
-        return max(
-            1, int(self.service.ask("CheckCapacity", Scope=self.service.scope, Rules=rules)["Capacity"])
-        )
+        return max(1, capacity(self.service, rules)) if rules else 1

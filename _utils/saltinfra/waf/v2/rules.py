@@ -8,10 +8,11 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.core.spec import Entry
-from saltinfra.waf.v2.entry import with_members
+from saltinfra.waf.v2.entry import Warn, with_members
 from saltinfra.waf.v2.kind import ModelKind
-from saltinfra.waf.v2.model import GROUP_STATEMENTS, parts, references, with_visibility
+from saltinfra.waf.v2.model import GROUP_STATEMENTS, parts, references, search_strings, with_visibility
 from saltinfra.waf.v2.refusals import action_refusals
+from saltinfra.waf.values import base64_doubt, check_not_pasted
 
 SHIELD_PREFIX = "ShieldMitigationRuleGroup_"
 
@@ -19,6 +20,13 @@ SHIELD_PREFIX = "ShieldMitigationRuleGroup_"
 @with_members("Rule")
 class Rule(Entry):
     """Replaced whole. With `existing: true`, it keeps the keys that are left out."""
+
+    @classmethod
+    def prepare(cls, raw: Obj, warn: Warn) -> Obj:
+        for typed in search_strings(raw):
+            if doubt := base64_doubt(typed, "search_string_base64"):
+                warn("statement", doubt)
+        return raw
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.absent or self.existing:
@@ -67,8 +75,12 @@ class Rules(ModelKind[Rule]):
         return rule
 
     def check(self, item: Item[Rule], change: Difference) -> None:
-        if change.action == "update" and item.spec.existing:
-            for (key,), why in action_refusals(self.members(item)):
+        if change.action != "update":
+            return
+        rule = self.members(item)
+        check_not_pasted(list(search_strings(rule)), list(search_strings(item.obj)), "search_string_base64")
+        if item.spec.existing:
+            for (key,), why in action_refusals(rule):
                 raise InfraError(f"`{key}`: {why}")
 
     def uses(self, item: Item[Rule], change: Difference) -> Iterable[Item[Any]]:

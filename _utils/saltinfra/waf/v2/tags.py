@@ -9,6 +9,7 @@ from saltinfra.waf.client import AwsClient
 from saltinfra.waf.v2.model import squashed
 
 AWS_PREFIX = "aws:"
+SUITE_PREFIX = "salt-"
 MOST_TAGS = 50
 TAG_TEXT = re.compile(r"[\w\s.:/=+@-]*")
 
@@ -55,7 +56,7 @@ def read_tags(client: AwsClient, arn: str) -> dict[str, str]:
 def tag_steps(client: AwsClient, path: Path, noun: str, arn: str, wanted: dict[str, str]) -> Events:
     """Removals come first, to make room."""
     held = read_tags(client, arn)
-    removed = [key for key in held if key not in wanted]
+    removed = [key for key in held if key not in wanted and not key.startswith(SUITE_PREFIX)]
     changed = {key: value for key, value in wanted.items() if held.get(key) != value}
 
     def change(action: str, keys: Any) -> Change:

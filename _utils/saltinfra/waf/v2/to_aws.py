@@ -4,6 +4,7 @@ import re
 from datetime import date
 from typing import Any
 
+import botocore
 from pydantic import TypeAdapter
 
 from saltinfra.core.plan import Obj, Path
@@ -11,10 +12,12 @@ from saltinfra.core.spec import Problems
 from saltinfra.core.words import did_you_mean, shortened, some
 from saltinfra.waf.v2.model import REFERENCES, UNIONS, Member, Shape, members, shape_named, snake, squashed
 from saltinfra.waf.v2.refusals import refusals
-from saltinfra.waf.values import from_base64
+from saltinfra.waf.values import from_base64, no_such_country
 
 _FLAG = TypeAdapter(bool)
+MOST_REGEX_CHARACTERS = 200  # a fixed quota, below the model's 512
 _PATTERN_WORDS = {
+    "RegexPatternString": "should be one line; YAML's `|` and `>` add a line break, and `>-` does not",
     "EntityName": "should have only letters, digits, `_` and `-`",
     "EntityDescription": "should have 3 to 256 letters, digits, inner spaces or any of _+=:#@/-,.",
 }
@@ -54,7 +57,8 @@ class _Walk:
             member = known.get(squashed(typed))
             if member is None:
                 keys = [member.key for member in known.values()]
-                hint = did_you_mean(snake(str(typed)), keys) or f"; known here: {some(keys, 20) or 'none'}"
+                known_here = f"; botocore {botocore.__version__} knows here: {some(keys, 20) or 'none'}"
+                hint = did_you_mean(snake(str(typed)), keys) or known_here
                 self.found.append(((*path, str(typed)), f"unknown key{hint}"))
             elif inner is not None or shape.name in UNIONS or member.shape.type_name in ("list", "map"):
                 if member.key == "search_string_base64":
@@ -150,7 +154,7 @@ def _scalar(shape: Shape, value: Any) -> Any:
         return int(value)
     if shape.type_name == "blob":
         return value if isinstance(value, bytes) else _text(value).encode()
-    return _choice(shape.enum, value) if shape.enum else _constrained(shape, _text(value))
+    return _choice(shape, value) if shape.enum else _constrained(shape, _text(value))
 
 
 def _text(value: Any) -> str:
@@ -161,17 +165,25 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _choice(choices: list[str], value: Any) -> str:
+def _choice(shape: Shape, value: Any) -> str:
+    choices: list[str] = shape.enum
     if value in choices:
         return str(value)
     typed = "no" if value is False else squashed(value)  # as YAML reads Norway's code
     for choice in choices:
         if squashed(choice) == typed:
             return choice
+    if shape.name == "CountryCode":
+        raise ValueError(no_such_country(value))
     raise ValueError(f"should be one of {some(choices, 12)}{did_you_mean(value, choices)}")
 
 
 def _constrained(shape: Shape, text: str) -> str:
+    if shape.name == "RegexPatternString" and len(text) > MOST_REGEX_CHARACTERS:
+        raise ValueError(
+            f"has {len(text)} characters, and AWS takes at most {MOST_REGEX_CHARACTERS} in a regex;"
+            " split it into several patterns"
+        )
     _check_bounds(shape, len(text), " characters")
     pattern = shape.metadata.get("pattern")
     # The patterns are Java's. Python lacks only `\p`, and those that use it are left to AWS.

@@ -1,0 +1,96 @@
+"""CheckCapacity, which prices rules and also refuses most of what a write would."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Obj
+from saltinfra.core.words import did_you_mean
+from saltinfra.waf.v2.model import is_linked
+from saltinfra.waf.v2.rules import SHIELD_PREFIX
+
+if TYPE_CHECKING:
+    from saltinfra.waf.v2.service import WafV2
+
+MANAGED = "ManagedRuleGroupStatement"
+# The answers that are about the rules, and not about the caller or the moment.
+VERDICTS = {
+    *("ValidationException", "WAFInvalidParameterException", "WAFNonexistentItemException"),
+    *("WAFLimitsExceededException", "WAFInvalidResourceException", "WAFInvalidOperationException"),
+    *("WAFSubscriptionNotFoundException", "WAFExpiredManagedRuleGroupVersionException"),
+}
+
+
+def capacity(service: WafV2, rules: list[Obj]) -> int:
+    """Of a new group's rules, whose sets all exist."""
+    try:
+        return int(service.ask("CheckCapacity", Scope=service.scope, Rules=rules)["Capacity"])
+    except InfraError as error:
+        if error.code in VERDICTS:
+            _blame(service, rules, [])
+        raise
+
+
+def known_capacity(service: WafV2, rules: list[Obj], held: list[Obj]) -> int:
+    """Of the rules that AWS can price already. Where it does not answer, the write will tell."""
+    priced = [rule for rule in map(_priceable, rules) if is_linked(rule)]
+    try:
+        return _price(service, priced) if priced else 0
+    except InfraError as error:
+        if error.fatal:
+            raise
+        if error.code in VERDICTS:
+            _blame(service, priced, held)
+        return 0
+
+
+def _price(service: WafV2, rules: list[Obj]) -> int:
+    return int(service.client.call("CheckCapacity", Scope=service.scope, Rules=rules)["Capacity"])
+
+
+def _priceable(rule: Obj) -> Obj:
+    """A managed group can be checked without a scope-down whose set does not exist yet."""
+    if is_linked(rule) or MANAGED not in rule["Statement"]:
+        return rule
+    group = {name: it for name, it in rule["Statement"][MANAGED].items() if name != "ScopeDownStatement"}
+    return rule | {"Statement": {MANAGED: group}}
+
+
+def _blame(service: WafV2, rules: list[Obj], held: list[Obj]) -> None:
+    """Raise for the first rule that AWS refuses by itself, changed ones first. Its own reasons name none."""
+    for rule in sorted(rules, key=lambda rule: rule in held):
+        if rule["Name"].startswith(SHIELD_PREFIX) or _awaits_its_group(service, rule):
+            continue
+        try:
+            # An action may refer to settings of the ACL, which this call does not get.
+            _price(service, [rule | {"Action": {"Count": {}}} if "Action" in rule else rule])
+        except InfraError as error:
+            if error.fatal:
+                raise
+            if error.code in VERDICTS:
+                hint = _managed_group_hint(service, rule)
+                raise InfraError(f"AWS refuses the rule `{rule['Name']}`{hint}: {error}") from None
+
+
+def _awaits_its_group(service: WafV2, rule: Obj) -> bool:
+    """Whether it overrides a rule that this run may be about to add to the group."""
+    reference = rule["Statement"].get("RuleGroupReferenceStatement", {})
+    overrides = [*reference.get("RuleActionOverrides", ()), *reference.get("ExcludedRules", ())]
+    name = overrides and service.name_of_arn("RuleGroupReferenceStatement", reference["ARN"])
+    group = service.tree.rule_groups.get(name or "")
+    return group is not None and any(override["Name"] in group.rules for override in overrides)
+
+
+def _managed_group_hint(service: WafV2, rule: Obj) -> str:
+    if not (wanted := rule["Statement"].get(MANAGED)):
+        return ""
+    try:
+        groups = service.client.pages(
+            "ListAvailableManagedRuleGroups", "ManagedRuleGroups", Scope=service.scope
+        )
+    except InfraError:  # the refusal is the error to report
+        return ""
+    vendor, name = wanted["VendorName"], wanted["Name"]
+    names = [group["Name"] for group in groups if group["VendorName"] == vendor]
+    return "" if name in names else f" (`{vendor}` has no managed group `{name}`{did_you_mean(name, names)})"
