@@ -44,7 +44,9 @@ class Request:
     def is_write(self) -> bool:
         if "x-amz-target" in self.headers:
             return not self.action.startswith(("Get", "List", "Check", "Describe"))
-        return self.method not in ("GET", "HEAD") and not self.path.endswith("/auth/tokens")
+        return self.method not in ("GET", "HEAD") and not self.path.endswith(
+            ("/auth/tokens", "-by-customization")
+        )
 
     def __repr__(self) -> str:
         return f"<{self.method} {self.action if 'x-amz-target' in self.headers else self.target}>"

@@ -23,7 +23,8 @@ def moto(folder: Path) -> Iterator[str]:
 
     folder.mkdir(parents=True, exist_ok=True)
     command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
-    with running(command, folder / "moto.log", listening):
+    # moto needs the botocore that was installed with it, even if the path puts an older one first.
+    with running(command, folder / "moto.log", listening, env={"PYTHONPATH": ""}):
         yield f"http://127.0.0.1:{port}"
 
 

@@ -91,10 +91,17 @@ class Simulator(Account):
         with self._lock:
             self.v2.entities[acl_arn].samples.append((metric_name, sample))
 
-    def add_distribution(self, distribution_id: str | None = None, web_acl: str = "") -> str:
+    def add_distribution(
+        self, distribution_id: str | None = None, web_acl: str = "", **config: object
+    ) -> str:
         """Add a CloudFront distribution and return its ARN. `web_acl` is a v2 ARN or a Classic id."""
         with self._lock:
-            return self._cloudfront.add(distribution_id, web_acl)
+            return self._cloudfront.add(distribution_id, web_acl, config)
+
+    def add_tenant(self, distribution_arn: str) -> str:
+        """Add a tenant to a distribution, whose ACL it inherits, and return its ARN."""
+        with self._lock:
+            return self._cloudfront.add_tenant(distribution_arn)
 
     def _answer_waf(self, request: Request, service: str, region: str) -> Json:
         if service not in self._wafs or request.action not in model(service).operation_names:

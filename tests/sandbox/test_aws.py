@@ -7,11 +7,12 @@ import pytest
 from botocore.exceptions import ClientError
 
 import sandbox.aws
+from tests.fixtures.wafv2 import needs
 
 SEEN = {"SampledRequestsEnabled": True, "CloudWatchMetricsEnabled": True, "MetricName": "m"}
 PLAIN = [{"Priority": 0, "Type": "NONE"}]
 GEO = {"GeoMatchStatement": {"CountryCodes": ["NL"]}}
-RATE = {"RateBasedStatement": {"Limit": 10, "AggregateKeyType": "IP"}}
+RATE = {"RateBasedStatement": {"Limit": 100, "AggregateKeyType": "IP"}}
 COMMON = {"ManagedRuleGroupStatement": {"VendorName": "AWS", "Name": "AWSManagedRulesCommonRuleSet"}}
 OVERRIDE = {"OverrideAction": {"None": {}}}
 BALANCER = "arn:aws:elasticloadbalancing:us-east-1:123456789012:loadbalancer/app/web/1"
@@ -112,6 +113,7 @@ def test_ipv6_comes_back_expanded(waf):
     assert waf.get_ip_set(**key(made))["IPSet"]["Addresses"] == ["2001:0db8" + ":0000" * 6 + "/32"]
 
 
+@needs("wafv2", "RateBasedStatement", "EvaluationWindowSec")
 def test_bad_rules_are_refused(waf):
     own, elsewhere = make_set(waf), make_set(waf, Scope="CLOUDFRONT")
     unknown_body = {"Block": {"CustomResponse": {"ResponseCode": 403, "CustomResponseBodyKey": "x"}}}
@@ -126,7 +128,7 @@ def test_bad_rules_are_refused(waf):
         (INVALID, [rule({"NotStatement": {"Statement": RATE}})]),
         (INVALID, [rule({"OrStatement": {"Statements": [GEO, COMMON]}})]),
         (INVALID, [rule({"AndStatement": {"Statements": [GEO]}})]),
-        (INVALID, [rule({"RateBasedStatement": {"Limit": 10, "AggregateKeyType": "CONSTANT"}})]),
+        (INVALID, [rule({"RateBasedStatement": {"Limit": 100, "AggregateKeyType": "CONSTANT"}})]),
         (INVALID, [rule(match(SearchString=b"x" * 201))]),
         (INVALID, [rule(match(steps=PLAIN * 2))]),
         (INVALID, [rule(uses(elsewhere))]),
@@ -176,6 +178,7 @@ def test_names_quotas_regions_and_scopes(strict_aws, waf):
         ireland.list_ip_sets(Scope="CLOUDFRONT")
 
 
+@needs("wafv2", "WebACL", "ApplicationConfig")
 def test_an_update_replaces_all_but_the_application_config(strict_aws, waf):
     application = {"Attributes": [{"Name": "a", "Values": ["b"]}]}
     made = make_acl(

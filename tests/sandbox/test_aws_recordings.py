@@ -6,6 +6,8 @@ from base64 import b64decode
 import pytest
 from botocore import xform_name
 
+from tests.fixtures.wafv2 import needs
+
 ALWAYS_FALSE = {"ManagedByFirewallManager": False, "RetrofittedByFirewallManager": False}
 
 
@@ -49,6 +51,7 @@ def load_acl(sim, arn):
 
 
 @pytest.mark.parametrize("kind", ["IPSet", "RegexPatternSet", "RuleGroup", "WebACL"])
+@needs("wafv2", "WebACL", "OnSourceDDoSProtectionConfig")
 def test_a_declaration_reads_back_as_it_did_on_aws(strict_aws, recorded, kind):
     for pair in recorded(f"cdk-real-drift/*__{kind}.*"):
         declared, live = pair["declared"], pair["liveRaw"]
@@ -61,6 +64,7 @@ def test_a_declaration_reads_back_as_it_did_on_aws(strict_aws, recorded, kind):
         assert without(got[kind], "ARN", "Id", *ALWAYS_FALSE) == without(live, "Arn", "Id", "Scope", "Tags")
 
 
+@needs("wafv2", "LoggingConfiguration", "LogScope")
 def test_logging_and_associations_read_back_as_they_did_on_aws(strict_aws, recorded):
     waf = strict_aws.client()
     (pair,) = recorded("cdk-real-drift/*LoggingConfiguration*")
@@ -84,6 +88,7 @@ def test_logging_and_associations_read_back_as_they_did_on_aws(strict_aws, recor
     assert attached["WebACL"]["ARN"] == pair["liveRaw"]["WebACLArn"]
 
 
+@needs("wafv2", "WebACL", "OnSourceDDoSProtectionConfig")
 def test_a_loaded_object_reads_as_recorded_and_survives_being_sent_back(strict_aws, recorded):
     waf = strict_aws.client()
     for kind in ("RuleGroup", "WebACL"):

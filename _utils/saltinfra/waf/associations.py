@@ -76,7 +76,7 @@ class AssociationKind(WafKind[Any, Association]):
 
     @abstractmethod
     def other_protector(self, resource: str) -> str | None:
-        """Words for the ACL of the other API that does. Neither API sees the other's."""
+        """Words for an ACL that `protector` does not see, such as one of the other API."""
 
     @abstractmethod
     def attach(self, resource: str) -> None: ...

@@ -18,14 +18,26 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import described, gist, quieten
 from saltinfra.core.link import Link, not_the_api, too_slow
 from saltinfra.core.plan import Obj
+from saltinfra.waf.pacing import Pacer
 from saltinfra.waf.settings import AwsSettings
 
 log = logging.getLogger(__name__)
 
 GLOBAL_REGION = "us-east-1"
 READS = ("Get", "List", "Describe", "Check")
+# botocore drops the members that it does not know. The replies of the reads that an update rests on
+# therefore have their body under this key too, and a request with this key sends it as its body.
+VERBATIM = "VerbatimBody"
+READ_VERBATIM = {
+    "wafv2": ("GetIPSet", "GetRegexPatternSet", "GetRuleGroup", "GetWebACL", "GetLoggingConfiguration"),
+    "cloudfront": ("GetDistributionConfig",),
+}
 # A bare 500 from these is final.
-OFTEN_NOT_EMULATED = ("CheckCapacity", "ListResourcesForWebACL", "GetWebACLForResource")
+OFTEN_NOT_EMULATED = (
+    *("CheckCapacity", "ListResourcesForWebACL", "GetWebACLForResource"),
+    *("AssociateDistributionWebACL", "DisassociateDistributionWebACL"),
+)
+ANY_REPLY_HAS = ("ResponseMetadata", "ETag", VERBATIM)
 THROTTLED = ("ThrottlingException", "Throttling", "TooManyRequestsException", "RequestLimitExceeded")
 UNSENT = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ProxyConnectionError)
 WRONG_KEY = {
@@ -35,6 +47,10 @@ WRONG_KEY = {
 FAILURES = {
     **dict.fromkeys(THROTTLED, Failure.THROTTLED),
     "WAFUnavailableEntityException": Failure.BUSY,
+    "WAFServiceLinkedRoleErrorException": Failure.BUSY,  # each ACL's logging locks the role for 20 seconds
+    "WAFAssociatedItemException": Failure.SETTLING,
+    "WAFReferencedItemException": Failure.SETTLING,
+    "WAFTagOperationException": Failure.SETTLING,
     "WAFOptimisticLockException": Failure.CONFLICT,
     "WAFStaleDataException": Failure.CONFLICT,
     "PreconditionFailed": Failure.CONFLICT,
@@ -68,11 +84,14 @@ class AwsClient:
             if (service_name, region) not in kept:
                 kept[service_name, region] = _client(kept["session"], settings, service_name, region)
         self._client = kept[service_name, region]
+        self._pacer: Pacer = kept.setdefault((service_name, region, "pacer"), Pacer(service_name))
         self.region: str = self._client.meta.region_name
         self.model: Any = self._client.meta.service_model
 
     def call(self, operation: str, /, **members: Any) -> Obj:
         """`operation` and `members` are spelt as AWS spells them."""
+        if pause := self._pacer.turn(operation):
+            self._link.sleep(pause)
         send = partial(self._send, operation, members)
         return self._link.request(
             self._client.meta.endpoint_url, operation, send, not operation.startswith(READS)
@@ -85,8 +104,13 @@ class AwsClient:
             keys = self._credentials.get_frozen_credentials()
         self._secrets.update(filter(None, (keys.secret_key, keys.token)))
         log.debug("%s %s", operation, members.get("Name", ""))
-        with self._translated(operation):
-            reply: Obj = getattr(self._client, xform_name(operation))(**members)
+        try:
+            with self._translated(operation):
+                reply: Obj = getattr(self._client, xform_name(operation))(**members)
+        except InfraError as error:
+            if error.failure is Failure.THROTTLED:
+                error.retry_after = self._pacer.turn(operation, was_throttled=True)
+            raise
         reply.pop("ResponseMetadata", None)
         return reply
 
@@ -160,7 +184,23 @@ def _client(session: Any, settings: AwsSettings, service: str, region_name: str 
     )
     event = client.meta.service_model.service_id.hyphenize()
     client.meta.events.register(f"after-call.{event}", partial(_check_reply, client.meta.endpoint_url))
+    client.meta.events.register(f"provide-client-params.{event}", _take_body)
+    client.meta.events.register(f"before-call.{event}", _send_body)
+    for operation in READ_VERBATIM.get(service, ()):
+        client.meta.events.register(f"after-call.{event}.{operation}", _keep_body)
     return client
+
+
+def _take_body(params: Obj, context: Obj, **_: Any) -> None:
+    context[VERBATIM] = params.pop(VERBATIM, None)
+
+
+def _send_body(params: Obj, context: Obj, **_: Any) -> None:
+    params["body"] = context[VERBATIM] or params["body"]
+
+
+def _keep_body(http_response: Any, parsed: Obj, **_: Any) -> None:
+    parsed[VERBATIM] = http_response.content
 
 
 def _check_reply(server: str, http_response: Any, parsed: Obj, model: Any, **_: Any) -> None:
@@ -174,10 +214,11 @@ def _check_reply(server: str, http_response: Any, parsed: Obj, model: Any, **_: 
         is_json = json.loads(http_response.content) is not None
     except ValueError:
         is_json = False
-    # An answer has something of the operation's own. AWS marks one that is empty with a request id.
-    has_members = any(value not in (None, {}) for key, value in parsed.items() if key != "ResponseMetadata")
+    # An answer has something of the operation's own. AWS marks one that may be empty with a request id.
+    has_members = any(value not in (None, {}) for key, value in parsed.items() if key not in ANY_REPLY_HAS)
+    may_be_empty = model.name.startswith(READS) or not (model.output_shape and model.output_shape.members)
     is_whole = is_json or not http_response.content or "json" not in model.service_model.protocol
-    if not (has_members or (is_whole and parsed["ResponseMetadata"].get("RequestId"))):
+    if not (has_members or (may_be_empty and is_whole and parsed["ResponseMetadata"].get("RequestId"))):
         raise not_the_api(
             model.name, server, http_response.status_code, described(http_response.text, is_json)
         )
@@ -207,8 +248,10 @@ def _unanswered(request: str, error: Exception, timeout: float) -> InfraError:
         return too_slow(request, "AWS", timeout)
     if isinstance(error, exceptions.SSLError):
         return InfraError(f"{request}: {error}; `verify` can name a CA file", Failure.CRASHED, fatal=True)
-    if isinstance(error, exceptions.HTTPClientError | exceptions.IncompleteReadError | ResponseParserError):
+    if isinstance(error, exceptions.HTTPClientError | exceptions.IncompleteReadError):
         return InfraError(f"{request} got no whole reply ({type(error).__name__})", Failure.LOST)
+    if isinstance(error, ResponseParserError):
+        return InfraError(f"{request} got a reply that is not XML; a proxy may have answered", Failure.LOST)
     if isinstance(error, exceptions.NoRegionError):
         return InfraError("no AWS region is set; give `region`", fatal=True)
     if isinstance(error, exceptions.NoCredentialsError):

@@ -174,12 +174,12 @@ def test_all_that_does_not_carry_over_is_listed(regional):
     }
     rules = {name: {"conditions": [name]} for name in conditions} | {"bare": {}}
     site = {"rules": {name: {"priority": n, "action": "block"} for n, name in enumerate(rules)}}
-    site |= {"default_action": "count", "metric_name": "All", "associations": [ALB]}
+    site |= {"default_action": "count", "associations": [ALB]}
     conditions["my office"] = {"type": "ip", "filters": [{"ip_address": "192.0.2.1"}]}
     assert waf.apply({"conditions": conditions, "rules": rules | {"idle": {}}, "web_acls": {"site": site}})[
         "result"
     ]
-    acl = waf.aws.get("WebACL", "site")
+    acl = waf.aws.get("WebACL", "site") | {"MetricName": "All"}
     stream = "arn:aws:firehose:us-east-1:123456789012:deliverystream/aws-waf-logs-site"
     logging = {"ResourceArn": acl["WebACLArn"], "LogDestinationConfigs": [stream]}
     waf.aws.call("PutLoggingConfiguration", LoggingConfiguration=logging)

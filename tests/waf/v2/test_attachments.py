@@ -1,7 +1,6 @@
 """An ACL's logging, and the resources that it protects."""
 
-from sandbox import tap
-from tests.fixtures.wafv2 import ALB, BUCKET, on, rule, site
+from tests.fixtures.wafv2 import ALB, BUCKET, on, refusal, rule, site, warnings
 
 OTHER_ALB = ALB.replace("/site/", "/shop/")
 SITE = "wafv2:web_acls:site"
@@ -85,25 +84,16 @@ def test_a_new_acl_is_attached_once_aws_has_it_within_the_time_limit(strict_waf,
     assert (protector(strict_waf), 360 <= simulated_clock() < 380) == ("site", True)
 
 
-def test_a_distribution_is_attached_through_cloudfront_and_keeps_its_settings(strict_waf):
-    waf, cloudfront = strict_waf, strict_waf.aws.client("cloudfront")
-    waf.configure(scope="CLOUDFRONT")
-    distribution = waf.sim.add_distribution("E1")
-
-    def config():
-        return cloudfront.get_distribution_config(Id="E1")
-
-    def comment():
-        changed = config()["DistributionConfig"] | {"Comment": "Theirs"}
-        cloudfront.update_distribution(Id="E1", IfMatch=config()["ETag"], DistributionConfig=changed)
-
-    before = config()["DistributionConfig"] | {"Comment": "Theirs"}
-    waf.tap.inject(tap.before(comment), lambda request: request.method == "PUT")
-    waf.converge(site(associations=[distribution]))
-    assert waf.written == ["CreateWebACL", "PUT", "PUT"]
-    assert config()["DistributionConfig"] == before | {"WebACLId": waf.held("WebACL", "site")["ARN"]}
-    assert waf.call("export")["wafv2"]["web_acls"]["site"]["associations"] == {distribution: {}}
-    (message,) = waf.refused(site(associations=[f"{distribution}X"])).values()
-    assert message == "there is no such distribution"
-    waf.converge(site(prune=True, associations={}))
-    assert config()["DistributionConfig"] == before
+def test_a_type_that_cannot_be_listed_is_a_warning_and_its_declared_resources_still_converge(
+    strict_waf, caplog
+):
+    waf, api = strict_waf, "arn:aws:appsync:us-east-1:123456789012:apis/shop"
+    waf.apply(site(associations=[ALB, OTHER_ALB, api]))
+    waf.tap.inject(refusal("AccessDeniedException"), lambda r: b'"APPSYNC"' in r.body, times=float("inf"))
+    report = waf.converge(site(prune=True, associations=[ALB, api]))
+    assert "type APPSYNC cannot be listed, so undeclared ones stay attached" in warnings(report)
+    assert waf.sim.associations.keys() == {ALB, api}
+    assert waf.call("export")["wafv2"]["web_acls"]["site"]["associations"] == {ALB: {}}
+    assert "type APPSYNC cannot be listed" in caplog.text
+    waf.converge(site(prune=True, associations={ALB: {}, api: {"absent": True}}))
+    assert waf.sim.associations.keys() == {ALB}

@@ -5,7 +5,7 @@ import pytest
 from saltinfra.waf.v2.from_aws import from_aws
 from saltinfra.waf.v2.model import UNIONS, shape_named
 from saltinfra.waf.v2.to_aws import to_aws
-from tests.fixtures.wafv2 import ALB, BUCKET, byte_match, from_set, rule, site
+from tests.fixtures.wafv2 import ALB, BUCKET, byte_match, from_set, needs, rule, site
 
 GEO = rule(0)["statement"]
 GROUP = {"rule_group_reference_statement": {"name": "g"}}
@@ -85,7 +85,6 @@ REFUSED = [
         "cannot stand inside",
     ),
     (with_rule({"rate_based_statement": RATE | {"limit": 5}}), "limit", "5 should be at least 10"),
-    (with_rule({"rate_based_statement": RATE | {"evaluation_window_sec": 90}}), "window_sec", "one of 60"),
     (with_rule({"geo_match_statement": {"country_codes": None}}), "country_codes", "has no items"),
     (with_rule({"geo_match_statement": None}), "country_codes", "is required"),
     (with_rule(geo_match(["UK"])), "country_codes:0", "country code of ISO 3166; did you mean `GB`?"),
@@ -130,6 +129,13 @@ def test_bad_input_is_refused_with_its_path_and_cause(salt, tree, path, words):
     (error,) = salt.call("wafv2.validate", tree)["errors"]
     assert error["path"].endswith(path)
     assert words in error["comment"]
+
+
+@needs("wafv2", "RateBasedStatement", "EvaluationWindowSec")
+def test_a_rate_window_is_one_of_four(salt):
+    tree = with_rule({"rate_based_statement": RATE | {"evaluation_window_sec": 90}})
+    (error,) = salt.call("wafv2.validate", tree)["errors"]
+    assert "one of 60, 120, 300, 600" in error["comment"]
 
 
 def test_all_errors_come_at_once_and_before_any_request(strict_waf):

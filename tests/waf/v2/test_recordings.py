@@ -5,6 +5,8 @@ from base64 import b64decode
 
 import pytest
 
+from tests.fixtures.wafv2 import needs
+
 COLLECTIONS = {
     "IPSet": "ip_sets",
     "RegexPatternSet": "regex_pattern_sets",
@@ -34,6 +36,7 @@ def assert_unchanged(waf, kind, body, declarations, tags=None):
     del waf.sim.v2.entities[arn]
 
 
+@needs("wafv2", "WebACL", "OnSourceDDoSProtectionConfig")
 def test_recorded_answers(strict_waf, recordings):
     found = [
         (kind, file) for kind in COLLECTIONS for file in recordings(f"cloud-custodian/*/wafv2.Get{kind}_*")
@@ -44,6 +47,7 @@ def test_recorded_answers(strict_waf, recordings):
         assert_unchanged(strict_waf, kind, body, [body])
 
 
+@needs("wafv2", "WebACL", "OnSourceDDoSProtectionConfig")
 def test_recorded_pairs_of_declaration_and_answer(strict_waf, recordings):
     found = [(kind, file) for kind in COLLECTIONS for file in recordings(f"cdk-real-drift/*__{kind}.*")]
     assert len(found) == 14

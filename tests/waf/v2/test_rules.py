@@ -5,7 +5,7 @@ from salt.exceptions import CommandExecutionError
 
 from sandbox import tap
 from sandbox.aws.clients import model
-from tests.fixtures.wafv2 import from_set, on, rule, site
+from tests.fixtures.wafv2 import from_set, needs, on, rule, site
 
 SITE = "wafv2:web_acls:site"
 PRICE = {"Amount": "1", "Currency": "USDC"}
@@ -16,7 +16,7 @@ OPTIONAL = {
     "CaptchaConfig": {"ImmunityTimeProperty": {"ImmunityTime": 60}},
     "ChallengeConfig": {"ImmunityTimeProperty": {"ImmunityTime": 600}},
     "TokenDomains": ["b.example", "a.example"],
-    "AssociationConfig": {"RequestBody": {"API_GATEWAY": {"DefaultSizeInspectionLimit": "KB_32"}}},
+    "AssociationConfig": {"RequestBody": {"CLOUDFRONT": {"DefaultSizeInspectionLimit": "KB_32"}}},
     "OnSourceDDoSProtectionConfig": {"ALBLowReputationMode": "ALWAYS_ON"},
     "ApplicationConfig": {"Attributes": [{"Name": "kind", "Values": ["shop"]}]},
     "MonetizationConfig": {
@@ -69,6 +69,7 @@ def test_null_and_empty_clear_members(strict_waf):
     assert not any(held.get(key) for key in keys)
 
 
+@needs("wafv2", "RateBasedStatement", "EvaluationWindowSec")
 def test_a_window_that_aws_fills_in_is_no_change_and_another_names_its_path(strict_waf):
     strict_waf.converge(site(rules={"slow": rule(1, rate())}))
     assert strict_waf.rules("site")["slow"]["Statement"]["RateBasedStatement"]["EvaluationWindowSec"] == 300

@@ -11,7 +11,7 @@ class Api:
     most: int = 10  # items
     predicate: str = ""  # what a rule calls a condition of this type
     alias: str = ""  # the name in requests and replies, where that differs
-    quota: int = 100  # objects in one region, unless AWS has raised it
+    quota: int | None = 100  # objects in one region, unless AWS has raised it
 
     @property
     def member(self) -> str:
@@ -38,5 +38,5 @@ RULES = {
     "rate_based": Api("RateBasedRule", "MatchPredicates", "Predicate", alias="Rule", quota=5),
 }
 PATTERN_SET = Api("RegexPatternSet", "RegexPatternStrings", "RegexPatternString", quota=5)
-RULE_GROUP = Api("RuleGroup", "ActivatedRules", "ActivatedRule")
+RULE_GROUP = Api("RuleGroup", "ActivatedRules", "ActivatedRule", quota=None)
 WEB_ACL = Api("WebACL", "Rules", "ActivatedRule", quota=50)

@@ -60,9 +60,9 @@ class Container(Catalog[E]):
             raise InfraError("a name should be one line of 1 to 128 characters")
         type_ = self.type_of(item)
         new = [other for other in self.newcomers if self.type_of(other) == type_]
-        if new[-1:] == [item]:
+        if new[-1:] == [item] and (quota := self.apis[type_].quota):
             what = f"{self.words}s" + (f" of type `{type_}`" if len(self.apis) > 1 else "")
-            self.check_quota(item, what, len(self.listed(type_)) + len(new), 0, self.apis[type_].quota)
+            self.check_quota(item, what, len(self.listed(type_)) + len(new), 0, quota)
 
     def described(self, item: Item[E], old: Obj, new: Obj, edit: Edit) -> list[Change]:
         """`old` and `new` are the object's own fields."""

@@ -3,7 +3,7 @@ from functools import cached_property
 from typing import Any
 
 from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Step
+from saltinfra.core.plan import Events, Note, Step
 from saltinfra.core.service import Service
 from saltinfra.waf.classic.acls import WebAcls
 from saltinfra.waf.classic.conditions import Conditions
@@ -41,7 +41,7 @@ class WafClassic(Service[ClassicTree]):
 
     @cached_property
     def writer(self) -> Writer:
-        return Writer(self.client, self.tokens)
+        return Writer(self.client, self.tokens, self.link)
 
     @cached_property
     def countries(self) -> set[str]:
@@ -69,5 +69,7 @@ class WafClassic(Service[ClassicTree]):
 def wait_for_change(service: WafClassic, tokens: list[str] | str) -> Events:
     typed = tokens.split(",") if isinstance(tokens, str) else tokens
     service.tokens.used += dict.fromkeys(token.strip() for token in typed if token.strip())
+    if not service.tokens.used:
+        yield Note("warnings", service.root, "`tokens` is empty, so there is nothing to wait for")
     service.outputs["change_tokens"] = service.tokens.used
     yield Step(service.root, then=service.tokens.wait)

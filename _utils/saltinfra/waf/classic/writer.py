@@ -6,6 +6,7 @@ from typing import Any
 
 from saltinfra.core import clock
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.link import Link
 from saltinfra.core.plan import Obj
 from saltinfra.waf.classic.api import Api
 from saltinfra.waf.classic.tokens import Tokens
@@ -19,9 +20,10 @@ OUT_OF_DATE = ("WAFInvalidOperationException", "WAFNonEmptyEntityException")
 
 
 class Writer:
-    def __init__(self, client: AwsClient, tokens: Tokens) -> None:
+    def __init__(self, client: AwsClient, tokens: Tokens, link: Link) -> None:
         self._client = client
         self._tokens = tokens
+        self._link = link
 
     def write(self, operation: str, members: Obj, check: Callable[[], None] = lambda: None) -> Obj:
         """Any other write spends the token, so what `check` sees still holds if this one is accepted."""
@@ -32,7 +34,7 @@ class Writer:
                 reply = self._client.call(operation, ChangeToken=token, **members)
             except InfraError as error:
                 if error.code == "WAFStaleDataException":
-                    clock.sleep(clock.backoff(tries))
+                    self._link.sleep(clock.backoff(tries))
                     continue
                 if error.failure.may_have_written:
                     self._keep_if_spent(token)

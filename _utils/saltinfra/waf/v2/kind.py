@@ -8,6 +8,7 @@ from saltinfra.core.plan import Events, Obj, Path, Step
 from saltinfra.waf.changes import readable
 from saltinfra.waf.client import AwsClient
 from saltinfra.waf.kind import WafKind
+from saltinfra.waf.v2 import unknown
 from saltinfra.waf.v2.entry import WafEntry
 from saltinfra.waf.v2.from_aws import from_aws
 from saltinfra.waf.v2.model import default_metric, shape_named, with_visibility
@@ -60,6 +61,11 @@ class ModelKind(WafKind["WafV2", E]):
         change = super().difference(item)
         return change and readable(change)
 
+    def check(self, item: Item[E], change: Difference) -> None:
+        if change.action == "update":
+            before, after = item.obj.get("Rules", ()), change.values.get("rules", ())
+            unknown.check_none_lost(item.obj, {it["Name"] for it in before} - {it["Name"] for it in after})
+
     def overlaid(self, item: Item[E], values: Obj, structure: str) -> Obj:
         """The live object with the differing members as declared: all of it that `structure` can carry."""
         differing = self.wire(values)
@@ -84,8 +90,7 @@ class LockedKind(ModelKind[W]):
     def load(self, obj: Obj) -> Obj:
         def read() -> Obj:
             reply = self.client.call(f"Get{self.structure}", **self.address(obj))
-            whole: Obj = reply[self.structure] | {"LockToken": reply["LockToken"]}
-            return whole
+            return unknown.noted(self.structure, reply) | {"LockToken": reply["LockToken"]}
 
         return self.service.cached(obj["ARN"], read)
 
@@ -93,10 +98,9 @@ class LockedKind(ModelKind[W]):
         return {"Name": obj["Name"], "Id": obj["Id"], "Scope": self.service.scope}
 
     def check(self, item: Item[W], change: Difference) -> None:
-        if change.action == "create":
-            count = len(self.live) + len(self.newcomers)
-            if self.newcomers[-1:] == [item]:
-                self.check_quota(item, f"{self.words}s", count, 0, self.quota)
+        super().check(item, change)
+        if change.action == "create" and self.newcomers[-1:] == [item]:
+            self.check_quota(item, f"{self.words}s", len(self.live) + len(self.newcomers), 0, self.quota)
 
     def request(self, verb: str, item: Item[W], values: Obj) -> Obj:
         """Hook: the members of a creation or an update."""
@@ -144,6 +148,10 @@ class LockedKind(ModelKind[W]):
         entries = super().export(own)
         tags = self.service.each(lambda obj: read_tags(self.client, obj["ARN"]), own)
         for obj, held in zip(own, tags, strict=True):
+            if paths := self.load(obj).get(unknown.KEY):
+                self.service.warn(
+                    f"the {self.words} `{obj['Name']}` is exported without {unknown.described(paths)}"
+                )
             if held:
                 entries[obj["Name"]].setdefault("tags", held)
         return entries

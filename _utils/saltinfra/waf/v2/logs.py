@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
+from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import LOCAL, Entry
+from saltinfra.waf.v2 import unknown
 from saltinfra.waf.v2.entry import with_members
 from saltinfra.waf.v2.kind import ModelKind
 from saltinfra.waf.v2.model import snake
@@ -46,8 +48,13 @@ class Logs(ModelKind[Logging]):
     required = ("log_destination_configs",)
 
     def listing(self) -> list[Obj]:
-        held = self.client.optional("GetLoggingConfiguration", self.structure, ResourceArn=self.above["ARN"])
-        return [held] if held else []
+        try:
+            reply = self.client.call("GetLoggingConfiguration", ResourceArn=self.above["ARN"])
+        except InfraError as error:
+            if error.code != "WAFNonexistentItemException":
+                raise
+            return []
+        return [unknown.noted(self.structure, reply)] if reply.get(self.structure) else []
 
     def create(self, item: Item[Logging], values: Obj) -> Obj:
         config = self.overlaid(item, values, self.structure) | {"ResourceArn": self.above["ARN"]}

@@ -32,6 +32,7 @@ DEFAULTS: dict[str, Obj] = {
         "CaptchaConfig": _IMMUNITY,
         "ChallengeConfig": _IMMUNITY,
     },
+    "LoggingConfiguration": {"LogType": "WAF_LOGS", "LogScope": "CUSTOMER"},
     "MonetizationConfig": {"CurrencyMode": "REAL"},
     "Rule": {"OverrideAction": {"None": {}}},
     "VisibilityConfig": {"SampledRequestsEnabled": True, "CloudWatchMetricsEnabled": True},

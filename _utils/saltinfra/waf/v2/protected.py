@@ -1,19 +1,26 @@
-"""The resources that an ACL protects. A CloudFront distribution is reached through CloudFront's own API."""
+"""The resources that an ACL protects, through WAF's own calls or CloudFront's."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
-from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
-from saltinfra.waf.cloudfront import distributions
+from saltinfra.waf import cloudfront
 from saltinfra.waf.v2.model import shape_named
 
 if TYPE_CHECKING:
     from saltinfra.waf.v2.service import WafV2
 
 
-def is_distribution(resource: str) -> bool:
+class Protected(NamedTuple):
+    resources: list[str]
+    unlisted: dict[str, InfraError]  # by the type of resource that AWS would not list
+
+
+def is_in_cloudfront(resource: str) -> bool:
     return resource.split(":")[2] == "cloudfront"
 
 
@@ -23,51 +30,65 @@ def scope_of(resource: str) -> str:
 
 def acl_of(service: WafV2, resource: str) -> str | None:
     """The ARN of the ACL that protects it; of a Classic ACL on a distribution, the id."""
+    if is_in_cloudfront(resource):
+        return _target(service, resource).acl
 
     def read() -> str | None:
         try:
-            if is_distribution(resource):
-                return _distribution(service, resource)["DistributionConfig"].get("WebACLId") or None
             acl: Obj = service.ask("GetWebACLForResource", ResourceArn=resource).get("WebACL", {})
-            return acl.get("ARN")
         except InfraError as error:
-            if error.code == "NoSuchDistribution":
-                raise InfraError("there is no such distribution", Failure.MISSING) from None
             if error.code == "WAFNonexistentItemException":
                 return None
             raise
+        return acl.get("ARN")
 
     return service.cached(("acl of", resource), read)
 
 
+def inherited_acl(service: WafV2, tenant: str) -> str | None:
+    """A tenant without an ACL of its own has its distribution's."""
+    parent = _target(service, tenant).inherits_from
+    return parent and acl_of(service, f"{tenant.rpartition(':')[0]}:distribution/{parent}")
+
+
 def protect(service: WafV2, resource: str, acl: str | None) -> None:
     """Put `acl` in the place of any other; None leaves the resource without one."""
-    if is_distribution(resource):
-        held = _distribution(service, resource)
-        service.cloudfront.call(
-            "UpdateDistribution",
-            Id=resource.rpartition("/")[2],
-            IfMatch=held["ETag"],
-            DistributionConfig=held["DistributionConfig"] | {"WebACLId": acl or ""},
-        )
+    if is_in_cloudfront(resource):
+        cloudfront.protect(service.cloudfront, _target(service, resource), acl)
     elif acl:
         service.client.call("AssociateWebACL", WebACLArn=acl, ResourceArn=resource)
     else:
         service.client.call("DisassociateWebACL", ResourceArn=resource)
 
 
-def protected_by(service: WafV2, acl: str) -> list[str]:
-    """One call for each type of resource."""
+def protected_by(service: WafV2, acl: str, with_tenants: bool) -> Protected:
+    """One call for each type of resource. Each type takes a right of its own, which a role may lack."""
+
+    def of_type(kind: str) -> list[str]:
+        reply = service.client.call("ListResourcesForWebACL", WebACLArn=acl, ResourceType=kind)
+        return list(reply.get("ResourceArns", ()))
+
     is_global = service.scope == "CLOUDFRONT"
-    found = distributions(service.cloudfront, acl) if is_global else []
-    for kind in shape_named("ResourceType").enum:
-        if kind.startswith("AMPLIFY") == is_global:
-            reply = service.client.call("ListResourcesForWebACL", WebACLArn=acl, ResourceType=kind)
-            found += reply.get("ResourceArns", [])
+    lists: dict[str, Callable[[], list[str]]] = {
+        kind: partial(of_type, kind)
+        for kind in shape_named("ResourceType").enum
+        if kind.startswith("AMPLIFY") == is_global
+    }
+    if is_global:
+        lists["DISTRIBUTION"] = partial(cloudfront.distributions, service.cloudfront, acl)
+        if with_tenants and cloudfront.knows_tenants(service.cloudfront):
+            lists["DISTRIBUTION_TENANT"] = partial(cloudfront.tenants, service.cloudfront, acl)
+    found = Protected([], {})
+    for kind, listing in lists.items():
+        try:
+            found.resources.extend(listing())
+        except InfraError as error:
+            # A region that lacks a type calls it an invalid parameter.
+            if not error.code.startswith(("AccessDenied", "WAFInvalidParameter")):
+                raise
+            found.unlisted[kind] = error
     return found
 
 
-def _distribution(service: WafV2, resource: str) -> Obj:
-    """Its ETag makes a write fail if the distribution has changed since the plan read it."""
-    id = resource.rpartition("/")[2]
-    return service.cached(resource, lambda: service.cloudfront.call("GetDistributionConfig", Id=id))
+def _target(service: WafV2, resource: str) -> cloudfront.Target:
+    return service.cached(resource, lambda: cloudfront.read(service.cloudfront, resource))

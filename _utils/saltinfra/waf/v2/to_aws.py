@@ -10,7 +10,17 @@ from pydantic import TypeAdapter
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import Problems
 from saltinfra.core.words import did_you_mean, shortened, some
-from saltinfra.waf.v2.model import REFERENCES, UNIONS, Member, Shape, members, shape_named, snake, squashed
+from saltinfra.waf.v2.model import (
+    DEFAULTS,
+    REFERENCES,
+    UNIONS,
+    Member,
+    Shape,
+    members,
+    shape_named,
+    snake,
+    squashed,
+)
 from saltinfra.waf.v2.refusals import refusals
 from saltinfra.waf.values import from_base64, no_such_country
 
@@ -55,6 +65,8 @@ class _Walk:
         converted: Obj = {}
         for typed, inner in _as_mapping(shape, value).items():
             member = known.get(squashed(typed))
+            if member is None and (squashed(typed), inner) in _defaults(shape.name):
+                continue  # botocore is too old to send it, and AWS assumes as much
             if member is None:
                 keys = [member.key for member in known.values()]
                 known_here = f"; botocore {botocore.__version__} knows here: {some(keys, 20) or 'none'}"
@@ -108,6 +120,10 @@ def _members(structure: str) -> dict[str, Member]:
     if blob := known.get("searchstring"):
         return known | {"searchstringbase64": blob._replace(key="search_string_base64")}
     return known
+
+
+def _defaults(structure: str) -> list[tuple[str, Any]]:
+    return [(squashed(name), value) for name, value in DEFAULTS.get(structure, {}).items()]
 
 
 def _required(shape: Shape) -> list[str]:
