@@ -1,6 +1,7 @@
 """Custom images, which are uploaded from a file on the minion."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -169,7 +170,7 @@ class BootResources(MaasKind[BootResource]):
         try:
             item.live = Transfer(self.service, str(item.spec.content), form).run(item.live or {}, is_same)
         except InfraError as error:
-            if "/upload/" in str(error) or error.failure.may_have_written:
+            if re.search(rf"{RESOURCES}\d+/", str(error)) or error.failure.may_have_written:
                 error.args = (f"{error} (the image cannot be deployed until a run finishes the upload)",)
             raise
 
