@@ -116,6 +116,10 @@ class MaasStage(Simulated):
         return [maas.lock, *(file.digest for file in maas.region.images.files)]
 
     def look(self):
+        """An import is reported once MAAS has accepted it, and shows only when it has ended."""
+        with self.simulator.lock:
+            for job in "import_start", "import":
+                self.simulator.region.jobs.finish(job)
         return holdings(self.simulator)
 
 

@@ -97,7 +97,9 @@ def check_recovery(stage, report):
     if state not in known:
         known[state] = recovery(stage)
     left = known[state]
-    assert [change for change in report["changes"] if change in left] == [], "reported, but made later"
+    # An import whose result was not seen is asked for again.
+    twice = [change for change in report["changes"] if change in left and change["action"] != "import"]
+    assert not twice, f"reported, but made later: {twice}"
     assert report["errors"] or not left, f"a success, with {left} still to do"
 
 
