@@ -44,7 +44,9 @@ def test_the_old_arguments_are_kept_in_order(salt, shared_data):
             if any(word in name for word in ("raid", "partition", "volume", "blockdev", "disk", "storage")):
                 ours = inspect.signature(salt._loaders[folder][f"maasng.{name}"]).parameters.values()
                 named = [[p.name, p.default is not p.empty] for p in ours if p.kind is not p.VAR_KEYWORD]
-                assert named == [argument for argument in arguments if argument[0] != "**kwargs"]
+                old = [argument for argument in arguments if argument[0] != "**kwargs"]
+                assert named[: len(old)] == old
+                assert all(is_optional for _, is_optional in named[len(old) :])
                 checked += 1
     assert checked == 28
 
