@@ -3,7 +3,6 @@
 import inspect
 import re
 import subprocess
-from urllib.parse import unquote
 
 import pytest
 
@@ -77,11 +76,13 @@ def test_released_pillar_keys_are_known(salt, module, top):
 def test_the_old_formulas_power_keys_get_maass_names(region, maas):
     nova = ["os_tenantname", "os_username", "os_password", "os_authurl", "nova_id"]
     power = {"power_type": "ipmi", "power_address": "198.51.100.1", "power_password": "hunter22"}
-    power |= {f"power_{key}": "text" for key in nova}
     machine = {"interface": {"mac": "00:00:5e:00:53:01"}, "power_parameters": power}
     region.apply({"region": {"machines": {"web01": machine}}})
-    sent = re.findall(r"\w+", unquote(maas.tap.writes[0].body.decode()))
-    assert {word.removeprefix("power_parameters_") for word in sent} >= {*nova, "power_pass"}
+    assert maas.machine("web01").power.parameters["power_pass"] == "hunter22"
+    # The simulator has no nova driver, so those names show in the refusal.
+    power |= {f"power_{key}": "text" for key in nova}
+    (error,) = region.plan({"region": {"machines": {"web01": machine}}})["errors"]
+    assert set(re.findall(r"has no setting `(\w+)`", error["comment"])) == set(nova)
 
 
 def test_released_sls_names_keep_their_state_ids(minion):
