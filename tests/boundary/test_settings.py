@@ -1,7 +1,9 @@
+import sys
+
 import pytest
 from salt.exceptions import CommandExecutionError
 
-from saltinfra.boundary import functions
+from saltinfra.boundary import libraries
 
 SPACE = {"region": {"spaces": {"internal": {}}}}
 
@@ -87,6 +89,7 @@ def test_validate_needs_no_server(region, maas):
     ],
 )
 def test_a_missing_library_names_its_extra(salt, monkeypatch, module, library, extra):
-    monkeypatch.setattr(functions, "find_spec", lambda name: name != library)
+    libraries.require.cache_clear()
+    monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(CommandExecutionError, match=rf"needs {library}: install saltext-infra\[{extra}\]"):
         salt.call(f"{module}.plan")

@@ -7,11 +7,11 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from salt.exceptions import CommandExecutionError
 
+from saltinfra.boundary import libraries
 from saltinfra.core.secrets import without_passwords
 
 if TYPE_CHECKING:
@@ -22,12 +22,12 @@ log = logging.getLogger(__name__)
 Obj = dict[str, Any]
 Objects = list[Obj]
 
-# By pillar key: the service's class, and the extra that brings its libraries.
+# By pillar key, the service's class.
 SERVICES = {
-    "maas": ("maas.service.Maas", "", ("requests_oauthlib",)),
-    "octavia": ("octavia.service.Octavia", "[openstack]", ("keystoneauth1", "openstack")),
-    "wafv2": ("waf.v2.service.WafV2", "[aws]", ("botocore",)),
-    "waf_classic": ("waf.classic.service.WafClassic", "[aws]", ("botocore",)),
+    "maas": "maas.service.Maas",
+    "octavia": "octavia.service.Octavia",
+    "wafv2": "waf.v2.service.WafV2",
+    "waf_classic": "waf.classic.service.WafClassic",
 }
 
 
@@ -38,13 +38,8 @@ def imported(name: str) -> Any:
 
 
 def service_class(key: str) -> Any:
-    name, extra, libraries = SERVICES[key]
-    if lacking := [library for library in ("pydantic", "netaddr", *libraries) if not find_spec(library)]:
-        raise CommandExecutionError(
-            f"{key} needs {', '.join(lacking)}: install saltext-infra{extra} into Salt's Python"
-            " (with `salt-pip install` on a packaged Salt)"
-        )
-    return imported(name)
+    libraries.require(key)
+    return imported(SERVICES[key])
 
 
 class Functions:
