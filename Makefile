@@ -1,11 +1,13 @@
-# Needs only Python 3.11+ and make. Everything is installed under .venv* in this folder.
+# Needs only Python 3.11+ and make; `make oldest` also Python 3.10 and a C compiler.
+# Everything is installed under .venv* in this folder.
 PYTHON ?= python3
 SALTS ?= 3006 3007 3008
+OLDEST_PYTHON ?= $(shell PYENV_VERSION=3.10 python3.10 -c 'import sys; print(sys.executable)')
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 ENVS := .venv/installed .venv-openstack/installed
 
-.PHONY: test lint demo sandbox matrix sweep bench reference clean
+.PHONY: test lint demo sandbox matrix oldest sweep bench reference clean
 .PRECIOUS: .venv-salt%/installed
 
 test: lint $(ENVS) .venv-bare/installed
@@ -27,6 +29,10 @@ matrix: $(ENVS) $(SALTS:%=.venv-salt%/installed)
 	set -e; for salt in $(SALTS); do \
 		SALTINFRA_SALT_BIN=$(CURDIR)/.venv-salt$$salt/bin $(BIN)/pytest -n 3 --dist loadgroup -m real_salt; \
 	done
+
+# The quick tests and those that start real Salt processes, on Python 3.10, Salt 3006 and each library's floor.
+oldest: $(ENVS) .venv-oldest/installed .venv-packaged/installed
+	.venv-oldest/bin/pytest -n 3 --dist loadgroup --oldest
 
 sweep: $(ENVS)
 	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP --show-capture=stdout
@@ -65,6 +71,30 @@ $(BIN)/uv:
 .venv-salt%/installed: setup.cfg | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(INSTALL) --python $(@D) --extra openstack --extra aws -r setup.cfg "salt==$*.*"
+	@rm -rf *.egg-info
+	touch $@
+
+# Some of an old Salt's libraries have no wheel, and take minutes to optimise.
+.venv-oldest/installed .venv-packaged/installed: export CFLAGS = -O0
+
+# The floors override what Salt and the test tools ask for.
+.venv-oldest/installed: setup.cfg tests/packaged_salt.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python "$(OLDEST_PYTHON)" $(@D)
+	$(BIN)/uv pip compile --quiet --python $(@D) --resolution lowest-direct --no-deps \
+		--extra openstack --extra aws setup.cfg > $(@D)/floors.txt
+	$(INSTALL) --python $(@D) --override $(@D)/floors.txt --extra openstack --extra aws --extra test \
+		-r setup.cfg $$(grep ^salt== tests/packaged_salt.txt)
+	@rm -rf *.egg-info
+	touch $@
+
+# What Salt's own package holds, and wheels in place of an index: the newest, and those that fit Salt's pins.
+.venv-packaged/installed: setup.cfg tests/packaged_salt.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python "$(OLDEST_PYTHON)" $(@D)
+	$(INSTALL) --python $(@D) -r tests/packaged_salt.txt pip "setuptools<80"
+	set -e; for pins in /dev/null tests/packaged_salt.txt; do \
+		$(BIN)/uv pip compile --quiet --python $(@D) --extra openstack --extra aws -c $$pins setup.cfg > $(@D)/wheels.txt; \
+		$(@D)/bin/pip download --quiet --no-deps --dest $(@D)/wheels -r $(@D)/wheels.txt setuptools; \
+	done
 	@rm -rf *.egg-info
 	touch $@
 
