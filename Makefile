@@ -77,12 +77,12 @@ $(BIN)/uv:
 # Some of an old Salt's libraries have no wheel, and take minutes to optimise.
 .venv-oldest/installed .venv-packaged/installed: export CFLAGS = -O0
 
-# The floors override what Salt and the test tools ask for. The oldest requests needs an older idna than Salt's.
+# The floors override what Salt and the test tools ask for. The oldest requests needs an older charset-normalizer.
 .venv-oldest/installed: setup.cfg tests/packaged_salt.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python "$(OLDEST_PYTHON)" $(@D)
 	$(BIN)/uv pip compile --quiet --python $(@D) --resolution lowest-direct --no-deps \
 		--extra openstack --extra aws setup.cfg > $(@D)/floors.txt
-	grep -v ^idna== tests/packaged_salt.txt > $(@D)/salt.txt
+	grep -v ^charset-normalizer== tests/packaged_salt.txt > $(@D)/salt.txt
 	$(INSTALL) --python $(@D) --override $(@D)/floors.txt --extra openstack --extra aws --extra test \
 		-r setup.cfg -r $(@D)/salt.txt
 	@rm -rf *.egg-info
