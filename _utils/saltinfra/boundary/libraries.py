@@ -10,7 +10,7 @@ from salt.exceptions import CommandExecutionError
 
 # As in setup.cfg: by extra, each library's floor.
 FLOORS = {
-    "": {"netaddr": "1.0.0", "pydantic": "2.0", "requests": "2.28.0", "requests-oauthlib": "1.3.0"},
+    "": {"netaddr": "1.0.0", "pydantic": "2.7", "requests": "2.28.0", "requests-oauthlib": "1.3.0"},
     "openstack": {"keystoneauth1": "4.4.0", "openstacksdk": "0.61.0"},
     "aws": {"botocore": "1.34.46"},
 }
