@@ -64,7 +64,10 @@ def _deletion(machines: Roster, item: Item[Machine]) -> Step:
             if not (is_idle(item.live) or item.spec.force):
                 raise InfraError(_in_use(item.live))
             machines.delete(item)
-            machines.reread(item)  # an empty reply proves nothing
+            try:
+                machines.reread(item)  # an empty reply proves nothing
+            except InfraError as error:
+                raise InfraError(f"the deletion could not be confirmed: {error}", Failure.LOST) from error
             if item.live:
                 raise InfraError(
                     "MAAS still has it after its deletion; did a proxy answer in its place?",
