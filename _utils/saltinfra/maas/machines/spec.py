@@ -67,7 +67,7 @@ class Machine(Entry):
     """One or several. Needed to enlist a machine other than by IPMI, and finds one that enlisted itself."""
     architecture: Annotated[str, AfterValidator(_architecture)] = "amd64/generic"
     min_hwe_kernel: str = ""
-    description: Annotated[str, AfterValidator(str.strip)] = ""
+    description: Annotated[str, AfterValidator(lambda text: text.strip())] = ""
     zone: str = "default"
     pool: str = "default"
     domain: str | None = None

@@ -53,7 +53,7 @@ def partition_number(key: str) -> int | None:
 
 FsType = Literal["ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot"]
 Name = Annotated[str, Field(min_length=1, max_length=255)]
-Text = Annotated[str, Field(max_length=255), AfterValidator(str.strip)]
+Text = Annotated[str, Field(max_length=255), AfterValidator(lambda text: text.strip())]
 
 
 class Contents(Spec):
