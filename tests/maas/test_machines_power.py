@@ -176,3 +176,13 @@ def test_what_two_new_machines_cannot_share_is_found_without_a_server(fleet, yar
     errors = fleet.errors(fleet.call("validate", tree))
     assert ("`a`" in errors[PATH + "b"], fleet.tap.requests) == (True, [])
     assert fleet.errors(fleet.plan(tree)) == errors
+
+
+def test_empty_settings_of_another_power_type_are_ignored(fleet, yard, vm, held):
+    vm("vm1")
+    blanks = {"power_user": None, "workaround_flags": []}
+    new = yard.entry()
+    new["power_parameters"] |= {"power_id": None}
+    fleet.converge(yard.tree(vm1=power("virsh", power_address=HOST_2, **blanks), new=new))
+    assert held("vm1") == {"power_address": HOST_2, "power_id": "vm1", "power_pass": "hunter22"}
+    assert "power_id" not in held("new")

@@ -55,6 +55,11 @@ class Power:
             values = {key: value for key, value in spec.power.items() if parts(held.get(key)) != parts(value)}
             if values or [] in spec.power.values():  # a write fills in defaults for what MAAS does not hold
                 values |= {key: value for key, value in spec.power.items() if key not in held}
+        blank = [key for key, value in values.items() if not parts(value) and key not in held]
+        if blank and power_type_of(item) not in ("", "manual"):
+            # A template for several power types leaves the others' settings empty.
+            foreign = set(blank) - self._driver(item).fields.keys()
+            values = {key: value for key, value in values.items() if key not in foreign}
         resent = (value for key, value in held.items() if IS_SECRET.search(key) and isinstance(value, str))
         self._machines.service.secrets.update(url_passwords(held), resent if values else ())
 
