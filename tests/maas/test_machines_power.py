@@ -186,3 +186,9 @@ def test_empty_settings_of_another_power_type_are_ignored(fleet, yard, vm, held)
     fleet.converge(yard.tree(vm1=power("virsh", power_address=HOST_2, **blanks), new=new))
     assert held("vm1") == {"power_address": HOST_2, "power_id": "vm1", "power_pass": "hunter22"}
     assert "power_id" not in held("new")
+
+
+def test_all_machines_of_a_hypervisor_move_together_without_naming_the_power_type(fleet, yard, vm, held):
+    vm("vm1"), vm("vm2")
+    fleet.converge(yard.tree(vm1=power(power_address=HOST_2), vm2=power(power_address=HOST_2)))
+    assert [held(name)["power_address"] for name in ("vm1", "vm2")] == [HOST_2, HOST_2]

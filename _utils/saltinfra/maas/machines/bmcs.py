@@ -52,7 +52,11 @@ class Bmcs:
         me = self._own(item)
         if not self._driver.is_chassis or me.was in (None, me.will_be):
             return False
-        return any({user.was, user.will_be} & {me.was, me.will_be} for user in self._others(me))
+        group = [user for user in self._users if {user.was, user.will_be} & {me.was, me.will_be}]
+        moves_as_one = all((user.was, user.will_be) == (me.was, me.will_be) for user in group)
+        names_driver = any(user.item and user.item.spec.has("power_type") for user in group)
+        # Without `power_type` no run could finish a detour, and a record that moves whole needs none.
+        return len(group) > 1 and (names_driver or not moves_as_one)
 
     def vacated_by(self, item: Item[Machine]) -> list[Path]:
         """The entries that have to let go of the machine's new record first."""
