@@ -124,3 +124,12 @@ def test_a_failed_installation_shows_the_end_of_its_log(fleet, yard, slow_maas):
         assert ("The installer exited with status 1" in error, "no such disk" in error) == (True, True)
     fleet.tap.inject(tap.answer(Reply(403)), lambda request: "/results/" in request.path)
     assert "it is Failed deployment" in fleet.errors(fleet.apply(tree))[WEB]
+
+
+def test_a_machine_that_gets_no_write_needs_no_image(fleet, yard, slow_maas):
+    slow_maas.seed_machine("held", "Deployed", locked=True)
+    tree = yard.tree(
+        {"provision": False}, new=yard.entry(architecture="arm64"), held={"min_hwe_kernel": "hwe-24.04"}
+    )
+    report = fleet.unchanged(tree)
+    assert {note["resource"].rpartition(":")[2] for note in report["drift"]} == {"new", "held"}

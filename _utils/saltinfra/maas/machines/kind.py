@@ -113,10 +113,8 @@ class Machines(Roster):
 
     def step(self, item: Item[Machine], change: Difference) -> Step:
         step = super().step(item, change)
-        if item.live is None or change.values.keys() & {
-            "architecture",
-            "min_hwe_kernel",
-        }:  # MAAS knows those of its images only
+        # MAAS knows only the architectures and kernels of its images.
+        if item.live is None or change.values.keys() & {"architecture", "min_hwe_kernel"}:
             step.after += self.boots_after
         step.needs += self.power.vacated_by(item, change.values)
         return step
@@ -197,7 +195,9 @@ class Machines(Roster):
             problems.append("a hostname takes up to 63 letters, digits and inner hyphens")
         if problems:
             raise InfraError("; ".join(problems))
-        check_hardware(self.service, change.values)
+        is_only_drift = hold_on(item.live) if item.live else not self.service.declared.provision
+        if not is_only_drift:
+            check_hardware(self.service, change.values)
 
     def reaches(self, item: Item[Machine], change: Difference) -> Iterable[str]:
         return self.power.reaches(item, change.values)
