@@ -146,7 +146,6 @@ def test_only_reads_what_it_needs(region, maas, only, reads):
         ({"users": {"a": {"email": "x@y"}, "b": {"email": "x@y"}}}, "users:b", "declared twice"),
         ({"devices": {"a_b": {}}}, "devices:a_b", "not a hostname"),
         ({"dhcp_snippets": {"a": {"node": "n", "subnet": "s"}}}, "dhcp_snippets:a:node", "keep one"),
-        ({"dhcp_snippets": {"a": {"value": "x;", "node": ""}}}, "dhcp_snippets:a:node", "is empty"),
         ({"maas_config": {"remote_syslog": "log:port"}}, "maas_config:remote_syslog", "should be a host"),
         ({"commissioning_scripts": {"a": "salt://a"}}, "commissioning_scripts:a:file", "on the minion"),
     ],

@@ -241,3 +241,12 @@ def test_a_snippet_that_maas_cannot_show_stops_no_other_and_no_export(region, ma
     assert "`dhcp_snippets` is left out" in caplog.text
     assert region.call("delete_dhcp_snippet", "bad")["errors"] == []
     assert [snippet["name"] for snippet in maas.get("dhcp-snippets/")] == ["good"]
+
+
+def test_an_empty_scope_is_refused_only_where_it_would_make_a_snippet_global(region, maas):
+    maas.post("dhcp-snippets/", name="everywhere", value="x;")
+    working = {"everywhere": {"value": "y;", "node": ""}, "pxe": {"value": "x;", "subnet": PXE, "node": ""}}
+    region.converge(tree(dhcp_snippets=working))
+    errors = region.refused(tree(dhcp_snippets={"pxe": {"subnet": ""}, "new": {"value": "x;", "node": ""}}))
+    assert "`subnet` is empty" in errors[f"{AT}dhcp_snippets:pxe"]
+    assert "`node` is empty" in errors[f"{AT}dhcp_snippets:new"]

@@ -31,9 +31,6 @@ class DhcpSnippet(Entry):
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.subnet and self.node:
             yield ("node",), "a snippet is for a node or for a subnet; keep one"
-        for scope in ("subnet", "node"):
-            if getattr(self, scope) == "":
-                yield (scope,), "is empty; for a snippet that applies everywhere, write `null`"
         if self.value is not None and not self.value.strip():
             yield ("value",), "is empty; to switch the snippet off write `enabled: false`"
 
@@ -99,6 +96,9 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
         return values | {"subnet": None, "node": spec.node.partition(".")[0]} if spec.node else values
 
     def check(self, item: Item[DhcpSnippet], change: Difference) -> None:
+        for scope in () if item.spec.subnet or item.spec.node else ("subnet", "node"):
+            if getattr(item.spec, scope) == "" and (change.action == "create" or scope in change.values):
+                raise InfraError(f"`{scope}` is empty; for a snippet that applies everywhere, write `null`")
         region, node = self.service.tree.region, change.values.get("node")
         if node is None or node in region.machines or node in region.devices:
             return
