@@ -1,5 +1,7 @@
 """What keeps a write from the wrong machine, the wrong moment or the wrong order."""
 
+import json
+
 import pytest
 from salt.exceptions import CommandExecutionError
 
@@ -209,3 +211,12 @@ def test_a_machine_boots_after_the_network_and_the_settings(fleet, yard, slow_ma
     boots = [r.method == "POST" and "/machines/" in r.path for r in fleet.tap.writes]
     last = max(n for n, request in enumerate(fleet.tap.writes) if slow in request.path)
     assert (fleet.tap.unspent, last < boots.index(True)) == (0, True)
+
+
+def test_a_deletion_names_the_child_devices_that_go_with_it(fleet, yard, slow_maas):
+    parent = slow_maas.machine(slow_maas.seed_machine("web")).system_id
+    devices = [{"hostname": "lxd-1", "parent": parent}, {"hostname": "switch", "parent": None}]
+    listing = tap.answer(Reply(200, json.dumps(devices).encode()))  # the simulator's devices have no parent
+    fleet.tap.inject(listing, lambda request: request.target.endswith("/devices/"))
+    (warning,) = fleet.call("plan", yard.tree(web={"absent": True}))["warnings"]
+    assert warning["comment"].endswith("child devices and their addresses with it: lxd-1")

@@ -1,11 +1,12 @@
 """Deleting a machine. MAAS itself would delete a deployed one without a word."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Item, released
 from saltinfra.core.plan import Change, Events, Note, Obj, Step, in_order
-from saltinfra.maas.machines.configuration import as_drift
+from saltinfra.core.words import some
+from saltinfra.maas.machines.configuration import as_drift, changes_in
 from saltinfra.maas.machines.life import NO_PROVISION
 from saltinfra.maas.machines.lookup import hold_on
 from saltinfra.maas.machines.moves import RELEASE, Moves
@@ -13,6 +14,7 @@ from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import RELEASABLE, is_idle
 from saltinfra.maas.network.occupants import networks_left
+from saltinfra.maas.region.kind import MOST_NAMED
 
 
 def groups_left(machine: Obj) -> list[Hashable]:
@@ -21,12 +23,18 @@ def groups_left(machine: Obj) -> list[Hashable]:
 
 
 def plan_removal(machines: Roster, item: Item[Machine]) -> Events:
-    if host := item.obj["pod"]:
-        warning = (
-            f"deleting it also destroys the virtual machine and its disks on the VM host `{host['name']}`"
-        )
-        yield Note("warnings", item.path, warning)
-    yield from _removal(machines, item)
+    events = list(_removal(machines, item))
+    if changes_in(events):
+        yield from (Note("warnings", item.path, loss) for loss in _losses(machines, item.obj))
+    yield from events
+
+
+def _losses(machines: Roster, machine: Obj) -> Iterator[str]:
+    if host := machine["pod"]:
+        yield f"deleting it also destroys the virtual machine and its disks on the VM host `{host['name']}`"
+    devices = machines.service.read("devices/")
+    if children := sorted(obj["hostname"] for obj in devices if obj["parent"] == machine["system_id"]):
+        yield f"MAAS deletes its child devices and their addresses with it: {some(children, MOST_NAMED)}"
 
 
 def _removal(machines: Roster, item: Item[Machine]) -> Events:
