@@ -1,6 +1,8 @@
 """Whole trees, on the real Octavia."""
 
+from sandbox import tap
 from sandbox.openstack import NETWORK_ID, SUBNET_ID
+from sandbox.server import Reply
 from tests.octavia.trees import (
     HTTP,
     MONITOR,
@@ -141,6 +143,21 @@ def test_a_replaced_pool_is_attached_again(octavia, project):
     pool, policy = only(project, "pools"), only(project, "l7policies")
     assert (pool["protocol"], len(pool["members"]), len(policy["rules"])) == ("PROXY", 1, 1)
     assert only(project, "listeners")["default_pool_id"] == policy["redirect_pool_id"] == pool["id"]
+
+
+def test_the_next_run_attaches_a_pool_whose_replacement_stopped_half_way(octavia, project):
+    octavia.apply(site(listeners={"http": HTTP | {"default_pool": "web"}}, pools={"web": POOL}))
+    replaced = site(pools={"web": POOL | {"protocol": "PROXY", "replace": True}})
+    octavia.tap.inject(tap.answer(Reply(403)), lambda r: r.method == "POST" and r.path.endswith("/pools"))
+    assert octavia.apply(replaced)["result"] is False
+    assert (project.get("pools"), only(project, "listeners")["default_pool_id"]) == ([], None)
+    octavia.converge(replaced)
+    listener = only(project, "listeners")
+    assert (listener["default_pool_id"], listener["tags"]) == (only(project, "pools")["id"], [])
+
+    octavia.converge(site(pools={"web": POOL | {"replace": True}}))
+    listener = only(project, "listeners")
+    assert (listener["default_pool_id"], listener["tags"]) == (only(project, "pools")["id"], [])
 
 
 def test_a_flavor_that_the_server_chose_is_left_alone_and_another_takes_replace(octavia, project, cloud):

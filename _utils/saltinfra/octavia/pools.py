@@ -10,8 +10,9 @@ from saltinfra.core.plan import Events, Obj, Path, Step
 from saltinfra.core.spec import FIXED, LOCAL, Spec, declared_twice
 from saltinfra.core.values import Address
 from saltinfra.octavia.all_or_nothing import all_or_nothing
+from saltinfra.octavia.default_pool import attach, awaiting_tag, mark_as_awaiting
 from saltinfra.octavia.healthmonitors import DATAGRAMS, HealthMonitor, HealthMonitors
-from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.kind import TAGS_SINCE, OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listener, Listeners
 from saltinfra.octavia.members import Member, Members, MembersFrom, endpoint
@@ -128,6 +129,7 @@ class Pools(OctaviaKind[Pool]):
     def plan_item(self, item: Item[Pool]) -> Events:
         events = super().plan_item(item)
         yield from all_or_nothing(item.path, events) if item.spec.members_from else events
+        yield from (attach(self.listeners, listener, item) for listener in self._awaiting(item))
 
     def plan_replacement(self, item: Item[Pool]) -> Events:
         """Deleting a pool detaches it, so its listeners get the new one, declared or not."""
@@ -136,7 +138,7 @@ class Pools(OctaviaKind[Pool]):
             for each in self.listeners.remaining
             if each.live and self.listeners.held_pool(each.live) is item
         ]
-        yield from super().plan_replacement(item)
+        rejoining = []
         for listener in held:
             is_managed = listener.selected and listener.spec.has("default_pool")
             if self.listeners.must_replace(listener) or (
@@ -144,8 +146,14 @@ class Pools(OctaviaKind[Pool]):
             ):
                 continue
             check_protocols(self.listeners.stand_in(listener.obj), item)
-            if not is_managed and listener is not self._listener_to_join(item):
-                yield from self._attach(item, listener)
+            if not is_managed and not (
+                item.spec.listener and self.listeners.find(item.spec.listener) is listener
+            ):
+                rejoining.append(listener)
+        if rejoining and self.client.has_version(TAGS_SINCE):
+            yield from [mark_as_awaiting(self.listeners, listener, item) for listener in rejoining]
+        yield from super().plan_replacement(item)
+        yield from (attach(self.listeners, listener, item) for listener in rejoining)
 
     def check(self, item: Item[Pool], change: Difference) -> None:
         super().check(item, change)
@@ -199,7 +207,7 @@ class Pools(OctaviaKind[Pool]):
                 event.needs.append(listener.path)
             yield event
         if listener and item.live:
-            yield from self._attach(item, listener)
+            yield attach(self.listeners, listener, item)
 
     def create(self, item: Item[Pool], values: Obj) -> Obj:
         listener = self._listener_to_join(item)
@@ -222,18 +230,17 @@ class Pools(OctaviaKind[Pool]):
             )
         return None if held and item.live else listener
 
-    def _attach(self, item: Item[Pool], listener: Item[Listener]) -> Events:
-        def again() -> Events:
-            yield from self.await_turn()
-            self.listeners.reread(listener)
-            if listener.obj["default_pool_id"] != item.obj["id"]:
-                yield from self._attach(item, listener)
-
-        values = {"default_pool": item.name}
-        change = Difference(listener.path, "listener", "update", {"default_pool": None}, values, values)
-        step = self.listeners.step(listener, change)
-        step.again, step.gives, step.needs = again, [], [item.path, listener.path]
-        yield step
+    def _awaiting(self, item: Item[Pool]) -> list[Item[Listener]]:
+        """The listeners that an interrupted replacement of this pool left without one."""
+        if item.spec.absent or not item.spec.replace:
+            return []
+        bare = [each for each in self.listeners.remaining if each.live and not each.live["default_pool_id"]]
+        marked = [each for each in bare if awaiting_tag(item) in (each.obj.get("tags") or ())]
+        return [
+            each
+            for each in marked
+            if not (each.declared.has("default_pool") or self.listeners.must_replace(each))
+        ]
 
 
 def _set_keys(persistence: Obj | None) -> Obj | None:
