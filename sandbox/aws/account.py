@@ -40,8 +40,8 @@ class Account:
     unavailable_seconds: float = 0  # how long a new WAFv2 object cannot be referred to or associated
     throttling: bool = False  # refuse calls above the documented rates
     classic_retired: bool = False  # refuse new Classic web ACLs
-    # A Classic INSERT may take the place that a DELETE frees in the same call. Terraform's AWS provider
-    # changes rules and conditions only in that way, and its acceptance tests do so on real AWS.
+    # Whether a Classic INSERT may take the place that a DELETE frees in the same call. Terraform's AWS
+    # provider relies on it, but no document or recording shows it, so the tests try both answers.
     classic_updates_in_order: bool = True
     # Recorded answers leave OversizeHandling out when it was not sent, though the model gives it a default.
     fills_oversize_handling: bool = False

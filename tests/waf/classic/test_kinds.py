@@ -164,6 +164,21 @@ def test_nothing_is_taken_out_where_aws_refuses_the_one_call(waf, example):
     assert (report["result"], report["changes"]) == (False, [])
     assert {write.status for write in waf.tap.writes} == {400}
     assert (waf.aws.get("WebACL", "site"), waf.aws.get("Rule", "block-admin")) == before
+    assert "declare a second rule in the new form" in waf.errors(report)["waf_classic:rules:block-admin"]
+
+
+def test_a_rule_moves_by_way_of_a_second_one_where_aws_refuses_the_one_call(waf, example):
+    waf.apply(example)
+    waf.sim.classic_updates_in_order = False
+    rules = example["web_acls"]["site"]["rules"]
+    moved = rules["block-admin"] | {"priority": 7}
+    report = waf.apply({"web_acls": {"site": {"rules": {"block-admin": moved}}}})
+    assert "at a free priority" in waf.errors(report)["waf_classic:web_acls:site"]
+    example["rules"]["second"], rules["second"] = example["rules"]["block-admin"], moved
+    waf.converge(example)
+    rules["block-admin"] = {"absent": True}
+    waf.converge(example)
+    assert waf.aws.priorities("site") == {"second": 7, "slow-scanners": 2}
 
 
 def test_a_move_whose_reply_is_lost_ends_as_one_update(waf, example):

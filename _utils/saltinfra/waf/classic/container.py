@@ -17,6 +17,9 @@ from saltinfra.waf.classic.catalog import Catalog, Member, default_metric_name
 from saltinfra.waf.classic.writer import LANE
 from saltinfra.waf.kind import check_unused
 
+# What AWS would answer if an insert could not take the place that a delete frees in the same call.
+PLACE_TAKEN = ("WAFInvalidOperationException", "WAFInvalidParameterException")
+
 
 @dataclass
 class Edit:
@@ -181,9 +184,17 @@ class Container(Catalog[E]):
 
     def rewrite(self, obj: Obj, edit: Edit) -> None:
         """In one call, so that no request meets a rule or an ACL with a part missing."""
-        self.send(
-            obj, [raw for _, raw in edit.removed], [member.wire() for member in edit.added], edit.values
-        )
+        deletes, inserts = [raw for _, raw in edit.removed], [member.wire() for member in edit.added]
+        try:
+            self.send(obj, deletes, inserts, edit.values)
+        except InfraError as error:
+            if deletes and edit.uses and error.code in PLACE_TAKEN:
+                error.args = (
+                    f"{error} The {self.words} is as it was. AWS may not take a delete and an insert in one"
+                    " call: declare a second rule in the new form, add it to the ACL at a free priority,"
+                    " and remove the first in a later run",
+                )
+            raise
 
     def delete(self, item: Item[E]) -> None:
         obj = item.obj
