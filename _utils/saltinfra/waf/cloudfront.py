@@ -23,6 +23,12 @@ def is_tenant(resource: str) -> bool:
     return ":distribution-tenant/" in resource
 
 
+def has_tenants(target: Target) -> bool:
+    """Whether it is a multi-tenant distribution. Older botocore drops the member that says so."""
+    config = target.reply.get(VERBATIM)
+    return config is not None and fromstring(config).findtext("{*}ConnectionMode") == "tenant-only"
+
+
 def knows_tenants(cloudfront: AwsClient) -> bool:
     return "GetDistributionTenant" in cloudfront.model.operation_names
 

@@ -90,6 +90,20 @@ def test_a_tenant_leaves_its_distributions_acl_only_with_replace(edge):
     assert edge.sim.associations[tenant] == edge.held("WebACL", "site")["ARN"]
 
 
+def test_a_preview_says_that_tenants_inherit_the_change(edge):
+    plain = edge.sim.add_distribution("E1")
+    shared = edge.sim.add_distribution("E2", ConnectionMode="tenant-only")
+    for tree, words in [
+        (site(associations=[plain, shared]), "get this one too"),
+        (site(associations={}, prune=True), "lose this one too"),
+    ]:
+        (warning,) = edge.plan(tree)["warnings"]
+        assert warning["path"].endswith(shared)
+        assert words in warning["comment"]
+        edge.converge(tree)
+        assert edge.unchanged(tree)["warnings"] == []
+
+
 def test_moto_agrees_about_a_distribution(salt, moto_aws, one_session):
     waf, cloudfront = Firewall(salt, moto_aws), moto_aws.client("cloudfront")
     waf.configure(scope="CLOUDFRONT")

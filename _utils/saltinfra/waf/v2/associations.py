@@ -1,11 +1,13 @@
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import some
-from saltinfra.waf.associations import CLASSIC_RESOURCE, AssociationKind, Protector
+from saltinfra.waf.associations import CLASSIC_RESOURCE, Association, AssociationKind, Protector
 from saltinfra.waf.cloudfront import is_tenant
-from saltinfra.waf.v2.protected import acl_of, inherited_acl, protect, protected_by
+from saltinfra.waf.v2.protected import acl_of, inherited_acl, passes_acl_on, protect, protected_by
 
 if TYPE_CHECKING:
     from saltinfra.waf.v2.service import WafV2
@@ -84,6 +86,11 @@ class Associations(AssociationKind):
                 raise
             return None
         return f"{held['Name']} (Classic)" if (held := reply.get("WebACLSummary")) else None
+
+    def reaches(self, item: Item[Association], change: Difference) -> Iterator[str]:
+        if passes_acl_on(self.service, item.name):
+            fate = "lose" if change.action == "delete" else "get"
+            yield f"is a multi-tenant distribution, so the tenants that inherit its web ACL {fate} this one too"
 
     def attach(self, resource: str) -> None:
         protect(self.service, resource, self.acl_id)

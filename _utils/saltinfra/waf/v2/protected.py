@@ -51,6 +51,10 @@ def inherited_acl(service: WafV2, tenant: str) -> str | None:
     return parent and acl_of(service, f"{tenant.rpartition(':')[0]}:distribution/{parent}")
 
 
+def passes_acl_on(service: WafV2, resource: str) -> bool:
+    return is_in_cloudfront(resource) and cloudfront.has_tenants(_target(service, resource))
+
+
 def protect(service: WafV2, resource: str, acl: str | None) -> None:
     """Put `acl` in the place of any other; None leaves the resource without one."""
     if is_in_cloudfront(resource):
