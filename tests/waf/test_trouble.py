@@ -84,7 +84,9 @@ def test_classic_waits_for_a_deleted_user_to_let_go(classic, strict_aws):
 def test_a_resource_is_not_taken_while_classic_does_not_say_whether_it_has_it(v2):
     v2.apply(site())
     v2.tap.inject(tap.hang_up, lambda it: "/waf-regional/" in it.headers["authorization"], times=FOREVER)
-    assert "GetWebACLForResource" in str(v2.apply(site(associations=[ALB]))["errors"])
+    errors = str(v2.apply(site(associations=[ALB]))["errors"])
+    assert "GetWebACLForResource" in errors
+    assert "`replace: true` attaches it regardless" in errors
     assert v2.sim.associations == {}
 
 

@@ -83,6 +83,8 @@ class Associations(AssociationKind):
             reply = self.service.connect("waf-regional").call("GetWebACLForResource", ResourceArn=resource)
         except InfraError as error:
             if error.failure is Failure.LOST:
+                doubt = "WAF Classic does not say whether it protects this; `replace: true` attaches it regardless"
+                error.args = (f"{doubt}. {error}",)
                 raise
             return None
         return f"{held['Name']} (Classic)" if (held := reply.get("WebACLSummary")) else None
