@@ -190,9 +190,9 @@ class Container(Catalog[E]):
         except InfraError as error:
             if deletes and edit.uses and error.code in PLACE_TAKEN:
                 error.args = (
-                    f"{error} The {self.words} is as it was. AWS may not take a delete and an insert in one"
-                    " call: declare a second rule in the new form, add it to the ACL at a free priority,"
-                    " and remove the first in a later run",
+                    f"{error} (the {self.words} is as it was). AWS may not take a delete and an insert in"
+                    " one call: declare a second rule in the new form, add it to the ACL at a free"
+                    " priority, and remove the first in a later run",
                 )
             raise
 

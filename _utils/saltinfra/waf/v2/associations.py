@@ -83,7 +83,7 @@ class Associations(AssociationKind):
             reply = self.service.connect("waf-regional").call("GetWebACLForResource", ResourceArn=resource)
         except InfraError as error:
             if error.failure is Failure.LOST:
-                doubt = "WAF Classic does not say whether it protects this; `replace: true` attaches it regardless"
+                doubt = "Classic does not say whether it protects this; `replace: true` attaches it regardless"
                 error.args = (f"{doubt}. {error}",)
                 raise
             return None
@@ -92,7 +92,7 @@ class Associations(AssociationKind):
     def reaches(self, item: Item[Association], change: Difference) -> Iterator[str]:
         if passes_acl_on(self.service, item.name):
             fate = "lose" if change.action == "delete" else "get"
-            yield f"is a multi-tenant distribution, so the tenants that inherit its web ACL {fate} this one too"
+            yield f"is a multi-tenant distribution, so tenants that inherit its web ACL {fate} this one too"
 
     def attach(self, resource: str) -> None:
         protect(self.service, resource, self.acl_id)
