@@ -86,7 +86,7 @@ def test_a_resource_is_not_taken_while_classic_does_not_say_whether_it_has_it(v2
     v2.tap.inject(tap.hang_up, lambda it: "/waf-regional/" in it.headers["authorization"], times=FOREVER)
     errors = str(v2.apply(site(associations=[ALB]))["errors"])
     assert "GetWebACLForResource" in errors
-    assert "`replace: true` attaches it regardless" in errors
+    assert "`replace: true` attaches it anyway" in errors
     assert v2.sim.associations == {}
 
 

@@ -83,7 +83,7 @@ class Associations(AssociationKind):
             reply = self.service.connect("waf-regional").call("GetWebACLForResource", ResourceArn=resource)
         except InfraError as error:
             if error.failure is Failure.LOST:
-                doubt = "Classic does not say whether it protects this; `replace: true` attaches it regardless"
+                doubt = "Classic does not say whether it protects this; `replace: true` attaches it anyway"
                 error.args = (f"{doubt}. {error}",)
                 raise
             return None
