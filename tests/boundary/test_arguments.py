@@ -52,20 +52,18 @@ def test_a_state_warns_of_a_null_that_reaches_further(region, key):
     assert f"Warning: `{key}` has no value" in region.state("managed", **{key: None})["comment"]
 
 
+def test_an_empty_verify_is_an_error(salt):
+    (error,) = salt.call("maasng.validate", {"verify": ""})["errors"]
+    assert (error["path"], error["comment"][:8]) == ("maas:verify", "is empty")
+
+
+@pytest.mark.parametrize("value", [None, ""])
 @pytest.mark.parametrize(
-    ("module", "key"),
-    [
-        ("maasng", "verify"),
-        ("maasng", "token"),
-        ("wafv2", "role_arn"),
-        ("wafv2", "region"),
-        ("octavia", "cloud"),
-    ],
+    ("module", "key"), [("maasng", "token"), ("wafv2", "role_arn"), ("octavia", "cloud")]
 )
-def test_an_empty_setting_is_an_error_and_a_null_one_a_warning(salt, module, key):
-    (error,) = salt.call(f"{module}.validate", {key: ""})["errors"]
-    assert (error["path"].endswith(key), error["comment"][:8]) == (True, "is empty")
-    assert "the default is used" in salt.call(f"{module}.validate", {key: None})["warnings"][0]["comment"]
+def test_an_empty_setting_means_the_default_with_a_warning(salt, module, key, value):
+    report = salt.call(f"{module}.validate", {key: value})
+    assert (report["errors"], "the default is used" in report["warnings"][0]["comment"]) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +127,9 @@ def test_the_error_for_a_malformed_url_hides_its_password(salt, url):
 
 
 def test_a_password_in_any_text_is_hidden_and_its_export_cannot_overwrite_it(region, maas):
-    applied = region.apply({"region": {"zones": {"a": {"description": "See git+ssh://me:Canary7@host/x"}}}})
+    applied = region.apply(
+        {"region": {"zones": {"a": {"description": "See git+ssh://me@corp:Canary7@host/x"}}}}
+    )
     exported = region.call("export", "zones")
     assert "Canary7" not in str([applied, exported, region.call("list_zones")])
     with pytest.raises(CommandExecutionError, match="put the password back"):

@@ -37,6 +37,13 @@ def test_a_machine_that_is_held_during_the_run_gets_no_write(fleet, yard, slow_m
     assert ("salt-hold" in report["errors"][0]["comment"], report["changes"], yard.ops()) == (True, [], [])
 
 
+def test_a_write_that_got_lost_is_not_sent_again_to_a_machine_held_since(fleet, yard, slow_maas):
+    slow_maas.seed_machine("web")
+    fleet.tap.inject(lambda forward: hold(slow_maas, "web") and None, lambda request: request.is_write)
+    report = fleet.apply(yard.tree(web={"description": "x"}))
+    assert ("salt-hold" in report["errors"][0]["comment"], len(fleet.tap.writes)) == (True, 1)
+
+
 def test_a_machine_that_is_allocated_during_the_run_is_not_renamed(fleet, yard, slow_maas):
     system_id = slow_maas.seed_machine("old")
     fleet.tap.inject(

@@ -6,8 +6,8 @@ from typing import Any
 
 HIDDEN = "(hidden)"
 
-# What follows `://user:` up to the last `@`, unless it is a port. Any scheme counts, such as `qemu+ssh`.
-_URL_PASSWORD = re.compile(r"(://[^/@:\s\[]*:)(?!\d*/)(\S{1,512})@")
+# What follows `://user:` up to the last `@`, unless it is a port. The user may be an e-mail address.
+_URL_PASSWORD = re.compile(r"(://[^/:\s\[]{0,256}:)(?!\d*/)(\S{1,512})@")
 
 
 def url_password(value: Any) -> str | None:

@@ -58,20 +58,17 @@ class Settings(Spec):
 
     @classmethod
     def prepare(cls, raw: dict[str, Any], warn: Callable[[str, str], None]) -> dict[str, Any]:
-        for key in (key for key, value in raw.items() if value is None and key in cls._text_settings()):
-            warn(key, "has no value, so the default is used; if you mean that, leave the key out")
+        """A setting that Jinja left empty may choose another server or account than was meant."""
+        for key, shape in shapes(cls).items():
+            value = raw.get(key, "not given")
+            if (shape.type is str and value in (None, "")) or (key == "verify" and value is None):
+                warn(key, "has no value, so the default is used; if you mean that, leave the key out")
         return super().prepare(raw, warn)
 
-    @classmethod
-    def _text_settings(cls) -> list[str]:
-        """These choose a server, an account or its protection."""
-        return ["verify", *(key for key, shape in shapes(cls).items() if shape.type is str)]
-
     def problems(self) -> Iterator[tuple[Path, str]]:
-        for key in self._text_settings():
-            if isinstance(getattr(self, key), str) and not getattr(self, key).strip():
-                yield (key,), "is empty; give a value, or leave the key out"
-        if isinstance(self.verify, str) and self.verify.strip() and not File(self.verify).exists():
+        if isinstance(self.verify, str) and not self.verify.strip():
+            yield ("verify",), "is empty; give true, false or a CA file, or leave the key out"
+        elif isinstance(self.verify, str) and not File(self.verify).exists():
             yield ("verify",), f"should be true, false or a CA file, and there is no file {self.verify!r}"
 
 

@@ -134,7 +134,10 @@ class Machines(Roster):
     def replan(self, item: Item[Machine]) -> Events:
         self.reread(item)
         self.power.reread(item)
-        return self.steps(item)
+        left = list(self.steps(item))
+        if item.live and (hold := hold_on(item.live)) and any(isinstance(event, Step) for event in left):
+            raise InfraError(f"not tried again, because {hold}")
+        yield from left
 
     def observe(self, obj: Obj) -> Obj:
         groups = {key: obj[key] and obj[key]["name"] for key in GROUPS}
