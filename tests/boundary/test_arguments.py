@@ -132,8 +132,9 @@ def test_a_password_in_any_text_is_hidden_and_its_export_cannot_overwrite_it(reg
     )
     exported = region.call("export", "zones")
     assert "Canary7" not in str([applied, exported, region.call("list_zones")])
+    region.unchanged(exported["maas"])
     with pytest.raises(CommandExecutionError, match="put the password back"):
-        region.apply(exported["maas"])
+        region.call("update_zone", "a", description=region.call("get_zone", "a")["description"])
     assert "Canary7" in maas.get("zones/a/")["description"]
 
 
