@@ -120,7 +120,15 @@ def test_a_load_balancer_is_not_deleted_for_a_successor_that_would_be_refused(oc
     (warning,) = octavia.plan(site(absent=True))["warnings"]
     assert "detaches the floating IP 203.0.113.7" in warning["comment"]
     octavia.converge(site(**ovn, floating_ip="203.0.113.7"))
-    assert "would lose its provider" in str(octavia.refused(site(replace=True, vip_address="10.0.0.77")))
+
+
+def test_a_replacement_keeps_a_provider_that_the_pillar_leaves_out(octavia, project):
+    octavia.apply(site(provider="ovn"))
+    moved = {"replace": True, "vip_address": "10.0.0.77"}
+    assert "has no `protocol` HTTP" in str(octavia.refused(site(**moved, listeners={"http": HTTP})))
+    octavia.converge(site(**moved))
+    held = only(project, "loadbalancers")
+    assert (held["provider"], held["vip_address"]) == ("ovn", "10.0.0.77")
 
 
 def test_members_of_an_ovn_pool_converge_and_are_not_drained_by_weight(octavia, project, cloud):

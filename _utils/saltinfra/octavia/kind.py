@@ -77,7 +77,9 @@ class OctaviaKind(Kind["Octavia", E]):
     @property
     def provider(self) -> str | None:
         """None for a new load balancer that leaves it to the cloud."""
-        provider: str | None = self.balancer.declared.provider or (self.balancer.live or {}).get("provider")
+        balancer = self.balancer
+        named = balancer.declared.provider or balancer.spec.provider
+        provider: str | None = named or (balancer.live or {}).get("provider")
         return provider
 
     def may_replace(self, item: Item[Any]) -> bool:

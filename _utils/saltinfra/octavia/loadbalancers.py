@@ -214,7 +214,8 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
                 check_guards(old, successor)
         provider = item.obj["provider"]
         if self.client.is_octavia and provider not in AMPHORA and not item.spec.provider:
-            raise InfraError(f"not replaced: it would lose its provider, `{provider}`; declare `provider`")
+            # The cloud's default may be another provider, and no API tells which it is.
+            item.spec = item.spec.model_copy(update={"provider": provider})
         for ip in self._floating_ips(item.obj) if not item.spec.has("floating_ip") else ():
             raise InfraError(
                 f"not replaced: it would lose its floating IP, {ip}, which the pillar leaves out;"
