@@ -4,7 +4,9 @@ import pytest
 from salt.exceptions import CommandExecutionError
 
 from saltinfra.octavia.client import OctaviaClient
+from sandbox import tap
 from sandbox.openstack import ApiError
+from sandbox.server import Reply
 from tests.octavia.trees import (
     HTTP,
     MONITOR,
@@ -129,6 +131,21 @@ def test_a_replacement_keeps_a_provider_that_the_pillar_leaves_out(octavia, proj
     octavia.converge(site(**moved))
     held = only(project, "loadbalancers")
     assert (held["provider"], held["vip_address"]) == ("ovn", "10.0.0.77")
+
+
+def test_a_load_balancer_goes_where_neutron_lists_no_floating_ips(octavia, project):
+    def answer(status):
+        refusal = tap.answer(Reply.of_json(status, {"NeutronError": {"message": "No."}}))
+        octavia.tap.clear()
+        octavia.tap.inject(refusal, lambda request: request.path.endswith("/floatingips"), times=float("inf"))
+
+    octavia.apply(site())
+    answer(404)  # a cloud without routers
+    octavia.converge(site(replace=True, vip_address="10.0.0.77"))
+    answer(500)
+    assert "/floatingips" in str(octavia.plan(site(replace=True, vip_address="10.0.0.78"))["errors"])
+    (warning,) = octavia.converge(site(absent=True))["warnings"]
+    assert "its floating IP, if it has one" in warning["comment"]
 
 
 def test_members_of_an_ovn_pool_converge_and_are_not_drained_by_weight(octavia, project, cloud):

@@ -253,8 +253,11 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
                 yield f"`vip_address` {values['vip_address']} is outside `vip_subnet`, which is {cidr}"
 
     def reaches(self, item: Item[LoadBalancer], change: Difference) -> Iterator[str]:
-        for ip in self._floating_ips(item.obj) if change.action == "delete" else ():
-            yield f"deleting it detaches the floating IP {ip}, which stays allocated"
+        try:
+            for ip in self._floating_ips(item.obj) if change.action == "delete" else ():
+                yield f"deleting it detaches the floating IP {ip}, which stays allocated"
+        except InfraError as error:  # the deletion itself takes nothing from Neutron
+            yield f"deleting it detaches its floating IP, if it has one: {error}"
 
     def _floating_ips(self, obj: Obj) -> list[str]:
         with unless_hidden():

@@ -19,11 +19,11 @@ def is_id(reference: str) -> bool:
 
 @contextmanager
 def unless_hidden() -> Iterator[None]:
-    """For a read that the run can do without, if policy forbids it or the catalog has no Neutron."""
+    """For a read that the run can do without, if policy forbids it or the cloud lacks that API."""
     try:
         yield
     except InfraError as error:
-        if error.status != 403 and error.code != "no endpoint":
+        if error.status not in (403, 404) and error.code != "no endpoint":
             raise
 
 
