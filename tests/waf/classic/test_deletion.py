@@ -59,6 +59,7 @@ def test_an_object_that_gains_a_user_at_the_last_moment_is_filled_again(waf, exa
     report = waf.apply({"conditions": {"bad-networks": GONE}})
     assert ("WAFReferencedItemException" in str(report["errors"]), report["changes"]) == (True, [])
     assert waf.aws.networks("bad-networks") == ["203.0.113.0/24"]
+    assert waf.written().count("DeleteIPSet") == 1
 
 
 def test_a_set_of_2500_is_emptied_in_three_updates(waf):

@@ -57,6 +57,7 @@ def test_an_id_still_narrows_a_deletion_and_a_typed_one_still_binds(strict_waf):
     strict_waf.apply(site())
     strict_waf.unchanged({"web_acls": {"site": {"Id": "0a1b", "ARN": ELSEWHERE, "absent": True}}})
     assert "with id 0a1b" in str(strict_waf.refused(site(id="0a1b")))
+    assert "with id 0a1b" in str(strict_waf.refused(site(Id="0a1b")))
 
 
 @needs("wafv2", "MonetizationConfig", "CurrencyMode")

@@ -203,6 +203,9 @@ class Container(Catalog[E]):
         try:
             self.service.writer.write(f"Delete{self.apis[obj['type']].name}", self.address(obj))
         except InfraError as error:
+            # Each try empties it for a moment, so it is tried again only if this run has freed it.
+            if error.failure is Failure.SETTLING and not self.service.leaving[obj["id"]]:
+                error.failure = Failure.REFUSED
             self._put_back(obj, held, error, now=error.failure in (Failure.REFUSED, Failure.SETTLING))
             raise
 

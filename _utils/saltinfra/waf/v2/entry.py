@@ -77,7 +77,7 @@ def _unpacked(entry: Obj) -> Obj:
             beside = entry.keys() - {structure, "LockToken", "ApplicationIntegrationURL"}
             entry = entry[structure] | {key: entry[key] for key in beside}
     keys = set(map(squashed, entry))
-    if "absent" in keys or not ("Id" in entry or "arn" in keys):
+    if "absent" in keys or not (("Id" in entry and "name" in keys) or "arn" in keys):
         return entry
     return {key: value for key, value in entry.items() if squashed(key) not in ("id", "locktoken")}
 
