@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +24,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    # A shell's background job ignores SIGINT, and the processes that the tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     offline = offline_environ()
     os.environ.clear()
     os.environ.update(offline)
