@@ -98,7 +98,9 @@ def test_twenty_servers_add_themselves_at_once(octavia, project, cloud):
         """As a minion of its own."""
         dunders = {"__opts__": {"octavia": project.settings}, "__pillar__": {}, "__context__": {}}
         call = Functions("octavia", dunders).apply_one
-        dunders["__salt__"] = {"octavia.apply_one": lambda kind, name, entry: call(kind, name, entry)}
+        dunders["__salt__"] = {
+            "octavia.apply_one": lambda kind, name, entry, test: call(kind, name, entry | {"test": test})
+        }
         return States("octavia", dunders).present("member", f"m{number}", member(number, pool="web"))
 
     with ThreadPoolExecutor(20) as threads:

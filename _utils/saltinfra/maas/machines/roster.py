@@ -29,7 +29,7 @@ class Roster(MaasKind[Machine]):
 
     def __init__(self, service: "Maas", parent: Item[Any] | None = None) -> None:
         super().__init__(service, parent)
-        self.freshness = Freshness(self.poll)
+        self.freshness = Freshness(self._by_ids)
 
     def listing(self) -> list[Obj]:
         if self.entries is None or self.prunes:
@@ -94,11 +94,15 @@ class Roster(MaasKind[Machine]):
 
     def reread(self, item: Item[Machine]) -> None:
         if item.live:
-            item.live = self.freshness.read([id := self.id_of(item.live)]).get(id)
+            item.live = self.poll([id := self.id_of(item.live)]).get(id)
         else:
             item.live = next(iter(machines_by(self.service, "hostname", [self.identity_of(item)])), None)
 
     def poll(self, ids: list[str]) -> dict[str, Obj]:
+        """Every look is noted, or the check before a write could rest on one that is older than its plan."""
+        return self.freshness.read(ids)
+
+    def _by_ids(self, ids: list[str]) -> dict[str, Obj]:
         return {self.id_of(machine): machine for machine in machines_by(self.service, "id", ids)}
 
     def other_owner(self, machine: Obj) -> str | None:

@@ -201,7 +201,11 @@ class Writes:
                 )
             self._maas.client.put(f"{self._node}raid/{raid.raid_id}/", form)
 
-        old, new = ({"spares": sorted(map(name_of, keys))} for keys in (before, after))
+        old: Obj = {"spares": sorted(map(name_of, before))}
+        new: Obj = {"spares": sorted(map(name_of, after))}
+        wanted = self._wanted.pieces[raid.key]
+        if after == set(wanted.spares) and wanted.size != raid.size:  # MAAS sizes it by its smallest device
+            old["size"], new["size"] = raid.size, wanted.size
         return Write(
             [Edit(raid.key, RAID, "update", old, new)],
             send,
