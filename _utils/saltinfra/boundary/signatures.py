@@ -24,10 +24,11 @@ def publish(loader_file: dict[str, Any]) -> None:
 def _published(function: Callable[..., Any]) -> Callable[..., Any]:
     *own, rest = signature(function).parameters.values()
     takes_names = bool(own) and own[-1].kind is Parameter.VAR_POSITIONAL
-    kind = Parameter.KEYWORD_ONLY if takes_names else Parameter.POSITIONAL_OR_KEYWORD
-    common = [Parameter(name, kind, default=None) for name in COMMON]
+    common = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None) for name in COMMON]
+    # Salt 3006.9 does not see a parameter that follows `*args`.
+    shown = [*common, *own, rest] if takes_names else [*own, *common, rest]
     # Salt looks through the wrapper, at the function inside.
-    function.__signature__ = signature(function).replace(parameters=[*own, *common, rest])  # type: ignore[attr-defined]
+    function.__signature__ = signature(function).replace(parameters=shown)  # type: ignore[attr-defined]
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -35,7 +36,7 @@ def _published(function: Callable[..., Any]) -> Callable[..., Any]:
         if not takes_names and len(args) <= len(own) + len(COMMON):
             args, given = args[: len(own)], args[len(own) :]
         elif takes_names and len(args) > 1 and isinstance(args[1], bool | None):
-            given, args = args[:2], args[2:]  # old-style `module.run` puts them before `*args`
+            given, args = args[:2], args[2:]  # from old-style `module.run`, as no name is a boolean
         named = {name: value for name, value in zip(COMMON, given, strict=False) if value is not None}
         return without_passwords(function(*args, **named, **kwargs))
 
