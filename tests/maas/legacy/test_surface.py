@@ -50,6 +50,8 @@ def test_the_old_arguments_come_first_in_order_with_their_defaults(salt, recorde
     for name, old in signatures.items():
         ours = arguments_of(salt._loaders[loader][f"{module}.{name}"])
         assert ours.pop("**kwargs"), name
+        if "*args" in ours:  # shown ahead of it for Salt 3006.9, and never filled from positional names
+            del ours["profile"], ours["test"]
         old = {argument: is_optional for argument, is_optional in old if argument != "**kwargs"}
         assert list(ours)[: len(old)] == list(old), name
         for argument, parameter in ours.items():
