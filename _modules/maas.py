@@ -5,8 +5,8 @@ The `process_` functions return the names that were created (`success`) and thos
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 _maas = Functions("maas", globals())
 
@@ -16,7 +16,7 @@ def process_fabrics(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_fabrics
     """
-    return _maas.delegate("maas.legacy.pipeline.process_fabrics", kwargs)
+    return _maas.delegate(legacy.pipeline.process_fabrics, kwargs)
 
 
 def process_subnets(**kwargs: Any) -> Any:
@@ -24,7 +24,7 @@ def process_subnets(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_subnets
     """
-    return _maas.delegate("maas.legacy.pipeline.process_subnets", kwargs)
+    return _maas.delegate(legacy.pipeline.process_subnets, kwargs)
 
 
 def process_devices(*args: Any, **kwargs: Any) -> Any:
@@ -32,7 +32,7 @@ def process_devices(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_devices
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "devices", args)
+    return _maas.delegate(legacy.pipeline.process, kwargs, "devices", args)
 
 
 def process_dhcp_snippets(**kwargs: Any) -> Any:
@@ -40,7 +40,7 @@ def process_dhcp_snippets(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_dhcp_snippets
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "dhcp_snippets")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "dhcp_snippets")
 
 
 def process_package_repositories(**kwargs: Any) -> Any:
@@ -48,7 +48,7 @@ def process_package_repositories(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_package_repositories
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "package_repositories")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "package_repositories")
 
 
 def process_boot_sources(**kwargs: Any) -> Any:
@@ -56,7 +56,7 @@ def process_boot_sources(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_boot_sources
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "boot_sources")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "boot_sources")
 
 
 def process_boot_resources(**kwargs: Any) -> Any:
@@ -64,7 +64,7 @@ def process_boot_resources(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_boot_resources
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "boot_resources")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "boot_resources")
 
 
 def process_maas_config(**kwargs: Any) -> Any:
@@ -72,7 +72,7 @@ def process_maas_config(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_maas_config
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "maas_config")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "maas_config")
 
 
 def process_commissioning_scripts(**kwargs: Any) -> Any:
@@ -80,7 +80,7 @@ def process_commissioning_scripts(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_commissioning_scripts
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "commissioning_scripts")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "commissioning_scripts")
 
 
 def process_sshprefs(**kwargs: Any) -> Any:
@@ -88,7 +88,7 @@ def process_sshprefs(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_sshprefs
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "sshprefs")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "sshprefs")
 
 
 def process_domain(**kwargs: Any) -> Any:
@@ -96,7 +96,7 @@ def process_domain(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_domain
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "domain")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "domain")
 
 
 def process_tags(**kwargs: Any) -> Any:
@@ -104,7 +104,7 @@ def process_tags(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_tags
     """
-    return _maas.delegate("maas.legacy.pipeline.process", kwargs, "tags")
+    return _maas.delegate(legacy.pipeline.process, kwargs, "tags")
 
 
 def process_machines(*args: Any, **kwargs: Any) -> Any:
@@ -112,7 +112,7 @@ def process_machines(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_machines
     """
-    return _maas.delegate("maas.legacy.pipeline_stages.process_machines", kwargs, args)
+    return _maas.delegate(legacy.pipeline_stages.process_machines, kwargs, args)
 
 
 def process_assign_machines_ip(*args: Any, **kwargs: Any) -> Any:
@@ -120,7 +120,7 @@ def process_assign_machines_ip(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_assign_machines_ip
     """
-    return _maas.delegate("maas.legacy.pipeline_stages.assign_addresses", kwargs, args)
+    return _maas.delegate(legacy.pipeline_stages.assign_addresses, kwargs, args)
 
 
 def deploy_machines(*args: Any, **kwargs: Any) -> Any:
@@ -128,7 +128,7 @@ def deploy_machines(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.deploy_machines
     """
-    return _maas.delegate("maas.legacy.pipeline_stages.deploy_machines", kwargs, args)
+    return _maas.delegate(legacy.pipeline_stages.deploy_machines, kwargs, args)
 
 
 def machines_status(*args: Any, **kwargs: Any) -> Any:
@@ -136,7 +136,7 @@ def machines_status(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.machines_status
     """
-    return _maas.delegate("maas.legacy.pipeline_stages.machines_status", kwargs, args)
+    return _maas.delegate(legacy.pipeline_stages.machines_status, kwargs, args)
 
 
 def wait_for_machine_status(**kwargs: Any) -> Any:
@@ -147,7 +147,7 @@ def wait_for_machine_status(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.wait_for_machine_status req_status='Ready|Deployed'
     """
-    return _maas.delegate("maas.legacy.pipeline_stages.wait_for_machine_status", kwargs)
+    return _maas.delegate(legacy.pipeline_stages.wait_for_machine_status, kwargs)
 
 
-publish(globals())
+_maas.publish()

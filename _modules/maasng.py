@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 _maas = Functions("maas", globals())
 
@@ -38,7 +37,9 @@ def validate(tree: dict[str, Any] | None = None, **kwargs: Any) -> Any:
     CLI Example: salt-call maasng.validate
     """
     if tree is None:
-        return _maas.delegate("maas.pool.sync.validate_with_pool", kwargs)
+        from saltinfra.boundary import address_pool
+
+        return _maas.delegate(address_pool.validate_with_pool, kwargs)
     return _maas.validate(tree, kwargs)
 
 
@@ -50,4 +51,4 @@ def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
     return _maas.export(kind, name, kwargs)
 
 
-publish(globals())
+_maas.publish()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +18,9 @@ def apply_address_pool(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.apply_address_pool test=True
     """
-    return _maas.delegate("maas.pool.sync.apply_pool", kwargs)
+    from saltinfra.maas.pool import sync
+
+    return _maas.delegate(sync.apply_pool, kwargs)
 
 
 def sync_address_pool(**kwargs: Any) -> Any:
@@ -26,7 +28,7 @@ def sync_address_pool(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.sync_address_pool
     """
-    return _maas.delegate("maas.legacy.addresses.sync_address_pool", kwargs)
+    return _maas.delegate(legacy.addresses.sync_address_pool, kwargs)
 
 
 def get_address_pool(**kwargs: Any) -> Any:
@@ -34,7 +36,9 @@ def get_address_pool(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_address_pool
     """
-    return _maas.delegate("maas.pool.hosts.pool_addresses", kwargs)
+    from saltinfra.maas.pool import hosts
+
+    return _maas.delegate(hosts.pool_addresses, kwargs)
 
 
-publish(globals())
+_maas.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -174,4 +173,4 @@ def delete_dhcp_snippet(name: str, **kwargs: Any) -> dict[str, Any]:
     return _maas.delete("dhcp_snippet", name, kwargs)
 
 
-publish(globals())
+_maas.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -109,4 +108,4 @@ def delete_dns_record(name: str, **kwargs: Any) -> dict[str, Any]:
     return _maas.delete("dns_record", name, kwargs)
 
 
-publish(globals())
+_maas.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -115,7 +114,9 @@ def import_images(wait: bool = True, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.import_images
     """
-    return _maas.act("maas.images.actions.import_images", kwargs, wait=wait)
+    from saltinfra.maas.images import actions
+
+    return _maas.act(actions.import_images, kwargs, wait=wait)
 
 
 def stop_image_import(wait: bool = True, **kwargs: Any) -> dict[str, Any]:
@@ -123,7 +124,9 @@ def stop_image_import(wait: bool = True, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.stop_image_import
     """
-    return _maas.act("maas.images.actions.stop_import", kwargs, wait=wait)
+    from saltinfra.maas.images import actions
+
+    return _maas.act(actions.stop_import, kwargs, wait=wait)
 
 
 def sync_racks(rack: str | None = None, wait: bool = True, **kwargs: Any) -> dict[str, Any]:
@@ -131,7 +134,9 @@ def sync_racks(rack: str | None = None, wait: bool = True, **kwargs: Any) -> dic
 
     CLI Example: salt-call maasng.sync_racks
     """
-    return _maas.act("maas.images.actions.sync_racks", kwargs, rack=rack, wait=wait)
+    from saltinfra.maas.images import actions
+
+    return _maas.act(actions.sync_racks, kwargs, rack=rack, wait=wait)
 
 
-publish(globals())
+_maas.publish()

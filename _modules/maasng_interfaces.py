@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +17,9 @@ def list_interfaces(machine: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_interfaces web01
     """
-    return _maas.query("maas.interfaces.single.list_interfaces", kwargs, machine=machine)
+    from saltinfra.maas.interfaces import single
+
+    return _maas.query(single.list_interfaces, kwargs, machine=machine)
 
 
 def get_interface(name: str, machine: str, **kwargs: Any) -> Any:
@@ -26,7 +27,9 @@ def get_interface(name: str, machine: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_interface eth0 machine=web01
     """
-    return _maas.query("maas.interfaces.single.get_interface", kwargs, name=name, machine=machine)
+    from saltinfra.maas.interfaces import single
+
+    return _maas.query(single.get_interface, kwargs, name=name, machine=machine)
 
 
 def apply_interface(name: str, machine: str, **kwargs: Any) -> dict[str, Any]:
@@ -34,7 +37,9 @@ def apply_interface(name: str, machine: str, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.apply_interface eth1 machine=web01 mtu=1400
     """
-    return _maas.act("maas.interfaces.single.converge", kwargs, name=name, machine=machine)
+    from saltinfra.maas.interfaces import single
+
+    return _maas.act(single.converge, kwargs, name=name, machine=machine)
 
 
 def create_interface(name: str, machine: str, **kwargs: Any) -> dict[str, Any]:
@@ -61,4 +66,4 @@ def delete_interface(name: str, machine: str, **kwargs: Any) -> dict[str, Any]:
     return apply_interface(name, machine, **kwargs | {"absent": True})
 
 
-publish(globals())
+_maas.publish()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +18,7 @@ def is_valid_ipv4(address: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.is_valid_ipv4 192.0.2.1
     """
-    return _maas.delegate("maas.legacy.addresses.is_valid", kwargs, address, 4)
+    return _maas.delegate(legacy.addresses.is_valid, kwargs, address, 4)
 
 
 def is_valid_ipv6(address: Any, **kwargs: Any) -> Any:
@@ -26,7 +26,7 @@ def is_valid_ipv6(address: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.is_valid_ipv6 fe80::1%eth0
     """
-    return _maas.delegate("maas.legacy.addresses.is_valid", kwargs, address, 6)
+    return _maas.delegate(legacy.addresses.is_valid, kwargs, address, 6)
 
 
 def list_dnsresources(**kwargs: Any) -> Any:
@@ -34,7 +34,7 @@ def list_dnsresources(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_dnsresources
     """
-    return _maas.delegate("maas.legacy.addresses.list_dnsresources", kwargs)
+    return _maas.delegate(legacy.addresses.list_dnsresources, kwargs)
 
 
 def list_ipaddresses(**kwargs: Any) -> Any:
@@ -42,7 +42,7 @@ def list_ipaddresses(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_ipaddresses
     """
-    return _maas.delegate("maas.legacy.addresses.list_ipaddresses", kwargs)
+    return _maas.delegate(legacy.addresses.list_ipaddresses, kwargs)
 
 
 def reserve_ipaddress(hostname: str, subnet: str, ip: str = "", **kwargs: Any) -> Any:
@@ -50,7 +50,7 @@ def reserve_ipaddress(hostname: str, subnet: str, ip: str = "", **kwargs: Any) -
 
     CLI Example: salt-call maasng.reserve_ipaddress printer 10.30.0.0/24 10.30.0.77
     """
-    return _maas.delegate("maas.legacy.addresses.reserve_ipaddress", kwargs, hostname, subnet, ip)
+    return _maas.delegate(legacy.addresses.reserve_ipaddress, kwargs, hostname, subnet, ip)
 
 
 def release_ipaddress(ipaddress: str, **kwargs: Any) -> Any:
@@ -58,7 +58,7 @@ def release_ipaddress(ipaddress: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.release_ipaddress 10.30.0.77
     """
-    return _maas.delegate("maas.legacy.addresses.release_ipaddress", kwargs, ipaddress)
+    return _maas.delegate(legacy.addresses.release_ipaddress, kwargs, ipaddress)
 
 
-publish(globals())
+_maas.publish()

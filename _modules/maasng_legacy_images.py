@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +18,7 @@ def get_boot_source(url: str | None = None, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_boot_source
     """
-    return _maas.delegate("maas.legacy.images.get_boot_source", kwargs, url)
+    return _maas.delegate(legacy.images.get_boot_source, kwargs, url)
 
 
 def create_boot_source(
@@ -29,9 +29,7 @@ def create_boot_source(
     CLI Example: salt-call maasng.create_boot_source http://mirror.example.org/images/ \
         /usr/share/keyrings/ubuntu-cloudimage-keyring.gpg
     """
-    return _maas.delegate(
-        "maas.legacy.images.create_boot_source", kwargs, url, keyring_filename, keyring_data, wait
-    )
+    return _maas.delegate(legacy.images.create_boot_source, kwargs, url, keyring_filename, keyring_data, wait)
 
 
 def apply_boot_source(url: str, delete_others: bool = False, except_urls: Any = None, **kwargs: Any) -> Any:
@@ -40,7 +38,7 @@ def apply_boot_source(url: str, delete_others: bool = False, except_urls: Any = 
     CLI Example: salt-call maasng.apply_boot_source http://mirror.example.org/images/ \
         keyring_file=/usr/share/keyrings/ubuntu-cloudimage-keyring.gpg
     """
-    return _maas.delegate("maas.legacy.images.apply_boot_source", kwargs, url, delete_others, except_urls)
+    return _maas.delegate(legacy.images.apply_boot_source, kwargs, url, delete_others, except_urls)
 
 
 def delete_boot_source(url: str, bs_id: int | None = None, **kwargs: Any) -> Any:
@@ -48,7 +46,7 @@ def delete_boot_source(url: str, bs_id: int | None = None, **kwargs: Any) -> Any
 
     CLI Example: salt-call maasng.delete_boot_source http://mirror.example.org/images/
     """
-    return _maas.delegate("maas.legacy.images.delete_boot_source", kwargs, url, bs_id)
+    return _maas.delegate(legacy.images.delete_boot_source, kwargs, url, bs_id)
 
 
 def boot_sources_delete_all_others(except_urls: Any = None, **kwargs: Any) -> Any:
@@ -56,7 +54,7 @@ def boot_sources_delete_all_others(except_urls: Any = None, **kwargs: Any) -> An
 
     CLI Example: salt-call maasng.boot_sources_delete_all_others http://images.maas.io/ephemeral-v3/stable/
     """
-    return _maas.delegate("maas.legacy.images.delete_other_sources", kwargs, except_urls)
+    return _maas.delegate(legacy.images.delete_other_sources, kwargs, except_urls)
 
 
 def get_boot_source_selections(bs_url: str, **kwargs: Any) -> Any:
@@ -64,7 +62,7 @@ def get_boot_source_selections(bs_url: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_boot_source_selections http://images.maas.io/ephemeral-v3/stable/
     """
-    return _maas.delegate("maas.legacy.images.get_boot_source_selections", kwargs, bs_url)
+    return _maas.delegate(legacy.images.get_boot_source_selections, kwargs, bs_url)
 
 
 def is_boot_source_selections_in(dict1: dict[str, Any], list1: list[dict[str, Any]], **kwargs: Any) -> Any:
@@ -72,7 +70,7 @@ def is_boot_source_selections_in(dict1: dict[str, Any], list1: list[dict[str, An
 
     CLI Example: salt-call maasng.is_boot_source_selections_in '{release: noble}' '[{id: 1, release: noble}]'
     """
-    return _maas.delegate("maas.legacy.images.is_boot_source_selections_in", kwargs, dict1, list1)
+    return _maas.delegate(legacy.images.is_boot_source_selections_in, kwargs, dict1, list1)
 
 
 def create_boot_source_selections(
@@ -91,7 +89,7 @@ def create_boot_source_selections(
         http://images.maas.io/ephemeral-v3/stable/ ubuntu focal amd64
     """
     return _maas.delegate(
-        "maas.legacy.images.create_selection", kwargs, bs_url, os, release, [arches, subarches, labels], wait
+        legacy.images.create_selection, kwargs, bs_url, os, release, [arches, subarches, labels], wait
     )
 
 
@@ -111,7 +109,7 @@ def apply_boot_source_selections(
         http://images.maas.io/ephemeral-v3/stable/ ubuntu focal amd64
     """
     return _maas.delegate(
-        "maas.legacy.images.apply_selection", kwargs, bs_url, os, release, [arches, subarches, labels], wait
+        legacy.images.apply_selection, kwargs, bs_url, os, release, [arches, subarches, labels], wait
     )
 
 
@@ -120,7 +118,7 @@ def boot_resources_import(action: str = "import", wait: bool = False, **kwargs: 
 
     CLI Example: salt-call maasng.boot_resources_import wait=True
     """
-    return _maas.delegate("maas.legacy.images.boot_resources_import", kwargs, action, wait)
+    return _maas.delegate(legacy.images.boot_resources_import, kwargs, action, wait)
 
 
 def boot_resources_is_importing(wait: bool = False, **kwargs: Any) -> Any:
@@ -128,7 +126,7 @@ def boot_resources_is_importing(wait: bool = False, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.boot_resources_is_importing
     """
-    return _maas.delegate("maas.legacy.images.boot_resources_is_importing", kwargs, wait)
+    return _maas.delegate(legacy.images.boot_resources_is_importing, kwargs, wait)
 
 
 def list_racks(sort_by: str = "hostname", **kwargs: Any) -> Any:
@@ -136,7 +134,7 @@ def list_racks(sort_by: str = "hostname", **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_racks
     """
-    return _maas.delegate("maas.legacy.images.list_racks", kwargs, sort_by)
+    return _maas.delegate(legacy.images.list_racks, kwargs, sort_by)
 
 
 def get_rack(hostname: str, **kwargs: Any) -> Any:
@@ -144,7 +142,7 @@ def get_rack(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_rack rack1
     """
-    return _maas.delegate("maas.legacy.images.get_rack", kwargs, hostname)
+    return _maas.delegate(legacy.images.get_rack, kwargs, hostname)
 
 
 def rack_list_boot_imgs(hostname: str, **kwargs: Any) -> Any:
@@ -152,7 +150,7 @@ def rack_list_boot_imgs(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.rack_list_boot_imgs rack1
     """
-    return _maas.delegate("maas.legacy.images.rack_list_boot_imgs", kwargs, hostname)
+    return _maas.delegate(legacy.images.rack_list_boot_imgs, kwargs, hostname)
 
 
 def is_rack_synced(hostname: str, **kwargs: Any) -> Any:
@@ -160,7 +158,7 @@ def is_rack_synced(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.is_rack_synced rack1
     """
-    return _maas.delegate("maas.legacy.images.is_rack_synced", kwargs, hostname)
+    return _maas.delegate(legacy.images.is_rack_synced, kwargs, hostname)
 
 
 def sync_bs_to_rack(hostname: str | None = None, **kwargs: Any) -> Any:
@@ -168,7 +166,7 @@ def sync_bs_to_rack(hostname: str | None = None, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.sync_bs_to_rack
     """
-    return _maas.delegate("maas.legacy.images.sync_bs_to_rack", kwargs, hostname)
+    return _maas.delegate(legacy.images.sync_bs_to_rack, kwargs, hostname)
 
 
 def wait_for_sync_bs_to_rack(hostname: str | None = None, **kwargs: Any) -> Any:
@@ -176,7 +174,7 @@ def wait_for_sync_bs_to_rack(hostname: str | None = None, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.wait_for_sync_bs_to_rack
     """
-    return _maas.delegate("maas.legacy.images.wait_for_sync_bs_to_rack", kwargs, hostname)
+    return _maas.delegate(legacy.images.wait_for_sync_bs_to_rack, kwargs, hostname)
 
 
 def sync_and_wait_bs_to_all_racks(**kwargs: Any) -> Any:
@@ -184,7 +182,7 @@ def sync_and_wait_bs_to_all_racks(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.sync_and_wait_bs_to_all_racks
     """
-    return _maas.delegate("maas.legacy.images.sync_and_wait_bs_to_all_racks", kwargs)
+    return _maas.delegate(legacy.images.sync_and_wait_bs_to_all_racks, kwargs)
 
 
 def wait_for_http_code(url: str | None = None, expected: Any = 200, **kwargs: Any) -> Any:
@@ -192,7 +190,7 @@ def wait_for_http_code(url: str | None = None, expected: Any = 200, **kwargs: An
 
     CLI Example: salt-call maasng.wait_for_http_code expected='[200, 404]'
     """
-    return _maas.delegate("maas.legacy.images.wait_for_http_code", kwargs, url, expected)
+    return _maas.delegate(legacy.images.wait_for_http_code, kwargs, url, expected)
 
 
-publish(globals())
+_maas.publish()

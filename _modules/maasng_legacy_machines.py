@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +18,7 @@ def list_machines(status_filter: Any = None, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_machines status_filter=Ready,Deployed
     """
-    return _maas.delegate("maas.legacy.machines.list_machines", kwargs, status_filter)
+    return _maas.delegate(legacy.machines.list_machines, kwargs, status_filter)
 
 
 def get_machine(hostname: str, **kwargs: Any) -> Any:
@@ -26,7 +26,7 @@ def get_machine(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_machine web01
     """
-    return _maas.delegate("maas.legacy.machines.get_machine", kwargs, hostname)
+    return _maas.delegate(legacy.machines.get_machine, kwargs, hostname)
 
 
 def create_machine(hostname: str = "", **kwargs: Any) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def delete_machine(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.delete_machine web02
     """
-    return _maas.delegate("maas.legacy.machines.delete_machine", kwargs, hostname)
+    return _maas.delegate(legacy.machines.delete_machine, kwargs, hostname)
 
 
 def machine_power_state(hostname: str, **kwargs: Any) -> Any:
@@ -58,7 +58,9 @@ def machine_power_state(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.machine_power_state web01
     """
-    return _maas.query("maas.machines.actions.power_state", kwargs, name=hostname)
+    from saltinfra.maas.machines import actions
+
+    return _maas.query(actions.power_state, kwargs, name=hostname)
 
 
 def action_machine(hostname: str, action: str, comment: str | None = None, **kwargs: Any) -> Any:
@@ -66,7 +68,7 @@ def action_machine(hostname: str, action: str, comment: str | None = None, **kwa
 
     CLI Example: salt-call maasng.action_machine web01 power_off
     """
-    return _maas.delegate("maas.legacy.machines.action_machine", kwargs, hostname, action, comment)
+    return _maas.delegate(legacy.machines.action_machine, kwargs, hostname, action, comment)
 
 
-publish(globals())
+_maas.publish()

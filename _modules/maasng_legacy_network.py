@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
-from saltinfra.boundary.states import given
+from saltinfra.core.arguments import given
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -19,7 +19,7 @@ def list_fabric(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_fabric
     """
-    return _maas.delegate("maas.legacy.network.list_fabrics", kwargs)
+    return _maas.delegate(legacy.network.list_fabrics, kwargs)
 
 
 def get_fabricid(fabric: str, **kwargs: Any) -> Any:
@@ -27,7 +27,7 @@ def get_fabricid(fabric: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_fabricid datacentre
     """
-    return _maas.delegate("maas.legacy.network.get_fabric", kwargs, fabric, "id")
+    return _maas.delegate(legacy.network.get_fabric, kwargs, fabric, "id")
 
 
 def check_fabric(name: str, **kwargs: Any) -> Any:
@@ -35,7 +35,7 @@ def check_fabric(name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.check_fabric datacentre
     """
-    return _maas.delegate("maas.legacy.network.check_fabric", kwargs, name)
+    return _maas.delegate(legacy.network.check_fabric, kwargs, name)
 
 
 def check_fabric_guess_with_cidr(name: str, cidrs: Any, **kwargs: Any) -> Any:
@@ -43,7 +43,7 @@ def check_fabric_guess_with_cidr(name: str, cidrs: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.check_fabric_guess_with_cidr datacentre 10.30.0.0/24
     """
-    return _maas.delegate("maas.legacy.network.guess_fabric", kwargs, name, cidrs)
+    return _maas.delegate(legacy.network.guess_fabric, kwargs, name, cidrs)
 
 
 def create_fabric(
@@ -58,7 +58,7 @@ def create_fabric(
     CLI Example: salt-call maasng.create_fabric annex
     """
     keys = given(description=description, id=fabric_id if update else None)
-    return _maas.delegate("maas.legacy.network.save_fabric", kwargs, name, keys, update)
+    return _maas.delegate(legacy.network.save_fabric, kwargs, name, keys, update)
 
 
 def list_vlans(fabric: str, sort_by: str = "vid", **kwargs: Any) -> Any:
@@ -66,7 +66,7 @@ def list_vlans(fabric: str, sort_by: str = "vid", **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_vlans datacentre
     """
-    return _maas.delegate("maas.legacy.network.list_vlans", kwargs, fabric, sort_by)
+    return _maas.delegate(legacy.network.list_vlans, kwargs, fabric, sort_by)
 
 
 def check_vlan_in_fabric(fabric: str, vlan: int, **kwargs: Any) -> Any:
@@ -74,7 +74,7 @@ def check_vlan_in_fabric(fabric: str, vlan: int, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.check_vlan_in_fabric datacentre 30
     """
-    return _maas.delegate("maas.legacy.network.check_vlan", kwargs, fabric, vlan)
+    return _maas.delegate(legacy.network.check_vlan, kwargs, fabric, vlan)
 
 
 def create_vlan_in_fabric(
@@ -96,7 +96,7 @@ def create_vlan_in_fabric(
     keys = given(
         name=name, fabric=fabric, description=description, primary_rack=primary_rack, mtu=mtu, dhcp=dhcp_on
     )
-    return _maas.delegate("maas.legacy.network.save_vlan", kwargs, vlan, keys, update)
+    return _maas.delegate(legacy.network.save_vlan, kwargs, vlan, keys, update)
 
 
 def list_subnets(sort_by: str = "name", **kwargs: Any) -> Any:
@@ -104,7 +104,7 @@ def list_subnets(sort_by: str = "name", **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_subnets sort_by=cidr
     """
-    return _maas.delegate("maas.legacy.network.list_subnets", kwargs, sort_by)
+    return _maas.delegate(legacy.network.list_subnets, kwargs, sort_by)
 
 
 def get_subnet(subnet: str, **kwargs: Any) -> Any:
@@ -112,7 +112,7 @@ def get_subnet(subnet: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_subnet 10.30.0.0/24
     """
-    return _maas.delegate("maas.legacy.network.get_subnet", kwargs, subnet, None)
+    return _maas.delegate(legacy.network.get_subnet, kwargs, subnet, None)
 
 
 def get_subnetid(subnet: str, **kwargs: Any) -> Any:
@@ -120,7 +120,7 @@ def get_subnetid(subnet: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_subnetid 10.30.0.0/24
     """
-    return _maas.delegate("maas.legacy.network.get_subnet", kwargs, subnet, "id")
+    return _maas.delegate(legacy.network.get_subnet, kwargs, subnet, "id")
 
 
 def check_subnet(cidr: str, name: Any, fabric: Any, gateway_ip: Any, **kwargs: Any) -> Any:
@@ -128,7 +128,7 @@ def check_subnet(cidr: str, name: Any, fabric: Any, gateway_ip: Any, **kwargs: A
 
     CLI Example: salt-call maasng.check_subnet 10.30.0.0/24 apps datacentre 10.30.0.1
     """
-    return _maas.delegate("maas.legacy.network.check_subnet", kwargs, cidr)
+    return _maas.delegate(legacy.network.check_subnet, kwargs, cidr)
 
 
 def create_subnet(
@@ -153,7 +153,7 @@ def create_subnet(
         vlan=vlan,
         id=subnet_id if update else None,
     )
-    return _maas.delegate("maas.legacy.network.save_subnet", kwargs, keys, update)
+    return _maas.delegate(legacy.network.save_subnet, kwargs, keys, update)
 
 
 def list_ipranges(**kwargs: Any) -> Any:
@@ -161,7 +161,7 @@ def list_ipranges(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_ipranges
     """
-    return _maas.delegate("maas.legacy.network.list_ipranges", kwargs)
+    return _maas.delegate(legacy.network.list_ipranges, kwargs)
 
 
 def get_startip(start_ip: str, **kwargs: Any) -> Any:
@@ -169,7 +169,7 @@ def get_startip(start_ip: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_startip 10.30.0.240
     """
-    return _maas.delegate("maas.legacy.network.get_iprange", kwargs, start_ip, None)
+    return _maas.delegate(legacy.network.get_iprange, kwargs, start_ip, None)
 
 
 def get_iprangeid(start_ip: str, **kwargs: Any) -> Any:
@@ -177,7 +177,7 @@ def get_iprangeid(start_ip: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_iprangeid 10.30.0.240
     """
-    return _maas.delegate("maas.legacy.network.get_iprange", kwargs, start_ip, "id")
+    return _maas.delegate(legacy.network.get_iprange, kwargs, start_ip, "id")
 
 
 def create_iprange(
@@ -193,7 +193,7 @@ def create_iprange(
     CLI Example: salt-call maasng.create_iprange reserved 10.30.0.200 10.30.0.209
     """
     keys = given(type_range=type_range, start_ip=start_ip, end_ip=end_ip, subnet=subnet, comment=comment)
-    return _maas.delegate("maas.legacy.network.save_iprange", kwargs, keys)
+    return _maas.delegate(legacy.network.save_iprange, kwargs, keys)
 
 
-publish(globals())
+_maas.publish()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +18,7 @@ def apply_region(**kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.apply_region
     """
-    return _maas.act("maas.legacy.pipeline_stages.plan_region", kwargs, with_tree=True)
+    return _maas.act(legacy.pipeline_stages.plan_region, kwargs, with_tree=True)
 
 
 def assign_machine_addresses(machines: Any = None, **kwargs: Any) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def assign_machine_addresses(machines: Any = None, **kwargs: Any) -> dict[str, A
 
     CLI Example: salt-call maasng.assign_machine_addresses
     """
-    return _maas.act("maas.legacy.pipeline_stages.plan_addresses", kwargs, with_tree=True, machines=machines)
+    return _maas.act(legacy.pipeline_stages.plan_addresses, kwargs, with_tree=True, machines=machines)
 
 
 def await_machine_status(**kwargs: Any) -> Any:
@@ -34,7 +34,7 @@ def await_machine_status(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.await_machine_status req_status='Ready|Deployed'
     """
-    return _maas.delegate("maas.legacy.pipeline_stages.await_status", kwargs)
+    return _maas.delegate(legacy.pipeline_stages.await_status, kwargs)
 
 
-publish(globals())
+_maas.publish()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +18,7 @@ def list_sshkeys(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_sshkeys
     """
-    return _maas.delegate("maas.legacy.sshkeys.list_sshkeys", kwargs)
+    return _maas.delegate(legacy.sshkeys.list_sshkeys, kwargs)
 
 
 def get_sshkey(sshkey: str, **kwargs: Any) -> Any:
@@ -27,7 +27,7 @@ def get_sshkey(sshkey: str, **kwargs: Any) -> Any:
     CLI Example: salt-call maasng.get_sshkey \
         'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f'
     """
-    return _maas.delegate("maas.legacy.sshkeys.get_sshkey", kwargs, sshkey)
+    return _maas.delegate(legacy.sshkeys.get_sshkey, kwargs, sshkey)
 
 
 def add_sshkey(sshkey: str, **kwargs: Any) -> Any:
@@ -36,7 +36,7 @@ def add_sshkey(sshkey: str, **kwargs: Any) -> Any:
     CLI Example: salt-call maasng.add_sshkey \
         'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f'
     """
-    return _maas.delegate("maas.legacy.sshkeys.add_sshkey", kwargs, sshkey)
+    return _maas.delegate(legacy.sshkeys.add_sshkey, kwargs, sshkey)
 
 
-publish(globals())
+_maas.publish()

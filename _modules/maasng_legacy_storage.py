@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -13,10 +13,6 @@ def __virtual__() -> str:
     return __virtualname__
 
 
-def _old(function: str, kwargs: dict[str, Any], *arguments: Any) -> Any:
-    return _maas.delegate(f"maas.legacy.storage.{function}", kwargs, *arguments)
-
-
 def apply_disk_layout(hostname: str, disk_layout: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     """Converge part of a Ready machine's storage, as the storage states do; any other machine is left alone.
 
@@ -24,9 +20,7 @@ def apply_disk_layout(hostname: str, disk_layout: dict[str, Any], **kwargs: Any)
 
     CLI Example: salt-call maasng.apply_disk_layout web01 '{disk: {sdb: {fs_type: xfs, mount: /srv}}}'
     """
-    return _maas.act(
-        "maas.legacy.storage_states.plan_part", kwargs, hostname=hostname, disk_layout=disk_layout
-    )
+    return _maas.act(legacy.storage_states.plan_part, kwargs, hostname=hostname, disk_layout=disk_layout)
 
 
 def list_blockdevices(hostname: str, **kwargs: Any) -> Any:
@@ -34,7 +28,7 @@ def list_blockdevices(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_blockdevices web01
     """
-    return _old("listing", kwargs, hostname, "blockdevices")
+    return _maas.delegate(legacy.storage.listing, kwargs, hostname, "blockdevices")
 
 
 def get_blockdevice(hostname: str, name: str, **kwargs: Any) -> Any:
@@ -42,7 +36,7 @@ def get_blockdevice(hostname: str, name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_blockdevice web01 sda
     """
-    return _old("get", kwargs, hostname, "blockdevices", "block device", name)
+    return _maas.delegate(legacy.storage.get, kwargs, hostname, "blockdevices", "block device", name)
 
 
 def set_boot_disk(hostname: str, name: str, **kwargs: Any) -> Any:
@@ -50,7 +44,7 @@ def set_boot_disk(hostname: str, name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.set_boot_disk web01 sda
     """
-    return _old("set_boot_disk", kwargs, hostname, name)
+    return _maas.delegate(legacy.storage.set_boot_disk, kwargs, hostname, name)
 
 
 def update_disk_layout(
@@ -74,7 +68,7 @@ def update_disk_layout(
         "volume_name": volume_name,
         "volume_size": volume_size,
     }
-    return _old("update_disk_layout", kwargs, hostname, layout, options)
+    return _maas.delegate(legacy.storage.update_disk_layout, kwargs, hostname, layout, options)
 
 
 def drop_storage_schema(hostname: str, disk: str | None = None, **kwargs: Any) -> None:
@@ -82,7 +76,7 @@ def drop_storage_schema(hostname: str, disk: str | None = None, **kwargs: Any) -
 
     CLI Example: salt-call maasng.drop_storage_schema web01 sdb
     """
-    _old("drop_storage_schema", kwargs, hostname, disk)
+    _maas.delegate(legacy.storage.drop_storage_schema, kwargs, hostname, disk)
 
 
 def list_partitions(hostname: str, device: str, **kwargs: Any) -> Any:
@@ -90,7 +84,7 @@ def list_partitions(hostname: str, device: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_partitions web01 sda
     """
-    return _old("list_partitions", kwargs, hostname, device)
+    return _maas.delegate(legacy.storage.list_partitions, kwargs, hostname, device)
 
 
 def get_partition(hostname: str, device: str, partition: str, **kwargs: Any) -> Any:
@@ -98,7 +92,7 @@ def get_partition(hostname: str, device: str, partition: str, **kwargs: Any) -> 
 
     CLI Example: salt-call maasng.get_partition web01 sda sda-part2
     """
-    return _old("get_partition", kwargs, hostname, device, partition)
+    return _maas.delegate(legacy.storage.get_partition, kwargs, hostname, device, partition)
 
 
 def create_partition(
@@ -108,7 +102,7 @@ def create_partition(
 
     CLI Example: salt-call maasng.create_partition web01 sdb 100G ext4 /srv
     """
-    return _old("create_partition", kwargs, hostname, disk, size, fs_type, mount)
+    return _maas.delegate(legacy.storage.create_partition, kwargs, hostname, disk, size, fs_type, mount)
 
 
 def delete_partition(hostname: str, disk: str, partition_name: str, **kwargs: Any) -> Any:
@@ -116,7 +110,7 @@ def delete_partition(hostname: str, disk: str, partition_name: str, **kwargs: An
 
     CLI Example: salt-call maasng.delete_partition web01 sda sda-part2
     """
-    return _old("delete_partition", kwargs, hostname, disk, partition_name, False)
+    return _maas.delegate(legacy.storage.delete_partition, kwargs, hostname, disk, partition_name, False)
 
 
 def delete_partition_by_id(hostname: str, disk: str, partition_id: int, **kwargs: Any) -> Any:
@@ -124,7 +118,7 @@ def delete_partition_by_id(hostname: str, disk: str, partition_id: int, **kwargs
 
     CLI Example: salt-call maasng.delete_partition_by_id web01 sda 2
     """
-    return _old("delete_partition", kwargs, hostname, disk, partition_id, True)
+    return _maas.delegate(legacy.storage.delete_partition, kwargs, hostname, disk, partition_id, True)
 
 
 def list_raids(hostname: str, **kwargs: Any) -> Any:
@@ -132,7 +126,7 @@ def list_raids(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_raids web01
     """
-    return _old("listing", kwargs, hostname, "raids")
+    return _maas.delegate(legacy.storage.listing, kwargs, hostname, "raids")
 
 
 def get_raid(hostname: str, name: str, **kwargs: Any) -> Any:
@@ -140,7 +134,7 @@ def get_raid(hostname: str, name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_raid web01 md0
     """
-    return _old("get", kwargs, hostname, "raids", "RAID", name)
+    return _maas.delegate(legacy.storage.get, kwargs, hostname, "raids", "RAID", name)
 
 
 def create_raid(
@@ -150,7 +144,7 @@ def create_raid(
 
     CLI Example: salt-call maasng.create_raid web01 md0 1 disks=sdc,sdd
     """
-    return _old("create_raid", kwargs, hostname, name, level, disks, partitions)
+    return _maas.delegate(legacy.storage.create_raid, kwargs, hostname, name, level, disks, partitions)
 
 
 def delete_raid(hostname: str, raid_name: str, **kwargs: Any) -> Any:
@@ -158,7 +152,7 @@ def delete_raid(hostname: str, raid_name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.delete_raid web01 md0
     """
-    return _old("delete_raid", kwargs, hostname, raid_name)
+    return _maas.delegate(legacy.storage.delete_raid, kwargs, hostname, raid_name)
 
 
 def list_volume_groups(hostname: str, **kwargs: Any) -> Any:
@@ -166,7 +160,7 @@ def list_volume_groups(hostname: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_volume_groups web01
     """
-    return _old("listing", kwargs, hostname, "volume-groups")
+    return _maas.delegate(legacy.storage.listing, kwargs, hostname, "volume-groups")
 
 
 def get_volume_group(hostname: str, name: str, **kwargs: Any) -> Any:
@@ -174,7 +168,7 @@ def get_volume_group(hostname: str, name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_volume_group web01 vg0
     """
-    return _old("get", kwargs, hostname, "volume-groups", "volume group", name)
+    return _maas.delegate(legacy.storage.get, kwargs, hostname, "volume-groups", "volume group", name)
 
 
 def create_volume_group(
@@ -184,7 +178,9 @@ def create_volume_group(
 
     CLI Example: salt-call maasng.create_volume_group web01 vg0 disks=sdb
     """
-    return _old("create_volume_group", kwargs, hostname, volume_group_name, disks, partitions)
+    return _maas.delegate(
+        legacy.storage.create_volume_group, kwargs, hostname, volume_group_name, disks, partitions
+    )
 
 
 def delete_volume_group(hostname: str, name: str, **kwargs: Any) -> Any:
@@ -192,7 +188,7 @@ def delete_volume_group(hostname: str, name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.delete_volume_group web01 vg0
     """
-    return _old("delete_volume_group", kwargs, hostname, name)
+    return _maas.delegate(legacy.storage.delete_volume_group, kwargs, hostname, name)
 
 
 def get_volumes(hostname: str, vg_name: str, **kwargs: Any) -> Any:
@@ -200,7 +196,7 @@ def get_volumes(hostname: str, vg_name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_volumes web01 vg0
     """
-    return _old("get_volumes", kwargs, hostname, vg_name)
+    return _maas.delegate(legacy.storage.get_volumes, kwargs, hostname, vg_name)
 
 
 def create_volume(
@@ -216,7 +212,9 @@ def create_volume(
 
     CLI Example: salt-call maasng.create_volume web01 data vg0 100G xfs /srv/data
     """
-    return _old("create_volume", kwargs, hostname, volume_name, volume_group, size, fs_type, mount)
+    return _maas.delegate(
+        legacy.storage.create_volume, kwargs, hostname, volume_name, volume_group, size, fs_type, mount
+    )
 
 
 def create_volume_filesystem(
@@ -226,7 +224,7 @@ def create_volume_filesystem(
 
     CLI Example: salt-call maasng.create_volume_filesystem web01 vg0-data ext4 /srv/data
     """
-    return _old("create_volume_filesystem", kwargs, hostname, device, fs_type, mount)
+    return _maas.delegate(legacy.storage.create_volume_filesystem, kwargs, hostname, device, fs_type, mount)
 
 
 def delete_volume(hostname: str, volume_name: str, volume_group: str, **kwargs: Any) -> Any:
@@ -234,7 +232,7 @@ def delete_volume(hostname: str, volume_name: str, volume_group: str, **kwargs: 
 
     CLI Example: salt-call maasng.delete_volume web01 vg0-data vg0
     """
-    return _old("delete_volume", kwargs, hostname, volume_name, volume_group)
+    return _maas.delegate(legacy.storage.delete_volume, kwargs, hostname, volume_name, volume_group)
 
 
-publish(globals())
+_maas.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -20,7 +19,9 @@ def commission_machine(name: str, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.commission_machine web01
     """
-    return _maas.act("maas.machines.provisioning.commission", kwargs, with_tree=True, name=name)
+    from saltinfra.maas.machines import provisioning
+
+    return _maas.act(provisioning.commission, kwargs, with_tree=True, name=name)
 
 
 def deploy_machine(name: str, **kwargs: Any) -> dict[str, Any]:
@@ -30,7 +31,9 @@ def deploy_machine(name: str, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.deploy_machine web01 distro_series=noble
     """
-    return _maas.act("maas.machines.provisioning.deploy", kwargs, with_tree=True, name=name)
+    from saltinfra.maas.machines import provisioning
+
+    return _maas.act(provisioning.deploy, kwargs, with_tree=True, name=name)
 
 
 def release_machine(name: str, **kwargs: Any) -> dict[str, Any]:
@@ -41,7 +44,9 @@ def release_machine(name: str, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.release_machine web01 quick_erase=True
     """
-    return _maas.act("maas.machines.provisioning.release", kwargs, with_tree=True, name=name)
+    from saltinfra.maas.machines import provisioning
+
+    return _maas.act(provisioning.release, kwargs, with_tree=True, name=name)
 
 
 def redeploy_machine(name: str, **kwargs: Any) -> dict[str, Any]:
@@ -51,7 +56,9 @@ def redeploy_machine(name: str, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.redeploy_machine web01
     """
-    return _maas.act("maas.machines.provisioning.redeploy", kwargs, with_tree=True, name=name)
+    from saltinfra.maas.machines import provisioning
+
+    return _maas.act(provisioning.redeploy, kwargs, with_tree=True, name=name)
 
 
 def power_on_machine(name: str, comment: str | None = None, **kwargs: Any) -> dict[str, Any]:
@@ -131,7 +138,9 @@ def machine_events(name: str, level: str = "INFO", limit: int = 20, **kwargs: An
 
     CLI Example: salt-call maasng.machine_events web01 level=error
     """
-    return _maas.query("maas.machines.actions.events", kwargs, name=name, level=level, limit=limit)
+    from saltinfra.maas.machines import actions
+
+    return _maas.query(actions.events, kwargs, name=name, level=level, limit=limit)
 
 
 def wait_for_machines(machines: Any = None, status: Any = "Ready", **kwargs: Any) -> dict[str, Any]:
@@ -142,9 +151,9 @@ def wait_for_machines(machines: Any = None, status: Any = "Ready", **kwargs: Any
 
     CLI Example: salt-call maasng.wait_for_machines web01 status=Ready,Deployed
     """
-    return _maas.act(
-        "maas.machines.stages.wait_for", kwargs, with_tree=True, machines=machines, status=status
-    )
+    from saltinfra.maas.machines import stages
+
+    return _maas.act(stages.wait_for, kwargs, with_tree=True, machines=machines, status=status)
 
 
 def apply_machine_stage(stage: str, machines: Any = None, **kwargs: Any) -> dict[str, Any]:
@@ -152,11 +161,15 @@ def apply_machine_stage(stage: str, machines: Any = None, **kwargs: Any) -> dict
 
     CLI Example: salt-call maasng.apply_machine_stage storage machines=web01
     """
-    return _maas.act("maas.machines.stages.run_stage", kwargs, with_tree=True, stage=stage, machines=machines)
+    from saltinfra.maas.machines import stages
+
+    return _maas.act(stages.run_stage, kwargs, with_tree=True, stage=stage, machines=machines)
 
 
 def _act(op: str, name: str, comment: str | None, kwargs: dict[str, Any]) -> dict[str, Any]:
-    return _maas.act("maas.machines.actions.act", kwargs, name=name, op=op, comment=comment)
+    from saltinfra.maas.machines import actions
+
+    return _maas.act(actions.act, kwargs, name=name, op=op, comment=comment)
 
 
-publish(globals())
+_maas.publish()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from saltinfra.boundary import legacy
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -74,7 +74,7 @@ def apply_fabric(name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.apply_fabric datacentre
     """
-    return _maas.delegate("maas.legacy.network.apply_fabric", kwargs, name)
+    return _maas.delegate(legacy.network.apply_fabric, kwargs, name)
 
 
 def update_fabric(name: str, **kwargs: Any) -> dict[str, Any]:
@@ -165,4 +165,4 @@ def delete_iprange(start_ip: str, **kwargs: Any) -> dict[str, Any]:
     return _maas.delete("iprange", start_ip, kwargs)
 
 
-publish(globals())
+_maas.publish()

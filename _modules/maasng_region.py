@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -18,7 +17,9 @@ def list_settings(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_settings
     """
-    return _maas.query("maas.region.setting_queries.list_settings", kwargs)
+    from saltinfra.maas.region import setting_queries
+
+    return _maas.query(setting_queries.list_settings, kwargs)
 
 
 def get_setting(name: str, **kwargs: Any) -> Any:
@@ -26,7 +27,9 @@ def get_setting(name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_setting upstream_dns
     """
-    return _maas.query("maas.region.setting_queries.get_setting", kwargs, name=name)
+    from saltinfra.maas.region import setting_queries
+
+    return _maas.query(setting_queries.get_setting, kwargs, name=name)
 
 
 def update_setting(name: str, value: Any, **kwargs: Any) -> dict[str, Any]:
@@ -223,4 +226,4 @@ def delete_sshkey(name: str, **kwargs: Any) -> dict[str, Any]:
     return _maas.delete("sshkey", name, kwargs)
 
 
-publish(globals())
+_maas.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "maasng"
 _maas = Functions("maas", globals())
@@ -93,4 +92,4 @@ def delete_commissioning_script(name: str, **kwargs: Any) -> dict[str, Any]:
     return _maas.delete("commissioning_script", name, kwargs)
 
 
-publish(globals())
+_maas.publish()

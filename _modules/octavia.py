@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 _octavia = Functions("octavia", globals())
 
@@ -48,4 +47,4 @@ def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
     return _octavia.export(kind, name, kwargs)
 
 
-publish(globals())
+_octavia.publish()

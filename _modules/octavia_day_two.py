@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "octavia"
 _octavia = Functions("octavia", globals())
@@ -18,7 +17,9 @@ def status_tree(name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call octavia.status_tree site
     """
-    return _octavia.query("octavia.health.status_tree", kwargs, name=name)
+    from saltinfra.octavia import health
+
+    return _octavia.query(health.status_tree, kwargs, name=name)
 
 
 def statistics(name: str, listener: str | None = None, **kwargs: Any) -> Any:
@@ -26,7 +27,9 @@ def statistics(name: str, listener: str | None = None, **kwargs: Any) -> Any:
 
     CLI Example: salt-call octavia.statistics site listener=http
     """
-    return _octavia.query("octavia.health.statistics", kwargs, name=name, listener=listener)
+    from saltinfra.octavia import health
+
+    return _octavia.query(health.statistics, kwargs, name=name, listener=listener)
 
 
 def failover(name: str, timeout: float | None = None, **kwargs: Any) -> dict[str, Any]:
@@ -34,7 +37,9 @@ def failover(name: str, timeout: float | None = None, **kwargs: Any) -> dict[str
 
     CLI Example: salt-call octavia.failover site test=True
     """
-    return _octavia.act("octavia.health.failover", kwargs, name=name, timeout=timeout)
+    from saltinfra.octavia import health
+
+    return _octavia.act(health.failover, kwargs, name=name, timeout=timeout)
 
 
 def wait_healthy(
@@ -48,8 +53,10 @@ def wait_healthy(
 
     CLI Example: salt-call octavia.wait_healthy app min_healthy=2 timeout=120
     """
+    from saltinfra.octavia import health
+
     options = {"min_healthy": min_healthy, "loadbalancer": loadbalancer, "timeout": timeout}
-    return _octavia.act("octavia.health.wait_healthy", kwargs | options, name=name)
+    return _octavia.act(health.wait_healthy, kwargs | options, name=name)
 
 
 def drain_member(
@@ -64,8 +71,10 @@ def drain_member(
 
     CLI Example: salt-call octavia.drain_member app1 pool=app grace=60
     """
+    from saltinfra.octavia import drain
+
     options = {"pool": pool, "loadbalancer": loadbalancer, "min_healthy": min_healthy, "grace": grace}
-    return _octavia.act("octavia.drain.drain", kwargs | options, name=name)
+    return _octavia.act(drain.drain, kwargs | options, name=name)
 
 
 def restore_member(
@@ -80,8 +89,10 @@ def restore_member(
 
     CLI Example: salt-call octavia.restore_member app1 pool=app
     """
+    from saltinfra.octavia import drain
+
     options = {"pool": pool, "loadbalancer": loadbalancer, "steady": steady, "timeout": timeout}
-    return _octavia.act("octavia.drain.restore", kwargs | options, name=name)
+    return _octavia.act(drain.restore, kwargs | options, name=name)
 
 
-publish(globals())
+_octavia.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "octavia"
 _octavia = Functions("octavia", globals())
@@ -93,4 +92,4 @@ def delete_l7rule(name: str, **kwargs: Any) -> dict[str, Any]:
     return _octavia.delete("l7rule", name, kwargs)
 
 
-publish(globals())
+_octavia.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "octavia"
 _octavia = Functions("octavia", globals())
@@ -213,4 +212,4 @@ def delete_healthmonitor(name: str, **kwargs: Any) -> dict[str, Any]:
     return _octavia.delete("healthmonitor", name, kwargs)
 
 
-publish(globals())
+_octavia.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 _waf = Functions("waf_classic", globals())
 
@@ -55,7 +54,9 @@ def export_v2(name: Any = None, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call waf_classic.export_v2 --out=yaml
     """
-    return dict(_waf.query("waf.classic.translation.export_v2", kwargs, name=name))
+    from saltinfra.waf.classic import translation
+
+    return dict(_waf.query(translation.export_v2, kwargs, name=name))
 
 
 def wait_for_change(tokens: Any, **kwargs: Any) -> dict[str, Any]:
@@ -63,8 +64,10 @@ def wait_for_change(tokens: Any, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call waf_classic.wait_for_change 9d1b3f0e-5c1a-4f6e-8a57-2f6c0b7d4e11 wait_timeout=300
     """
-    report = _waf.act("waf.classic.service.wait_for_change", kwargs | {"test": False}, tokens=tokens)
+    from saltinfra.waf.classic import service
+
+    report = _waf.act(service.wait_for_change, kwargs | {"test": False}, tokens=tokens)
     return {key: report[key] for key in ("result", "errors", "change_tokens") if key in report}
 
 
-publish(globals())
+_waf.publish()

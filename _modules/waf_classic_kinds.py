@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "waf_classic"
 _waf = Functions("waf_classic", globals())
@@ -259,4 +258,4 @@ def delete_association(name: str, **kwargs: Any) -> dict[str, Any]:
     return _waf.delete("association", name, kwargs)
 
 
-publish(globals())
+_waf.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 _waf = Functions("wafv2", globals())
 
@@ -53,8 +52,9 @@ def add_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call wafv2.add_addresses blocked 203.0.113.7,203.0.113.64/26
     """
-    report: dict[str, Any] = _waf.delegate("waf.v2.incidents.edit_addresses", kwargs, name, addresses, True)
-    return report
+    from saltinfra.waf.v2 import incidents
+
+    return _waf.delegate(incidents.edit_addresses, kwargs, name, addresses, True)
 
 
 def remove_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
@@ -62,8 +62,9 @@ def remove_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]
 
     CLI Example: salt-call wafv2.remove_addresses blocked 203.0.113.7
     """
-    report: dict[str, Any] = _waf.delegate("waf.v2.incidents.edit_addresses", kwargs, name, addresses, False)
-    return report
+    from saltinfra.waf.v2 import incidents
+
+    return _waf.delegate(incidents.edit_addresses, kwargs, name, addresses, False)
 
 
 def sampled_requests(
@@ -73,8 +74,10 @@ def sampled_requests(
 
     CLI Example: salt-call wafv2.sampled_requests site blocked minutes=15
     """
+    from saltinfra.waf.v2 import incidents
+
     return _waf.query(
-        "waf.v2.incidents.sampled_requests", kwargs, web_acl=web_acl, rule=rule, minutes=minutes, limit=limit
+        incidents.sampled_requests, kwargs, web_acl=web_acl, rule=rule, minutes=minutes, limit=limit
     )
 
 
@@ -83,7 +86,9 @@ def list_managed_rule_groups(**kwargs: Any) -> Any:
 
     CLI Example: salt-call wafv2.list_managed_rule_groups
     """
-    return _waf.query("waf.v2.incidents.managed_rule_groups", kwargs)
+    from saltinfra.waf.v2 import incidents
+
+    return _waf.query(incidents.managed_rule_groups, kwargs)
 
 
-publish(globals())
+_waf.publish()

@@ -3,7 +3,6 @@
 from typing import Any
 
 from saltinfra.boundary.functions import Functions
-from saltinfra.boundary.signatures import publish
 
 __virtualname__ = "wafv2"
 _waf = Functions("wafv2", globals())
@@ -173,4 +172,4 @@ def delete_web_acl(name: str, **kwargs: Any) -> dict[str, Any]:
     return _waf.delete("web_acl", name, kwargs)
 
 
-publish(globals())
+_waf.publish()

@@ -9,7 +9,7 @@ Example::
 
 from typing import TYPE_CHECKING, Any
 
-from saltinfra.boundary.functions import imported, service_class
+from saltinfra.boundary import libraries
 
 if TYPE_CHECKING:
     __opts__: dict[str, Any] = {}
@@ -21,6 +21,7 @@ def ext_pillar(minion_id: str, pillar: dict[str, Any], *plain: Any, **options: A
         return {}
     if any(plain):
         return {"_errors": ["maas_address_pool: the options should be a mapping (`key: value` lines)"]}
-    service_class("maas")  # names any library that is missing
-    added: dict[str, Any] = imported("boundary.ext_pillar.render")(minion_id, pillar, __opts__, options)
-    return added
+    libraries.require("maas")
+    from saltinfra.boundary.ext_pillar import render
+
+    return render(minion_id, pillar, __opts__, options)

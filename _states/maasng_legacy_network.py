@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from saltinfra.boundary.states import States, given
+from saltinfra.boundary.states import States
+from saltinfra.core.arguments import given
 
 __virtualname__ = "maasng"
 _maas = States("maasng", globals())

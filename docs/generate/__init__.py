@@ -5,12 +5,12 @@ from pathlib import Path
 
 from docs.generate.reference import reference
 from docs.generate.schema import schema
-from saltinfra.boundary.functions import SERVICES, service_class
+from saltinfra.boundary.services import MODULES, service_class
 
 DOCS = Path(__file__).resolve().parent.parent
 
 
 def generated() -> dict[Path, str]:
-    trees = {key: service_class(key).tree_spec for key in SERVICES}
+    trees = {key: service_class(key).tree_spec for key in MODULES}
     pages = {DOCS / "reference" / f"{key}.md": reference(key, tree) for key, tree in trees.items()}
     return pages | {DOCS / "reference" / "pillar.schema.json": json.dumps(schema(trees), indent=1) + "\n"}

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, cast
 import salt.cache
 from pydantic import Field
 
-from saltinfra.boundary.call import Call
+from saltinfra.boundary.salt_call import SaltCall
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
 from saltinfra.core.link import in_thread
@@ -91,10 +91,10 @@ def _is_master(config: Mapping[str, Any]) -> bool:
     return config.get("__role") != "minion"
 
 
-def _call(pillar: Mapping[str, Any], config: Mapping[str, Any], options: Options) -> Call:
-    def call(pillar: Mapping[str, Any], config: Mapping[str, Any]) -> Call:
+def _call(pillar: Mapping[str, Any], config: Mapping[str, Any], options: Options) -> SaltCall:
+    def call(pillar: Mapping[str, Any], config: Mapping[str, Any]) -> SaltCall:
         dunders = {"__pillar__": pillar, "__opts__": config, "__context__": {}}
-        return Call("maas", Maas, dunders, {"profile": options.profile}, None)
+        return SaltCall("maas", Maas, dunders, {"profile": options.profile}, None)
 
     merged = call(pillar, config)
     if not _is_master(config):
@@ -119,7 +119,7 @@ def _digest(*parts: object) -> str:
 class Lookup:
     """One render's reads. Salt's cache holds what MAAS said of the region, which serves any pool."""
 
-    def __init__(self, call: Call, pool: Pool, options: Options) -> None:
+    def __init__(self, call: SaltCall, pool: Pool, options: Options) -> None:
         self._call, self._pool, self._options = call, pool, options
         config = call.dunders["__opts__"]
         usual_ttl = MASTER_CACHE_TTL if _is_master(config) else 0

@@ -4,49 +4,37 @@ from __future__ import annotations
 
 import logging
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from salt.exceptions import CommandExecutionError
 
-from saltinfra.boundary import libraries
+from saltinfra.boundary.services import service_class
+from saltinfra.boundary.signatures import publish
 from saltinfra.core.secrets import without_passwords
 
 if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
+    from saltinfra.boundary.salt_call import SaltCall
 
 log = logging.getLogger(__name__)
 
 Obj = dict[str, Any]
 Objects = list[Obj]
 
-# By pillar key, the service's class.
-SERVICES = {
-    "maas": "maas.service.Maas",
-    "octavia": "octavia.service.Octavia",
-    "wafv2": "waf.v2.service.WafV2",
-    "waf_classic": "waf.classic.service.WafClassic",
-}
-
-
-def imported(name: str) -> Any:
-    """A class or function of the library, by its dotted name."""
-    module, _, attribute = name.rpartition(".")
-    return getattr(import_module(f"saltinfra.{module}"), attribute)
-
-
-def service_class(key: str) -> Any:
-    libraries.require(key)
-    return imported(SERVICES[key])
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Functions:
-    def __init__(self, key: str, dunders: Mapping[str, Any]) -> None:
+    def __init__(self, key: str, dunders: Obj) -> None:
         """`dunders` is the loader file's `globals()`."""
         self._key = key
         self._dunders = dunders
+
+    def publish(self) -> None:
+        """Call it at the end of the loader file."""
+        publish(self._key, self._dunders)
 
     def apply(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
         with self.call(kwargs, tree) as call:
@@ -90,29 +78,37 @@ class Functions:
     def delete(self, noun: str, name: Any, kwargs: Obj) -> Obj:
         return self.apply_one(noun, name, kwargs | {"absent": True})
 
-    def query(self, function: str, kwargs: Obj, /, **arguments: Any) -> Any:
+    def query(self, function: Callable[..., R], kwargs: Obj, /, **arguments: Any) -> R:
         """The result of the library's `function(service, **arguments)`, which writes nothing."""
         with self.call(kwargs | arguments) as call:
-            return call.operations.query(imported(function), call.arguments)
+            result: R = call.operations.query(function, call.arguments)
+            return result
 
-    def act(self, function: str, kwargs: Obj, /, *, with_tree: bool = False, **arguments: Any) -> Obj:
+    def act(
+        self, function: Callable[..., Any], kwargs: Obj, /, *, with_tree: bool = False, **arguments: Any
+    ) -> Obj:
         """The report of the plan that the library's `function(service, **arguments)` yields."""
         with self.call(kwargs | arguments) as call:
-            return call.operations.act(
-                imported(function), call.arguments, call.test, call.tree if with_tree else {}
-            )
+            return call.operations.act(function, call.arguments, call.test, call.tree if with_tree else {})
 
-    def delegate(self, function: str, kwargs: Obj, /, *arguments: Any) -> Any:
-        """The result of the library's `function(call, *arguments)`, for what the methods above do not fit."""
+    def delegate(
+        self,
+        function: Callable[Concatenate[SaltCall, P], R],
+        kwargs: Obj,
+        /,
+        *args: P.args,
+        **named: P.kwargs,
+    ) -> R:
+        """The result of the library's `function(call, *args)`, for what the methods above do not fit."""
         with self.call(kwargs) as call:
-            call.checked(arguments)
-            return imported(function)(call, *arguments)
+            call.check(args)
+            return function(call, *args, **named)
 
     @contextmanager
-    def call(self, kwargs: Obj, tree: Obj | None = None) -> Iterator[Call]:
+    def call(self, kwargs: Obj, tree: Obj | None = None) -> Iterator[SaltCall]:
         """Whatever fails inside reaches the user as a message, with a non-zero exit and no traceback."""
         service = service_class(self._key)
-        from saltinfra.boundary.call import INTERRUPTION, Call
+        from saltinfra.boundary.salt_call import INTERRUPTION, SaltCall
         from saltinfra.core.errors import InfraError
         from saltinfra.core.interruption import Interruption
 
@@ -125,7 +121,7 @@ class Functions:
         interruption = self._dunders["__context__"].setdefault(INTERRUPTION, Interruption())
         scrubbed: Callable[[str], str] = without_passwords
         try:
-            call = Call(self._key, service, self._dunders, kwargs, tree)
+            call = SaltCall(self._key, service, self._dunders, kwargs, tree)
             scrubbed = call.operations.scrubbed
             with interruption.watching():
                 yield call

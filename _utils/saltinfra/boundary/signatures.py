@@ -9,19 +9,20 @@ from functools import wraps
 from inspect import Parameter, isfunction, signature
 from typing import Any
 
+from saltinfra.boundary import libraries
 from saltinfra.core.secrets import without_passwords
 
 COMMON = ("profile", "test")
 
 
-def publish(loader_file: dict[str, Any]) -> None:
+def publish(key: str, loader_file: dict[str, Any]) -> None:
     """Call it at the end of a file in `_modules`, with that file's `globals()`."""
     for name, value in list(loader_file.items()):
         if isfunction(value) and value.__module__ == loader_file["__name__"] and not name.startswith("_"):
-            loader_file[name] = _published(value)
+            loader_file[name] = _published(key, value)
 
 
-def _published(function: Callable[..., Any]) -> Callable[..., Any]:
+def _published(key: str, function: Callable[..., Any]) -> Callable[..., Any]:
     *own, rest = signature(function).parameters.values()
     takes_names = bool(own) and own[-1].kind is Parameter.VAR_POSITIONAL
     common = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None) for name in COMMON]
@@ -32,6 +33,7 @@ def _published(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        libraries.require(key)  # before the function imports any of them
         given: tuple[Any, ...] = ()
         if not takes_names and len(args) <= len(own) + len(COMMON):
             args, given = args[: len(own)], args[len(own) :]

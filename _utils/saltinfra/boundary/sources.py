@@ -1,30 +1,34 @@
 """Turns a `*_from` source into plain hosts, so that no service imports another."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from netaddr import IPAddress, IPNetwork
 
-from saltinfra.boundary.functions import imported, service_class
+from saltinfra.boundary.services import service_class
 from saltinfra.core.errors import InfraError
 from saltinfra.core.sources import Host, MineSource, Source
 from saltinfra.core.values import address
 from saltinfra.core.words import some
 
 if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
+    from saltinfra.boundary.salt_call import SaltCall
+    from saltinfra.maas.service import Maas
 
 
-def read_source(call: "Call", source: Source) -> list[Host]:
+def read_source(call: "SaltCall", source: Source) -> list[Host]:
     try:
         if source.mine:
             return _one_each(_mined(call, source.mine), source.mine.subnet)
         maas = type(call)("maas", service_class("maas"), call.dunders, {"profile": source.profile}, None)
+        from saltinfra.maas.deployed import deployed_addresses
+        from saltinfra.maas.pool.hosts import pool_hosts
+
         try:
             if source.maas:
-                found = imported("maas.deployed.deployed_addresses")(maas.operations.open(), source.maas)
+                found = deployed_addresses(cast("Maas", maas.operations.open()), source.maas)
                 return _one_each(found, source.maas.subnet)
-            return list(imported("maas.pool.hosts.pool_hosts")(maas, source.address_pool))
+            return pool_hosts(maas, str(source.address_pool))
         finally:
             call.operations.secrets.update(maas.operations.secrets)
     except InfraError as error:
@@ -32,7 +36,7 @@ def read_source(call: "Call", source: Source) -> list[Host]:
         raise InfraError(f"the source cannot be read: {error}") from None
 
 
-def _mined(call: "Call", mine: MineSource) -> dict[str, list[str]]:
+def _mined(call: "SaltCall", mine: MineSource) -> dict[str, list[str]]:
     found = {}
     for minion, value in call.dunders["__salt__"]["mine.get"](mine.tgt, mine.fun, mine.tgt_type).items():
         values: list[Any] = value if isinstance(value, list) else [value]

@@ -67,8 +67,3 @@ class States:
 
 def _own(kwargs: Obj) -> Obj:
     return {key: value for key, value in kwargs.items() if not key.startswith("__")}
-
-
-def given(**arguments: Any) -> Obj:
-    """In the old formula's signatures, None and the empty text mean "unmanaged"."""
-    return {key: value for key, value in arguments.items() if value not in (None, "")}

@@ -50,7 +50,11 @@ def released(noun: str, id: object) -> Hashable:
 
 
 class Collection(ABC, Generic[S, E]):
+    """The first paragraph of a kind's docstring is for users: it goes into Salt's help and the reference."""
+
     noun: ClassVar[str]  # as in `create_NOUN`
+    title: ClassVar[str] = ""  # what the help calls one object, if not the noun: "load balancer"
+    example: ClassVar[str] = ""  # for the help, one pillar entry as YAML; `update_NOUN` shows its last key
     spec: type[E]
     place: ClassVar[Path]  # of the collection, from its parent's entry or the service's root
     is_single: ClassVar[bool] = False  # `place` holds one entry, not a mapping of them

@@ -58,7 +58,11 @@ class HealthMonitor(OctaviaEntry):
 
 
 class HealthMonitors(OctaviaKind[HealthMonitor]):
+    """The check of a pool's members. In a function or state, `name` is the pool, unless `pool` is given."""
+
     noun = "healthmonitor"
+    title = "health monitor"
+    example = "app: {type: TCP, timeout: 3, max_retries: 3, delay: 5}"
     spec = HealthMonitor
     place = ("healthmonitor",)
     is_single = True

@@ -69,7 +69,11 @@ class L7Policy(OctaviaEntry):
 
 
 class L7Policies(BuiltOff[L7Policy]):
+    """A listener's policies, which redirect or reject the requests that match their rules."""
+
     noun = "l7policy"
+    title = "L7 policy"
+    example = 'moved: {redirect_url: "https://example.com/", position: 1}'
     spec = L7Policy
     place = ("l7policies",)
     endpoint = "l7policies"

@@ -77,9 +77,13 @@ class L7Rule(OctaviaEntry):
 
 
 class L7Rules(OctaviaKind[L7Rule]):
-    """A rule has no name: it is found by its content, and its key is a label."""
+    """An L7 policy's rules. A rule has no name: it is found by its content or id, and its key is a label.
+    `get_l7rule` takes the id, or the content as reports show it.
+    """
 
     noun = "l7rule"
+    title = "L7 rule"
+    example = "PATH STARTS_WITH '/old/': {type: PATH, compare_type: STARTS_WITH, value: /old/, tags: [old]}"
     envelope = "rule"
     spec = L7Rule
     place = ("rules",)

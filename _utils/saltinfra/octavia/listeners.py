@@ -117,7 +117,10 @@ def check_guards(old: Obj, successor: Listener) -> None:
 
 
 class Listeners(BuiltOff[Listener]):
+    """The ports that a load balancer listens on."""
+
     noun = "listener"
+    example = "http: {protocol: HTTP, protocol_port: 80, connection_limit: 1000}"
     spec = Listener
     place = ("listeners",)
     endpoint = "listeners"

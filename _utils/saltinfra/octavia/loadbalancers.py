@@ -67,7 +67,11 @@ class LoadBalancer(OctaviaEntry):
 
 
 class LoadBalancers(OctaviaKind[LoadBalancer]):
+    """The project's load balancers. Deleting one that has listeners or pools takes `cascade: true`."""
+
     noun = "loadbalancer"
+    title = "load balancer"
+    example = "site: {vip_subnet: apps, description: Shop}"
     spec = LoadBalancer
     place = ("loadbalancers",)
     endpoint = "loadbalancers"

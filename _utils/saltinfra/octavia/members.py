@@ -60,7 +60,10 @@ class MembersFrom(MemberOptions, Source):
 
 
 class Members(OctaviaKind[Member]):
+    """The servers that a pool sends traffic to. Each is found by its address and port, or by its name."""
+
     noun = "member"
+    example = "app3: {address: 10.30.0.33, protocol_port: 8080, weight: 2}"
     spec = Member
     place = ("members",)
     endpoint = "pools/{parent}/members"

@@ -74,7 +74,10 @@ class Pool(Tls, OctaviaEntry):
 
 
 class Pools(OctaviaKind[Pool]):
+    """A load balancer's pools of members."""
+
     noun = "pool"
+    example = "app: {protocol: HTTP, lb_algorithm: ROUND_ROBIN}"
     spec = Pool
     place = ("pools",)
     endpoint = "pools"

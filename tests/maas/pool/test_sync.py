@@ -5,7 +5,7 @@ import pytest
 import yaml
 from salt.exceptions import CommandExecutionError
 
-from saltinfra.boundary.call import Call
+from saltinfra.boundary.salt_call import SaltCall
 from saltinfra.core.errors import InfraError
 from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.pool.hosts import pool_hosts
@@ -50,7 +50,7 @@ def converge(sync, maas):
 
 def call_with(maas, pillar):
     dunders = {"__pillar__": pillar, "__opts__": {"maas": maas.settings}, "__context__": {}}
-    return Call("maas", Maas, dunders, {}, None)
+    return SaltCall("maas", Maas, dunders, {}, None)
 
 
 def reserving(request):

@@ -45,7 +45,12 @@ class Selection(Entry):
 
 
 class Selections(RegionKind[Selection]):
+    """The releases to import, each named `RELEASE` or `OS/RELEASE`. Creating or changing a selection imports
+    its images.
+    """
+
     noun = "boot_source_selection"
+    example = "noble: {arches: [amd64, arm64]}"
     spec = Selection
     place = SELECTIONS
     key_is_name = False

@@ -61,7 +61,13 @@ class BootSource(Entry):
 
 
 class BootSources(RegionKind[BootSource]):
+    """The mirrors that MAAS imports images from. Each is found by its URL."""
+
     noun = "boot_source"
+    example = (
+        "http://images.maas.io/ephemeral-v3/stable/:"
+        " {keyring_file: /usr/share/keyrings/ubuntu-cloudimage-keyring.gpg}"
+    )
     spec = BootSource
     place = ("region", "boot_sources")
     endpoint = "boot-sources/"

@@ -59,7 +59,11 @@ def image_in(key: str, resource: BootResource) -> tuple[str, str]:
 
 
 class BootResources(MaasKind[BootResource]):
+    """Custom images. A file is uploaded unless MAAS has the same content already."""
+
     noun = "boot_resource"
+    title = "custom image"
+    example = "appliance: {content: /srv/images/appliance.tgz}"
     spec = BootResource
     place = ("region", "boot_resources")
     endpoint = RESOURCES

@@ -1,18 +1,16 @@
-"""What the adapters share. Each is a `function(call, *arguments)`, reached through `Functions.delegate`."""
+"""What the old formula's functions share. Each is a `function(call, *arguments)`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import did_you_mean
 from saltinfra.maas.service import Maas
 
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
 
-
-def region(call: "Call") -> Maas:
+def region(call: Call) -> Maas:
     """The service, for reading."""
     call.expect_no_more()
     return cast(Maas, call.operations.open())

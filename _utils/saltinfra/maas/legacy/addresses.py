@@ -2,10 +2,11 @@
 
 import logging
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from netaddr import IPAddress, IPNetwork
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Change, Events, Obj, Step
 from saltinfra.core.values import address
@@ -19,13 +20,10 @@ from saltinfra.maas.pool.writes import release_address
 from saltinfra.maas.region.dns_writes import addresses_of, names_losing, put_addresses
 from saltinfra.maas.service import Maas
 
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
-
 log = logging.getLogger(__name__)
 
 
-def is_valid(call: "Call", text: Any, version: int) -> bool:
+def is_valid(call: Call, text: Any, version: int) -> bool:
     """An IPv6 address may carry a `%zone`."""
     bare, percent, zone = str(text).partition("%")
     if percent and not (version == 6 and 1 <= len(zone) <= 15):
@@ -35,7 +33,7 @@ def is_valid(call: "Call", text: Any, version: int) -> bool:
     return False
 
 
-def list_dnsresources(call: "Call") -> list[Obj]:
+def list_dnsresources(call: Call) -> list[Obj]:
     return [
         {
             "id": resource["id"],
@@ -47,7 +45,7 @@ def list_dnsresources(call: "Call") -> list[Obj]:
     ]
 
 
-def list_ipaddresses(call: "Call") -> list[Obj]:
+def list_ipaddresses(call: Call) -> list[Obj]:
     def picked(obj: Obj | None, *keys: str) -> Obj | None:
         return obj and {key: obj[key] for key in keys}
 
@@ -58,7 +56,7 @@ def list_ipaddresses(call: "Call") -> list[Obj]:
     ]
 
 
-def reserve_ipaddress(call: "Call", hostname: Any, subnet: Any, ip: Any) -> Obj:
+def reserve_ipaddress(call: Call, hostname: Any, subnet: Any, ip: Any) -> Obj:
     """A pool of one host, which only adds."""
     maas, name, fixed = region(call), call.name(hostname), _address(ip) if ip else None
     if problem := name_problem(name):
@@ -75,7 +73,7 @@ def reserve_ipaddress(call: "Call", hostname: Any, subnet: Any, ip: Any) -> Obj:
     return {"created": created, "type": "DNS", "hostname": name, "ip": held or fixed or UNKNOWN}
 
 
-def release_ipaddress(call: "Call", ipaddress: Any) -> str:
+def release_ipaddress(call: Call, ipaddress: Any) -> str:
     call.expect_no_more()
     ip = _address(ipaddress)
 
@@ -101,7 +99,7 @@ def release_ipaddress(call: "Call", ipaddress: Any) -> str:
     return ""
 
 
-def sync_address_pool(call: "Call") -> bool:
+def sync_address_pool(call: Call) -> bool:
     """Its result has no room for changes and warnings, so they go to the log."""
     report = sync.apply_pool(call)
     for warning in report["warnings"]:

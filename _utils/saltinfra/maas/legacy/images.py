@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import requests
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Events, Obj, Step
 from saltinfra.core.reading import flag
@@ -18,19 +19,16 @@ from saltinfra.maas.legacy.adapter import complaints, keyed, outcome, refusal, r
 from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images
 from saltinfra.maas.service import Maas
 
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
-
 SECONDS_FOR_IMAGES, SECONDS_FOR_HTTP = 900, 120  # unless `wait_timeout` is set
 
 
-def get_boot_source(call: "Call", url: str | None) -> Obj:
+def get_boot_source(call: Call, url: str | None) -> Obj:
     sources = keyed(region(call).read(BootSources.endpoint), "url")
     alike = (source for held, source in sources.items() if as_url(held) == as_url(url))
     return sources.get(url) or next(alike, {}) if url else sources
 
 
-def create_boot_source(call: "Call", url: str, keyring_filename: str, keyring_data: str, wait: Any) -> Obj:
+def create_boot_source(call: Call, url: str, keyring_filename: str, keyring_data: str, wait: Any) -> Obj:
     call.expect_no_more()
     entry = {"url": url, "keyring_file": keyring_filename, "keyring_data": keyring_data}
     report = succeeded(call.operations.converge_one(BootSources.noun, url, entry, call.test))
@@ -42,14 +40,14 @@ def create_boot_source(call: "Call", url: str, keyring_filename: str, keyring_da
     return {"new": outcome(report, subject, f"{report['changes'][0]['action']}d")}
 
 
-def delete_boot_source(call: "Call", url: str, bs_id: Any) -> Obj:
+def delete_boot_source(call: Call, url: str, bs_id: Any) -> Obj:
     call.expect_no_more()
     entry = {"url": url, "id": bs_id or None, "absent": True}
     report = call.operations.converge_one(BootSources.noun, url, entry, call.test)
     return {"new": outcome(report, f"Boot source {url}", "deleted")}
 
 
-def delete_other_sources(call: "Call", except_urls: Any) -> Obj:
+def delete_other_sources(call: Call, except_urls: Any) -> Obj:
     call.expect_no_more()
     if not except_urls:
         return {"result": None, "changes": {}, "comment": "No source is to be kept, so none was deleted"}
@@ -59,7 +57,7 @@ def delete_other_sources(call: "Call", except_urls: Any) -> Obj:
     return {"changes": {"new": outcome(report, f"Boot sources {urls}", "deleted")} if urls else {}}
 
 
-def apply_boot_source(call: "Call", url: str, delete_others: Any, except_urls: Any) -> Obj:
+def apply_boot_source(call: Call, url: str, delete_others: Any, except_urls: Any) -> Obj:
     entry = call.arguments | {"url": url}
     if not flag("delete_undefined_sources", delete_others):
         return call.operations.converge_one(BootSources.noun, url, entry, call.test)
@@ -68,7 +66,7 @@ def apply_boot_source(call: "Call", url: str, delete_others: Any, except_urls: A
     return report | {"path": ":".join((*call.operations.root, *BootSources.place))}
 
 
-def _converge_sources(call: "Call", declared: Obj, kept: list[str]) -> Obj:
+def _converge_sources(call: Call, declared: Obj, kept: list[str]) -> Obj:
     """`declared` is made so, and any source that is not `kept` is deleted."""
     if strays := [url for url in kept if not as_url(url)]:
         raise InfraError(f"`{strays[0]}` should be a URL that starts with http:// or https://")
@@ -79,12 +77,12 @@ def _converge_sources(call: "Call", declared: Obj, kept: list[str]) -> Obj:
     return report | {"undeclared": []}
 
 
-def get_boot_source_selections(call: "Call", bs_url: str) -> list[Obj]:
+def get_boot_source_selections(call: Call, bs_url: str) -> list[Obj]:
     maas = region(call)
     return maas.read(f"boot-sources/{maas.kind(BootSources).find(bs_url).obj['id']}/selections/")
 
 
-def is_boot_source_selections_in(call: "Call", wanted: Obj, selections: list[Obj]) -> int | bool:
+def is_boot_source_selections_in(call: Call, wanted: Obj, selections: list[Obj]) -> int | bool:
     def words(value: Any) -> set[str]:
         return {word.strip("\"'") for word in call.names("dict1", value or None) or ()}
 
@@ -94,7 +92,7 @@ def is_boot_source_selections_in(call: "Call", wanted: Obj, selections: list[Obj
     return next((int(selection["id"]) for selection in alike), False)
 
 
-def apply_selection(call: "Call", bs_url: str, os: str, release: str, lists: list[Any], wait: Any) -> Obj:
+def apply_selection(call: Call, bs_url: str, os: str, release: str, lists: list[Any], wait: Any) -> Obj:
     """The old default, `*`, applies only to a new selection."""
     call.expect_no_more()
     entry = {key: value for key, value in zip(LISTS, lists, strict=True) if value not in (None, "")}
@@ -102,7 +100,7 @@ def apply_selection(call: "Call", bs_url: str, os: str, release: str, lists: lis
     return call.operations.converge_one(Selections.noun, f"{os}/{release}", entry, call.test)
 
 
-def create_selection(call: "Call", bs_url: str, os: str, release: str, lists: list[Any], wait: Any) -> Obj:
+def create_selection(call: Call, bs_url: str, os: str, release: str, lists: list[Any], wait: Any) -> Obj:
     report, subject = apply_selection(call, bs_url, os, release, lists, wait), f"Selection {os}/{release}"
     result: Obj = {"name": bs_url, "changes": None}
     if report["errors"]:
@@ -113,7 +111,7 @@ def create_selection(call: "Call", bs_url: str, os: str, release: str, lists: li
     return result | ({"new": {"os": os, "release": release, **given}} if action == "create" else {})
 
 
-def boot_resources_import(call: "Call", action: str, wait: Any) -> bool:
+def boot_resources_import(call: Call, action: str, wait: Any) -> bool:
     actions = {"import": import_images, "stop_import": stop_import}
     if action not in actions:
         raise InfraError(f"`action` should be import or stop_import, not {action!r}")
@@ -122,18 +120,18 @@ def boot_resources_import(call: "Call", action: str, wait: Any) -> bool:
     return True
 
 
-def boot_resources_is_importing(call: "Call", wait: Any) -> Obj | bool:
+def boot_resources_is_importing(call: Call, wait: Any) -> Obj | bool:
     if not flag("wait", wait):
         return importing.is_importing(region(call))
     report = _waited(call, _until_idle, SECONDS_FOR_IMAGES)
     return _verdict(report, "") if report["errors"] else False
 
 
-def list_racks(call: "Call", sort_by: str) -> Obj:
+def list_racks(call: Call, sort_by: str) -> Obj:
     return keyed(region(call).read("rackcontrollers/"), sort_by)
 
 
-def get_rack(call: "Call", hostname: Any) -> Obj:
+def get_rack(call: Call, hostname: Any) -> Obj:
     try:
         return find_rack(region(call), call.name(hostname))
     except InfraError as error:
@@ -142,16 +140,16 @@ def get_rack(call: "Call", hostname: Any) -> Obj:
         return {"error": str(error)}
 
 
-def rack_list_boot_imgs(call: "Call", hostname: Any) -> Obj:
+def rack_list_boot_imgs(call: Call, hostname: Any) -> Obj:
     maas = region(call)
     return rack_images(maas, find_rack(maas, call.name(hostname)))
 
 
-def is_rack_synced(call: "Call", hostname: Any) -> bool:
+def is_rack_synced(call: Call, hostname: Any) -> bool:
     return bool(rack_list_boot_imgs(call, hostname)["status"] == "synced")
 
 
-def sync_bs_to_rack(call: "Call", hostname: Any) -> Obj:
+def sync_bs_to_rack(call: Call, hostname: Any) -> Obj:
     if not racks_copy_images(maas := region(call)):
         if hostname:
             find_rack(maas, call.name(hostname))
@@ -162,18 +160,18 @@ def sync_bs_to_rack(call: "Call", hostname: Any) -> Obj:
     )
 
 
-def wait_for_sync_bs_to_rack(call: "Call", hostname: Any) -> Obj:
+def wait_for_sync_bs_to_rack(call: Call, hostname: Any) -> Obj:
     report = _waited(call, sync_racks, SECONDS_FOR_IMAGES, rack=hostname, start=False)
     return _verdict(report, f"The images are on {hostname or 'all racks'}")
 
 
-def sync_and_wait_bs_to_all_racks(call: "Call") -> bool:
+def sync_and_wait_bs_to_all_racks(call: Call) -> bool:
     call.expect_no_more()
     succeeded(call.operations.act(sync_racks, {}, call.test, {}))
     return True
 
 
-def wait_for_http_code(call: "Call", url: str | None, expected: Any) -> Obj:
+def wait_for_http_code(call: Call, url: str | None, expected: Any) -> Obj:
     codes = call.names("expected", expected)
     return _verdict(_waited(call, _until_answer, SECONDS_FOR_HTTP, url=url, expected=codes), "MAAS is up")
 
@@ -205,7 +203,7 @@ def _until_answer(maas: Maas, url: str | None, expected: list[int]) -> Events:
     yield Step(maas.root, then=lambda: iter([Wait(what, poll, "status", expected.__contains__)]))
 
 
-def _waited(call: "Call", plan: Callable[..., Events], seconds: float, **arguments: Any) -> Obj:
+def _waited(call: Call, plan: Callable[..., Events], seconds: float, **arguments: Any) -> Obj:
     """These only read, so they run in test mode too."""
     call.expect_no_more()
     operations = replace(call.operations, settings={"wait_timeout": seconds} | call.operations.settings)

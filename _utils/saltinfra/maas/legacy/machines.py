@@ -1,16 +1,14 @@
 """The old formula's machine functions."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.maas.legacy.adapter import keyed, outcome, region
 from saltinfra.maas.machines import actions, provisioning
 from saltinfra.maas.machines.lookup import find_machine
 from saltinfra.maas.machines.status import Status
-
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
 
 PROVISIONING: dict[str, Any] = {
     "commission": provisioning.commission,
@@ -19,7 +17,7 @@ PROVISIONING: dict[str, Any] = {
 }
 
 
-def list_machines(call: "Call", status_filter: Any) -> dict[str, Obj]:
+def list_machines(call: Call, status_filter: Any) -> dict[str, Obj]:
     try:
         statuses = [Status.named(name) for name in call.names("status_filter", status_filter or None) or ()]
     except ValueError as error:
@@ -28,7 +26,7 @@ def list_machines(call: "Call", status_filter: Any) -> dict[str, Obj]:
     return keyed((m for m in machines if not statuses or m["status"] in statuses), "hostname")
 
 
-def get_machine(call: "Call", hostname: Any) -> Obj:
+def get_machine(call: Call, hostname: Any) -> Obj:
     try:
         return find_machine(region(call), call.name(hostname))
     except InfraError as error:
@@ -37,13 +35,13 @@ def get_machine(call: "Call", hostname: Any) -> Obj:
         return {"error": {0: str(error)}}
 
 
-def delete_machine(call: "Call", hostname: Any) -> Obj:
+def delete_machine(call: Call, hostname: Any) -> Obj:
     entry = call.arguments | {"absent": True}
     report = call.operations.converge_one("machine", call.name(hostname), entry, call.test)
     return _told(report, f"Machine {hostname}", "deleted")
 
 
-def action_machine(call: "Call", hostname: Any, action: Any, comment: Any) -> Obj:
+def action_machine(call: Call, hostname: Any, action: Any, comment: Any) -> Obj:
     """Like MAAS's own operations, these return without waiting."""
     op = call.name(action).strip().lower().replace("-", "_")
     arguments = call.arguments | {"name": call.name(hostname), "comment": comment, "wait": False}

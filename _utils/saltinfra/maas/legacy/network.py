@@ -1,8 +1,9 @@
 """The old functions for fabrics, VLANs, subnets and IP ranges."""
 
 import glob
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.kind import Kind
 from saltinfra.core.plan import Obj, dotted
@@ -11,21 +12,18 @@ from saltinfra.core.values import address
 from saltinfra.maas.legacy.adapter import keyed, outcome, refusal, region
 from saltinfra.maas.network.subnets import as_cidr
 
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
-
 EXISTS, DOES_NOT_EXIST = "update", "not_exist"
 
 
-def list_fabrics(call: "Call") -> Obj:
+def list_fabrics(call: Call) -> Obj:
     return keyed(region(call).fabrics.live, "name")
 
 
-def list_vlans(call: "Call", fabric: Any, sort_by: str) -> dict[Any, Obj]:
+def list_vlans(call: Call, fabric: Any, sort_by: str) -> dict[Any, Obj]:
     return keyed(region(call).fabrics.find(fabric).obj["vlans"], sort_by)
 
 
-def list_subnets(call: "Call", sort_by: str) -> dict[Any, Obj]:
+def list_subnets(call: Call, sort_by: str) -> dict[Any, Obj]:
     """Subnets that share a name go by their CIDRs."""
     subnets = region(call).subnets
     if sort_by == "name":
@@ -33,19 +31,19 @@ def list_subnets(call: "Call", sort_by: str) -> dict[Any, Obj]:
     return keyed(subnets.live, sort_by)
 
 
-def list_ipranges(call: "Call") -> Obj:
+def list_ipranges(call: Call) -> Obj:
     return keyed(region(call).read("ipranges/"), "start_ip")
 
 
-def get_fabric(call: "Call", fabric: Any, field: str | None) -> Any:
+def get_fabric(call: Call, fabric: Any, field: str | None) -> Any:
     return _found(region(call).fabrics, fabric, field)
 
 
-def get_subnet(call: "Call", subnet: Any, field: str | None) -> Any:
+def get_subnet(call: Call, subnet: Any, field: str | None) -> Any:
     return _found(region(call).subnets, subnet, field)
 
 
-def get_iprange(call: "Call", start_ip: Any, field: str | None) -> Any:
+def get_iprange(call: Call, start_ip: Any, field: str | None) -> Any:
     try:
         iprange = list_ipranges(call)[address(start_ip)]
     except (KeyError, ValueError):
@@ -53,11 +51,11 @@ def get_iprange(call: "Call", start_ip: Any, field: str | None) -> Any:
     return iprange[field] if field else iprange
 
 
-def check_fabric(call: "Call", name: Any) -> str:
+def check_fabric(call: Call, name: Any) -> str:
     return EXISTS if str(name) in list_fabrics(call) else DOES_NOT_EXIST
 
 
-def guess_fabric(call: "Call", name: Any, cidrs: Any) -> Obj:
+def guess_fabric(call: Call, name: Any, cidrs: Any) -> Obj:
     """The fabric that holds one of the CIDRs, or else the one of that name."""
     maas = region(call)
     by_cidr = {subnet["cidr"]: subnet["vlan"]["fabric_id"] for subnet in maas.subnets.live}
@@ -67,16 +65,16 @@ def guess_fabric(call: "Call", name: Any, cidrs: Any) -> Obj:
     return {EXISTS: ids[0]} if ids else {DOES_NOT_EXIST: None}
 
 
-def check_vlan(call: "Call", fabric: Any, vid: Any) -> str:
+def check_vlan(call: Call, fabric: Any, vid: Any) -> str:
     vids = [str(vlan["vid"]) for vlan in get_fabric(call, fabric, None).get("vlans", ())]
     return EXISTS if str(vid).strip() in vids else DOES_NOT_EXIST
 
 
-def check_subnet(call: "Call", cidr: Any) -> str:
+def check_subnet(call: Call, cidr: Any) -> str:
     return EXISTS if as_cidr(cidr) in list_subnets(call, "cidr") else DOES_NOT_EXIST
 
 
-def save_fabric(call: "Call", name: Any, keys: Obj, update: Any) -> Obj:
+def save_fabric(call: Call, name: Any, keys: Obj, update: Any) -> Obj:
     """The old function put the text of a creation under `changes`, and that of an update under `new`."""
     saved = _save(call, "fabric", name, keys, update, f"Fabric {name}")
     if "error" in saved:
@@ -84,18 +82,18 @@ def save_fabric(call: "Call", name: Any, keys: Obj, update: Any) -> Obj:
     return {"new" if flag("update", update) else "changes": saved.pop("new"), "result": True} | saved
 
 
-def save_vlan(call: "Call", vid: Any, keys: Obj, update: Any) -> Obj:
+def save_vlan(call: Call, vid: Any, keys: Obj, update: Any) -> Obj:
     return _save(call, "vlan", vid, keys, update, f"VLAN {vid}")
 
 
-def save_subnet(call: "Call", keys: Obj, update: Any) -> Obj:
+def save_subnet(call: Call, keys: Obj, update: Any) -> Obj:
     key = keys.get("cidr") or keys.get("name")
     if key is None:
         raise InfraError("give the subnet's `cidr`")
     return _save(call, "subnet", key, keys, update, f"Subnet {keys.get('name', key)}")
 
 
-def save_iprange(call: "Call", keys: Obj) -> Obj:
+def save_iprange(call: Call, keys: Obj) -> Obj:
     """Safe to repeat. One that overlaps another is refused, where the state would resize that one."""
     start, subject = keys.get("start_ip", ""), f"IP range {keys.get('start_ip')} to {keys.get('end_ip')}"
 
@@ -110,7 +108,7 @@ def save_iprange(call: "Call", keys: Obj) -> Obj:
     return _answer(report if call.test or report["errors"] else converge(False), subject, "saved")
 
 
-def apply_fabric(call: "Call", name: Any) -> Obj:
+def apply_fabric(call: Call, name: Any) -> Obj:
     """One fabric, beside as much of the pillar as says which discovered fabric it is."""
     name, declared = call.name(name), _keys(_keys(call.tree).get("region"))
     names = {str(key): str(entry.get("name") or key) for key, entry in _entries(declared.get("fabrics"))}
@@ -125,7 +123,7 @@ def apply_fabric(call: "Call", name: Any) -> Obj:
     return call.operations.converge(tree, call.test, [glob.escape(path)]) | {"path": path}
 
 
-def _save(call: "Call", noun: str, key: Any, keys: Obj, update: Any, subject: str) -> Obj:
+def _save(call: Call, noun: str, key: Any, keys: Obj, update: Any, subject: str) -> Obj:
     is_update = flag("update", update)
     entry = call.arguments | keys | ({"existing": True} if is_update else {})
     report = call.operations.converge_one(noun, call.name(key), entry, call.test, is_new=not is_update)

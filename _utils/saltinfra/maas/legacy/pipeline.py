@@ -1,28 +1,26 @@
 """The old `maas` module's functions, each of which converges one part of the tree."""
 
 import glob
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from saltinfra.core.call import Call
 from saltinfra.core.plan import Obj
 from saltinfra.core.reading import canonical
 from saltinfra.maas.legacy.adapter import succeeded
 
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
 
-
-def chosen(call: "Call", texts: tuple[Any, ...]) -> list[str]:
+def chosen(call: Call, texts: tuple[Any, ...]) -> list[str]:
     """The names in a function's `*args`, which may have commas between them."""
     return [name for text in texts if text for name in call.names("names", text) or ()]
 
 
-def process(call: "Call", key: str, names: tuple[Any, ...] = ()) -> Obj:
+def process(call: Call, key: str, names: tuple[Any, ...] = ()) -> Obj:
     """One key of `region`, or its entries that are named."""
     parts = [f"{key}:{glob.escape(name)}" for name in chosen(call, names)] or [key]
     return _converge(call, key, parts if _child(_child(call.tree, "region"), key) else [])
 
 
-def process_fabrics(call: "Call") -> Obj:
+def process_fabrics(call: Call) -> Obj:
     """Without their VLANs, whose DHCP needs the subnets that come next."""
     for fabric in _fabrics(call):
         for key in [key for key in fabric if canonical(key) == "vlans"]:
@@ -30,7 +28,7 @@ def process_fabrics(call: "Call") -> Obj:
     return process(call, "fabrics")
 
 
-def process_subnets(call: "Call") -> Obj:
+def process_subnets(call: Call) -> Obj:
     """With the VLANs that they are on."""
     parts = ["subnets"] if _child(_child(call.tree, "region"), "subnets") else []
     if any(_child(fabric, "vlans") for fabric in _fabrics(call)):
@@ -38,7 +36,7 @@ def process_subnets(call: "Call") -> Obj:
     return _converge(call, "subnets", parts)
 
 
-def _converge(call: "Call", key: str, parts: list[str]) -> Obj:
+def _converge(call: Call, key: str, parts: list[str]) -> Obj:
     call.expect_no_more()
     if not parts:
         return {"success": [], "updated": [], "errors": {}}
@@ -56,7 +54,7 @@ def _converge(call: "Call", key: str, parts: list[str]) -> Obj:
     }
 
 
-def _fabrics(call: "Call") -> list[Obj]:
+def _fabrics(call: Call) -> list[Obj]:
     fabrics = _child(_child(call.tree, "region"), "fabrics")
     return (
         [entry for entry in fabrics.values() if isinstance(entry, dict)] if isinstance(fabrics, dict) else []

@@ -3,8 +3,9 @@
 import logging
 from collections import Counter
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step
 from saltinfra.core.values import Seconds
@@ -17,9 +18,6 @@ from saltinfra.maas.machines.spec import Attempts, hostname_in
 from saltinfra.maas.machines.stages import Names, Statuses, focused, run_stage, watch
 from saltinfra.maas.machines.status import INSTALLED, Status, condition
 from saltinfra.maas.service import Maas
-
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +84,7 @@ def _dead_ends(wanted: list[Status]) -> dict[Status, str]:
     return {}
 
 
-def await_status(call: "Call") -> Obj:
+def await_status(call: Call) -> Obj:
     """An argument that is null, empty or 0 counts as left out. The waiter sets its own `poll_time`."""
     given = {key: value for key, value in call.arguments.items() if value and key != "poll_time"}
     settings = {"wait_timeout": SECONDS_FOR_MACHINES} | call.operations.settings
@@ -94,24 +92,24 @@ def await_status(call: "Call") -> Obj:
     return operations.act(plan_wait, {"req_status": "Ready"} | given, call.test, call.tree)
 
 
-def wait_for_machine_status(call: "Call") -> bool | None:
+def wait_for_machine_status(call: Call) -> bool | None:
     report = _logged(await_status(call))
     return None if call.test and report["awaited"] else True
 
 
-def process_machines(call: "Call", names: tuple[Any, ...]) -> Obj:
+def process_machines(call: Call, names: tuple[Any, ...]) -> Obj:
     return _summary(_stage(call, run_stage, names, stage="enlist"), only="create")
 
 
-def assign_addresses(call: "Call", names: tuple[Any, ...]) -> Obj:
+def assign_addresses(call: Call, names: tuple[Any, ...]) -> Obj:
     return _summary(_stage(call, plan_addresses, names))
 
 
-def deploy_machines(call: "Call", names: tuple[Any, ...]) -> Obj:
+def deploy_machines(call: Call, names: tuple[Any, ...]) -> Obj:
     return _summary(_stage(call, run_stage, names, stage="deploy"))
 
 
-def machines_status(call: "Call", names: tuple[Any, ...]) -> Obj:
+def machines_status(call: Call, names: tuple[Any, ...]) -> Obj:
     maas, hostnames = region(call), [hostname_in(name) for name in chosen(call, names)]
     found = machines_by(maas, "hostname", hostnames) if hostnames else maas.read(Machines.endpoint)
     machines = [
@@ -121,7 +119,7 @@ def machines_status(call: "Call", names: tuple[Any, ...]) -> Obj:
     return {"machines": machines, "summary": dict(Counter(machine["status"] for machine in machines))}
 
 
-def _stage(call: "Call", plan: Any, names: tuple[Any, ...], **arguments: Any) -> Obj:
+def _stage(call: Call, plan: Any, names: tuple[Any, ...], **arguments: Any) -> Obj:
     call.expect_no_more()
     arguments["machines"] = chosen(call, names) or None
     return _logged(call.operations.act(plan, arguments, call.test, call.tree))

@@ -5,9 +5,10 @@ They name partitions as MAAS does, since that is how `list_partitions` gives the
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from saltinfra.boundary.states import given
+from saltinfra.core.arguments import given
+from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Event, Obj, dotted
 from saltinfra.core.reading import Reader, canonical, plain
@@ -31,15 +32,12 @@ from saltinfra.maas.storage.model import (
 from saltinfra.maas.storage.plan import steps_between
 from saltinfra.maas.storage.spec import Contents, DiskLayout, Partition, mount_point
 
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
-
 S = TypeVar("S", bound=Spec)
 T = TypeVar("T")
 
 
 class _Machine:
-    def __init__(self, call: "Call", hostname: Any) -> None:
+    def __init__(self, call: Call, hostname: Any) -> None:
         self._call, self.maas = call, region(call)
         self.obj = find_machine(self.maas, call.name(hostname))
 
@@ -99,27 +97,27 @@ def _pick(noun: str, name: Any, found: dict[str, T]) -> T:
     return found[str(name)]
 
 
-def listing(call: "Call", hostname: Any, collection: str) -> dict[str, Obj]:
+def listing(call: Call, hostname: Any, collection: str) -> dict[str, Obj]:
     return _Machine(call, hostname).listing(collection)
 
 
-def get(call: "Call", hostname: Any, collection: str, noun: str, name: Any) -> Obj:
+def get(call: Call, hostname: Any, collection: str, noun: str, name: Any) -> Obj:
     return _pick(noun, name, listing(call, hostname, collection))
 
 
-def get_volumes(call: "Call", hostname: Any, group: Any) -> dict[str, Obj]:
+def get_volumes(call: Call, hostname: Any, group: Any) -> dict[str, Obj]:
     return keyed(get(call, hostname, "volume-groups", "volume group", group)["logical_volumes"], "name")
 
 
-def list_partitions(call: "Call", hostname: Any, device: Any) -> dict[str, Any]:
+def list_partitions(call: Call, hostname: Any, device: Any) -> dict[str, Any]:
     return {name: piece.obj for name, piece in _Machine(call, hostname).partitions_on(device).items()}
 
 
-def get_partition(call: "Call", hostname: Any, device: Any, partition: Any) -> Any:
+def get_partition(call: Call, hostname: Any, device: Any, partition: Any) -> Any:
     return _pick("partition", partition, list_partitions(call, hostname, device))
 
 
-def create_partition(call: "Call", hostname: Any, disk: Any, size: Any, fs_type: Any, mount: Any) -> Obj:
+def create_partition(call: Call, hostname: Any, disk: Any, size: Any, fs_type: Any, mount: Any) -> Obj:
     declared = _read(Partition, given(size=size, fs_type=fs_type, mount=mount))
     machine = _Machine(call, hostname)
     wanted = machine.live.copy()
@@ -141,7 +139,7 @@ def create_partition(call: "Call", hostname: Any, disk: Any, size: Any, fs_type:
     return {part: outcome(report, f"A partition of {disk}", done) for part, done in asked.items() if done}
 
 
-def delete_partition(call: "Call", hostname: Any, disk: Any, name: Any, by_id: bool) -> Obj:
+def delete_partition(call: Call, hostname: Any, disk: Any, name: Any, by_id: bool) -> Obj:
     machine = _Machine(call, hostname)
     found = machine.partitions_on(disk)
     if by_id:
@@ -149,7 +147,7 @@ def delete_partition(call: "Call", hostname: Any, disk: Any, name: Any, by_id: b
     return {"new": outcome(machine.remove(_pick("partition", name, found)), f"Partition {name}", "deleted")}
 
 
-def create_raid(call: "Call", hostname: Any, name: Any, level: Any, disks: Any, partitions: Any) -> Obj:
+def create_raid(call: Call, hostname: Any, name: Any, level: Any, disks: Any, partitions: Any) -> Obj:
     spares = {key: call.arguments.pop(key, None) for key in ("spare_devices", "spare_partitions")}
     members = {"devices": disks, "partitions": partitions, **spares}
     if not disks and not partitions:
@@ -157,12 +155,12 @@ def create_raid(call: "Call", hostname: Any, name: Any, level: Any, disks: Any, 
     return _create_whole(call, hostname, f"RAID {name}", name, {"type": "raid", "level": level}, members)
 
 
-def create_volume_group(call: "Call", hostname: Any, name: Any, disks: Any, partitions: Any) -> Obj:
+def create_volume_group(call: Call, hostname: Any, name: Any, disks: Any, partitions: Any) -> Obj:
     members = {"devices": disks, "partitions": partitions}
     return _create_whole(call, hostname, f"Volume group {name}", name, {"type": "lvm"}, members)
 
 
-def _create_whole(call: "Call", hostname: Any, subject: str, name: Any, device: Obj, members: Obj) -> Obj:
+def _create_whole(call: Call, hostname: Any, subject: str, name: Any, device: Obj, members: Obj) -> Obj:
     machine = _Machine(call, hostname)
     partitions = machine.partitions(machine.live.of_kind(PARTITION))
     try:
@@ -179,19 +177,19 @@ def _create_whole(call: "Call", hostname: Any, subject: str, name: Any, device: 
     return {"new": outcome(machine.become(wanted), subject, "created")}
 
 
-def delete_raid(call: "Call", hostname: Any, name: Any) -> Obj:
+def delete_raid(call: Call, hostname: Any, name: Any) -> Obj:
     machine = _Machine(call, hostname)
     return {"new": outcome(machine.remove(machine.live.find(str(name), RAID)), f"RAID {name}", "deleted")}
 
 
-def delete_volume_group(call: "Call", hostname: Any, name: Any) -> bool:
+def delete_volume_group(call: Call, hostname: Any, name: Any) -> bool:
     machine = _Machine(call, hostname)
     machine.remove(machine.live.find(str(name), GROUP))
     return True
 
 
 def create_volume(
-    call: "Call", hostname: Any, name: Any, group: Any, size: Any, fs_type: Any, mount: Any
+    call: Call, hostname: Any, name: Any, group: Any, size: Any, fs_type: Any, mount: Any
 ) -> bool:
     machine = _Machine(call, hostname)
     volume = given(size=size, fs_type=fs_type, mount=mount)
@@ -199,7 +197,7 @@ def create_volume(
     return True
 
 
-def delete_volume(call: "Call", hostname: Any, name: Any, group: Any) -> bool:
+def delete_volume(call: Call, hostname: Any, name: Any, group: Any) -> bool:
     machine = _Machine(call, hostname)
     volumes = machine.live.above(machine.live.find(str(group), GROUP).key)
     found = {volume.key[-1]: volume for volume in volumes} | {volume.name: volume for volume in volumes}
@@ -207,7 +205,7 @@ def delete_volume(call: "Call", hostname: Any, name: Any, group: Any) -> bool:
     return True
 
 
-def create_volume_filesystem(call: "Call", hostname: Any, device: Any, fs_type: Any, mount: Any) -> bool:
+def create_volume_filesystem(call: Call, hostname: Any, device: Any, fs_type: Any, mount: Any) -> bool:
     declared = _read(Contents, given(fs_type=fs_type, mount=mount))
     machine = _Machine(call, hostname)
     wanted = machine.live.copy()
@@ -219,14 +217,14 @@ def create_volume_filesystem(call: "Call", hostname: Any, device: Any, fs_type: 
     return True
 
 
-def set_boot_disk(call: "Call", hostname: Any, name: Any) -> Obj:
+def set_boot_disk(call: Call, hostname: Any, name: Any) -> Obj:
     machine = _Machine(call, hostname)
     wanted = machine.live.copy()
     wanted.boot = wanted.find(str(name), DISK).key
     return {"new": outcome(machine.become(wanted), f"Disk {name}", "made the boot disk")}
 
 
-def drop_storage_schema(call: "Call", hostname: Any, disk: Any) -> None:
+def drop_storage_schema(call: Call, hostname: Any, disk: Any) -> None:
     machine = _Machine(call, hostname)
     wanted = machine.live.copy()
     if disk is None:
@@ -237,7 +235,7 @@ def drop_storage_schema(call: "Call", hostname: Any, disk: Any) -> None:
     machine.become(wanted)
 
 
-def update_disk_layout(call: "Call", hostname: Any, layout: Any, options: Obj) -> Obj:
+def update_disk_layout(call: Call, hostname: Any, layout: Any, options: Obj) -> Obj:
     """Unlike the pillar's `flat` and `lvm`, this empties the other disks, as it always did."""
     declared = _read(
         DiskLayout, given(**options) | {"type": "custom" if canonical(layout) == "blank" else layout}

@@ -28,6 +28,9 @@ KEPT_IN_USE = ("name", "architecture")  # the installed system has these
 
 
 class Machines(Roster):
+    """Machines. A new one is enlisted and commissioned. Deleting one that is in use takes `force: true`."""
+
+    example = 'web01: {pxe_interface_mac: "00:00:5e:00:53:01", power_type: manual, description: Front}'
     stage: Stage | None = None
 
     @cached_property

@@ -38,7 +38,10 @@ class Fabric(Entry):
 
 
 class Fabrics(NetworkKind[Fabric]):
+    """Fabrics, each a set of connected VLANs."""
+
     noun = "fabric"
+    example = "datacentre: {class_type: 10g}"
     spec = Fabric
     place = ("region", "fabrics")
     endpoint = "fabrics/"

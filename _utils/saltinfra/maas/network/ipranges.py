@@ -59,7 +59,13 @@ def overlap(one: tuple[Any, Any], other: tuple[Any, Any]) -> bool:
 
 
 class IpRanges(NetworkKind[IpRange]):
+    """A subnet's reserved and dynamic ranges. Without `subnet`, a range is in the subnet that holds its
+    start.
+    """
+
     noun = "iprange"
+    title = "IP range"
+    example = "10.30.0.240: {type: reserved, start: 10.30.0.240, end: 10.30.0.254}"
     spec = IpRange
     place = ("ipranges",)
     endpoint = "ipranges/"

@@ -10,7 +10,10 @@ class Space(Entry):
 
 
 class Spaces(NetworkKind[Space]):
+    """Spaces, which group VLANs that can reach each other."""
+
     noun = "space"
+    example = "internal: {description: Inside}"
     spec = Space
     place = ("region", "spaces")
     endpoint = "spaces/"

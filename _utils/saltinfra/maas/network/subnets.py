@@ -90,7 +90,10 @@ def cleared(path: Path) -> Hashable:
 
 
 class Subnets(NetworkKind[Subnet]):
+    """Subnets. Each is found by its CIDR."""
+
     noun = "subnet"
+    example = "10.30.0.0/24: {gateway_ip: 10.30.0.1}"
     spec = Subnet
     place = ("region", "subnets")
     endpoint = "subnets/"

@@ -45,7 +45,11 @@ class Vlan(Entry):
 
 
 class Vlans(NetworkKind[Vlan]):
+    """A fabric's VLANs, by VID. When one is deleted, MAAS moves its subnets to the untagged VLAN."""
+
     noun = "vlan"
+    title = "VLAN"
+    example = "30: {mtu: 9000}"
     spec = Vlan
     place = ("vlans",)
     key_is_name = False

@@ -1,8 +1,9 @@
 """The address that each host of the pool has now."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.sources import Host
@@ -10,9 +11,6 @@ from saltinfra.core.words import did_you_mean
 from saltinfra.maas.pool.holdings import Addresses, by_network, default_domain, node_addresses
 from saltinfra.maas.pool.spec import RELEASED, SKIPPED, Pool, PoolHost, read_pool
 from saltinfra.maas.service import Maas
-
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
 
 Found = dict[PoolHost, str | None]  # None: not reserved yet
 
@@ -44,13 +42,13 @@ def as_pillar(pool: Pool, found: Found) -> dict[str, dict[str, str]]:
     return addresses
 
 
-def pool_addresses(call: "Call") -> dict[str, dict[str, str]]:
+def pool_addresses(call: Call) -> dict[str, dict[str, str]]:
     call.expect_no_more()
     pool = read_pool(call).checked()
     return as_pillar(pool, _ask(call, pool.hosts))
 
 
-def pool_hosts(call: "Call", network: str) -> list[Host]:
+def pool_hosts(call: Call, network: str) -> list[Host]:
     """For `members_from` and `addresses_from`."""
     pool = read_pool(call).checked()
     if network not in pool.networks:
@@ -60,7 +58,7 @@ def pool_hosts(call: "Call", network: str) -> list[Host]:
     return [Host(host.name, ip) for host, ip in found.items() if ip]
 
 
-def _ask(call: "Call", hosts: list[PoolHost]) -> Found:
+def _ask(call: Call, hosts: list[PoolHost]) -> Found:
     if not hosts:
         return {}
     maas = cast(Maas, call.operations.open())

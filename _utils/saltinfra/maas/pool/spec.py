@@ -3,20 +3,18 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from netaddr import IPAddress, IPNetwork
 from pydantic import BeforeValidator
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Failed, Note, Obj, Path, dotted
 from saltinfra.core.reading import Reader, canonical
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Network, address
 from saltinfra.core.words import did_you_mean, some
-
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
 
 ROOT = ("address_pool",)
 SKIPPED = "external"
@@ -95,11 +93,11 @@ class Pool:
         return self
 
 
-def read_pool(call: "Call") -> Pool:
+def read_pool(call: Call) -> Pool:
     """The pool, with all that is wrong with it. No server is asked."""
     networks, cidrs = call.pillar("address_pool"), call.pillar("cluster_networks") or {}
     if networks is None:
-        keys = [key for key in call.dunders["__pillar__"] if key != "address_pool"]
+        keys = [key for key in call.whole_pillar if key != "address_pool"]
         if near := [key for key in keys if canonical(key) == "address_pool"]:
             raise InfraError(f"the top-level key `{near[0]}` should be written `address_pool`")
         return Pool(warnings=[Note("warnings", ROOT, "the pillar declares no `address_pool`")])

@@ -4,13 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from netaddr import IPAddress
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Events, Note, Obj, Step, dotted, guarded
-from saltinfra.core.report import Report
 from saltinfra.core.words import UNKNOWN, did_you_mean, some
 from saltinfra.maas.pool.holdings import (
     by_network,
@@ -24,13 +23,10 @@ from saltinfra.maas.pool.writes import Claim, Writes, holder, marks_among
 from saltinfra.maas.region.dns_writes import addresses_of
 from saltinfra.maas.service import Maas
 
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
-
 FIRST_ROUND, RESERVING = "fixed addresses and releases", "reservations"  # keys that steps give
 
 
-def apply_pool(call: "Call") -> Obj:
+def apply_pool(call: Call) -> Obj:
     call.expect_no_more()
     pool = read_pool(call)
     report = run(call, pool, call.test)
@@ -45,19 +41,7 @@ def apply_pool(call: "Call") -> Obj:
     return report
 
 
-def validate_with_pool(call: "Call") -> Obj:
-    """All that the pillar declares for MAAS: the tree, and the pool beside it."""
-    call.expect_no_more()
-    pool, found = read_pool(call), Report(test=True)
-    for event in [*pool.errors, *(pool.warnings if call.pillar("address_pool") else ())]:
-        found.add(event)
-    of_tree = call.operations.validate(call.tree)
-    reports = [of_tree if call.pillar("address_pool") else call.noting_emptiness(of_tree), found.as_data()]
-    said = {key: [record for report in reports for record in report[key]] for key in ("errors", "warnings")}
-    return {"result": not said["errors"], **said}
-
-
-def run(call: "Call", pool: Pool, test: bool, only_adds: bool = False, stop_at: float = math.inf) -> Obj:
+def run(call: Call, pool: Pool, test: bool, only_adds: bool = False, stop_at: float = math.inf) -> Obj:
     """The report of a sync. It starts no reservation once `clock.now()` has passed `stop_at`."""
 
     def plan(maas: Maas) -> Events:

@@ -48,6 +48,8 @@ def nic_url(device: Item[Device]) -> str:
 
 
 class DeviceLinks(RegionKind[DeviceLink]):
+    """The address of a device's interface."""
+
     noun = "device_address"
     spec = DeviceLink
     place = ("interface",)

@@ -33,7 +33,10 @@ class Device(Entry):
 
 
 class Devices(RegionKind[Device]):
+    """Hosts that MAAS gives addresses and names to, but does not deploy."""
+
     noun = "device"
+    example = 'switch1: {mac: "00:00:5e:00:53:f0", interface: {ip_address: 10.20.0.40}}'
     spec = Device
     place = ("region", "devices")
     endpoint = "devices/"

@@ -84,7 +84,13 @@ class DnsName(Entry):
 
 
 class DnsNames(RegionKind[DnsName]):
+    """A domain's names, each with its records. Without `domain`, a name is an FQDN or is in the default
+    domain.
+    """
+
     noun = "dns_record"
+    title = "DNS name"
+    example = "site: {A: [192.0.2.5]}"
     spec = DnsName
     place = ("records",)
     endpoint = "dnsresources/"

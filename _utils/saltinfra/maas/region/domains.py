@@ -56,7 +56,10 @@ class Default(Entry):
 
 
 class Domains(RegionKind[Domain]):
+    """DNS domains."""
+
     noun = "domain"
+    example = "lab.example.org: {ttl: 300}"
     spec = Domain
     place = ("region", "domains")
     endpoint = "domains/"
@@ -169,7 +172,10 @@ class Domains(RegionKind[Domain]):
 
 
 class DefaultDomain(RegionKind[Default]):
+    """The domain that MAAS gives to new machines."""
+
     noun = "default_domain"
+    example = "lab.example.org: {}"
     spec = Default
     place = ("region", "domain")
     endpoint = "domains/"

@@ -11,7 +11,11 @@ class Pool(Entry):
 
 
 class Pools(RegionKind[Pool]):
+    """Resource pools, which group machines."""
+
     noun = "pool"
+    title = "resource pool"
+    example = "web: {description: Web tier}"
     spec = Pool
     place = ("region", "pools")
     endpoint = "resourcepools/"

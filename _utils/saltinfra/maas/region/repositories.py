@@ -46,7 +46,10 @@ class PackageRepository(Entry):
 
 
 class PackageRepositories(RegionKind[PackageRepository]):
+    """The package repositories that deployed machines use."""
+
     noun = "package_repository"
+    example = 'tools: {url: "http://packages.example.org/apt"}'
     spec = PackageRepository
     place = ("region", "package_repositories")
     endpoint = "package-repositories/"

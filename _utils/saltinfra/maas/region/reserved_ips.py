@@ -32,7 +32,11 @@ class ReservedIp(Entry):
 
 
 class ReservedIps(RegionKind[ReservedIp]):
+    """Addresses that DHCP keeps for one MAC each."""
+
     noun = "reserved_ip"
+    title = "reserved IP"
+    example = '10.20.0.45: {mac: "00:00:5e:00:53:45", comment: Printer}'
     spec = ReservedIp
     place = ("region", "reserved_ips")
     endpoint = "reservedips/"

@@ -32,7 +32,15 @@ class StaticRoute(Entry):
 
 
 class StaticRoutes(RegionKind[StaticRoute]):
+    """Static routes between subnets. MAAS gives a route no name, so one that exists is called `SOURCE to
+    DESTINATION via GATEWAY`.
+    """
+
     noun = "static_route"
+    example = (
+        "10.20.0.0/24 to 10.30.0.0/24 via 10.20.0.1:"
+        " {source: 10.20.0.0/24, destination: 10.30.0.0/24, gateway_ip: 10.20.0.1, metric: 10}"
+    )
     spec = StaticRoute
     place = ("region", "static_routes")
     endpoint = "static-routes/"

@@ -41,7 +41,10 @@ class CommissioningScript(Entry):
 
 
 class CommissioningScripts(RegionKind[CommissioningScript]):
+    """Scripts that run while a machine is commissioned."""
+
     noun = "commissioning_script"
+    example = '60-hello: {script: "#!/bin/true", timeout: 60}'
     spec = CommissioningScript
     place = ("region", "commissioning_scripts")
     endpoint = "scripts/"

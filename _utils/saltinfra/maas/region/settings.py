@@ -46,7 +46,10 @@ class Setting(Entry):
 
 
 class Settings(RegionKind[Setting]):
+    """The region's settings. Deleting one puts its default back."""
+
     noun = "setting"
+    example = "upstream_dns: {value: [192.0.2.53]}"
     spec = Setting
     place = ("region", "maas_config")
     id_field = "name"

@@ -36,7 +36,11 @@ class DhcpSnippet(Entry):
 
 
 class DhcpSnippets(RegionKind[DhcpSnippet]):
+    """Lines that MAAS adds to its DHCP server's configuration."""
+
     noun = "dhcp_snippet"
+    title = "DHCP snippet"
+    example = "lease-time: {value: default-lease-time 600;}"
     spec = DhcpSnippet
     place = ("region", "dhcp_snippets")
     endpoint = "dhcp-snippets/"

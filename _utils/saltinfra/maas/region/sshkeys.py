@@ -61,7 +61,11 @@ class SshKey(Entry):
 
 
 class SshKeys(RegionKind[SshKey]):
+    """The public keys of the API key's user. A key is found whatever its comment."""
+
     noun = "sshkey"
+    title = "SSH key"
+    example = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f: {}"
     spec = SshKey
     place = ("region", "sshprefs")
     endpoint = "account/prefs/sshkeys/"

@@ -24,7 +24,10 @@ class Tag(Entry):
 
 
 class Tags(RegionKind[Tag]):
+    """Tags for machines."""
+
     noun = "tag"
+    example = "web: {comment: Serves the site}"
     spec = Tag
     place = ("region", "tags")
     endpoint = "tags/"

@@ -33,7 +33,10 @@ class User(Entry):
 
 
 class Users(RegionKind[User]):
+    """MAAS's users. MAAS cannot edit one, so a change takes `replace: true`."""
+
     noun = "user"
+    example = "bob: {email: bob@example.org, password: example}"
     spec = User
     place = ("region", "users")
     endpoint = "users/"

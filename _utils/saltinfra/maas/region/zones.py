@@ -15,7 +15,10 @@ class Zone(Entry):
 
 
 class Zones(RegionKind[Zone]):
+    """Availability zones, which group machines and devices."""
+
     noun = "zone"
+    example = "row-a: {description: First row}"
     spec = Zone
     place = ("region", "zones")
     endpoint = "zones/"

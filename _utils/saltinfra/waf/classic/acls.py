@@ -54,7 +54,11 @@ class WebAcl(RuleHolder):
 
 
 class WebAcls(RuleHolders[WebAcl]):
+    """Web ACLs, each with its rules. Deleting one empties it first, and fails while anything uses it."""
+
     noun = "web_acl"
+    title = "web ACL"
+    example = "site: {default_action: allow}"
     spec = WebAcl
     place = ("web_acls",)
     required = ("default_action",)

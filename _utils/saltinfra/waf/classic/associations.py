@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 
 class Associations(AssociationKind):
+    """The resources that a regional web ACL protects, by ARN."""
+
+    example = "arn:aws:apigateway:us-east-1::/restapis/a/stages/v1: {}"
     service: "WafClassic"
 
     @property

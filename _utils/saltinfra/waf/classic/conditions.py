@@ -36,7 +36,12 @@ class Condition(Entry):
 
 
 class Conditions(Container[Condition]):
+    """Conditions, each a set of filters of one type. Deleting one empties it first, and fails while anything
+    uses it.
+    """
+
     noun = "condition"
+    example = "bad-networks: {type: ip, filters: [{ip_address: 203.0.113.0/24}]}"
     spec = Condition
     place = ("conditions",)
     required = ("type",)

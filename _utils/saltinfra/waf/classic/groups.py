@@ -14,7 +14,12 @@ class RuleGroup(RuleHolder):
 
 
 class RuleGroups(RuleHolders[RuleGroup]):
+    """Groups of rules that several web ACLs can use. Deleting one empties it first, and fails while anything
+    uses it.
+    """
+
     noun = "rule_group"
+    example = "hygiene: {rules: {block-bad: {priority: 1, action: block}}}"
     spec = RuleGroup
     place = ("rule_groups",)
     apis = {"group": RULE_GROUP}

@@ -39,7 +39,12 @@ class Pattern(NamedTuple):
 
 
 class PatternSets(Container[PatternSet]):
+    """Sets of regular expressions, for conditions to match. Deleting one empties it first, and fails while
+    anything uses it.
+    """
+
     noun = "regex_pattern_set"
+    example = "scanners: {regex_strings: [sqlmap, nikto]}"
     spec = PatternSet
     place = ("regex_pattern_sets",)
     apis = {"regex_pattern_set": PATTERN_SET}

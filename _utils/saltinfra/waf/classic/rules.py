@@ -62,7 +62,12 @@ class Predicate(NamedTuple):
 
 
 class Rules(Container[Rule]):
+    """Rules, which match the requests that meet all their conditions. Deleting one empties it first, and
+    fails while anything uses it.
+    """
+
     noun = "rule"
+    example = "block-bad: {conditions: [bad-networks]}"
     spec = Rule
     place = ("rules",)
     apis = RULES

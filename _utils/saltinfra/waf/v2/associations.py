@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 
 class Associations(AssociationKind):
+    """The resources that a web ACL protects, by ARN."""
+
+    example = "arn:aws:appsync:us-east-1:123456789012:apis/shop: {}"
     service: "WafV2"
 
     @property

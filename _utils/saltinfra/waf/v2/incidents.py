@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from netaddr import IPSet
 from pydantic import Field
 
+from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item
 from saltinfra.core.plan import Events, Note, Obj, Resource
@@ -20,9 +21,6 @@ from saltinfra.waf.v2.ip_sets import IpSet, IpSets, misfit, stored
 from saltinfra.waf.v2.rules import Rules
 from saltinfra.waf.v2.service import WafV2
 from saltinfra.waf.v2.web_acls import WebAcls
-
-if TYPE_CHECKING:
-    from saltinfra.boundary.call import Call
 
 
 class _Edit(IpSets):

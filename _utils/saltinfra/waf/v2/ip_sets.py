@@ -58,7 +58,11 @@ class IpSet(WafEntry):
 
 
 class IpSets(LockedKind[IpSet]):
+    """Sets of addresses and networks, for rules to match."""
+
     noun = "ip_set"
+    title = "IP set"
+    example = "office: {addresses: [192.0.2.0/24]}"
     spec = IpSet
     place = ("ip_sets",)
     structure = "IPSet"

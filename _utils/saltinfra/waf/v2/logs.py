@@ -38,7 +38,11 @@ class Logging(Entry):
 
 
 class Logs(ModelKind[Logging]):
+    """Where a web ACL sends its logs. Deleting this turns logging off."""
+
     noun = "logging"
+    title = "logging configuration"
+    example = 'site: {destination: "arn:aws:s3:::aws-waf-logs-site"}'
     spec = Logging
     place = ("logging",)
     structure = "LoggingConfiguration"

@@ -36,7 +36,10 @@ class RegexSet(WafEntry):
 
 
 class RegexSets(LockedKind[RegexSet]):
+    """Sets of regular expressions, for rules to match."""
+
     noun = "regex_pattern_set"
+    example = "scanners: {patterns: [sqlmap, nikto]}"
     spec = RegexSet
     place = ("regex_pattern_sets",)
     structure = "RegexPatternSet"

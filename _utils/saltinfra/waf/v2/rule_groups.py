@@ -27,7 +27,10 @@ class RuleGroup(RuleHolder):
 
 
 class RuleGroups(RuleHolders[RuleGroup]):
+    """Groups of rules that several web ACLs can use."""
+
     noun = "rule_group"
+    example = "hygiene: {capacity: 100, description: Hygiene}"
     spec = RuleGroup
     place = ("rule_groups",)
     structure = "RuleGroup"

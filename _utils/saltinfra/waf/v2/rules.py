@@ -40,9 +40,13 @@ class Rule(Entry):
 
 
 class Rules(ModelKind[Rule]):
-    """`create`, `update` and `delete` change only `draft`."""
+    """A web ACL's rules. Writing one leaves the others alone.
+
+    `create`, `update` and `delete` change only `draft`.
+    """
 
     noun = "rule"
+    example = "polar: {priority: 50, statement: {geo_match_statement: {country_codes: [AQ]}}, action: block}"
     spec = Rule
     place = ("rules",)
     structure = "Rule"
@@ -102,6 +106,8 @@ class Rules(ModelKind[Rule]):
 
 
 class GroupRules(Rules):
+    """A rule group's rules. Writing one leaves the others alone."""
+
     noun = "group_rule"
 
 

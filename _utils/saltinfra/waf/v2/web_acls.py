@@ -36,7 +36,11 @@ class WebAcl(RuleHolder):
 
 
 class WebAcls(RuleHolders[WebAcl]):
+    """Web ACLs, each with its rules and the resources that it protects."""
+
     noun = "web_acl"
+    title = "web ACL"
+    example = "site: {default_action: allow}"
     spec = WebAcl
     place = ("web_acls",)
     structure = "WebACL"

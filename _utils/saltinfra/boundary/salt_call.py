@@ -1,4 +1,4 @@
-"""One call from Salt, as plain data: its settings, its tree and its arguments."""
+"""Reads a call's settings, tree and arguments from Salt's pillar, config and `**kwargs`."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -6,11 +6,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from saltinfra.boundary.sources import read_source
+from saltinfra.core.call import Call, plain_copy
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
 from saltinfra.core.operations import Operations
 from saltinfra.core.plan import Obj
-from saltinfra.core.reading import canonical, flag, plain
+from saltinfra.core.reading import canonical, flag
 from saltinfra.core.service import Service
 from saltinfra.core.words import NOTHING_DECLARED, did_you_mean, some
 
@@ -26,12 +27,12 @@ def merged(lower: Obj, upper: Obj) -> Obj:
     return lower | upper | {key: merged(lower[key], upper[key]) for key in both}
 
 
-class Call:
+class SaltCall(Call):
     def __init__(
         self, key: str, service: type[Service[Any]], dunders: Mapping[str, Any], kwargs: Obj, tree: Obj | None
     ) -> None:
-        self.dunders = dunders
-        self.arguments: Obj = _copy("the call", {k: v for k, v in kwargs.items() if not k.startswith("__")})
+        self.dunders, self.whole_pillar = dunders, dunders["__pillar__"]
+        self.arguments = plain_copy("the call", {k: v for k, v in kwargs.items() if not k.startswith("__")})
         test, self.profile = self.arguments.pop("test", None), self.arguments.pop("profile", None)
         self.test = bool(dunders["__opts__"].get("test")) if test is None else flag("test", test)
         self._key = key if self.profile is None else str(self.profile)
@@ -49,7 +50,7 @@ class Call:
         for layer in [*self._layers, self._given or {}]:
             # Unknown keys go with the settings, so that a misspelt one is refused on every call.
             own = {canonical(k): v for k, v in layer.items() if canonical(k) not in self._tree_keys}
-            settings = merged(settings, _copy(f"`{self._key}`", own))
+            settings = merged(settings, plain_copy(f"`{self._key}`", own))
         settings |= {key: self.arguments.pop(key) for key in service.call_settings if key in self.arguments}
         context = dunders["__context__"].setdefault(f"saltinfra.{key}.{self._key}", {})
         context["interruption"] = dunders["__context__"].setdefault(INTERRUPTION, Interruption())
@@ -61,7 +62,7 @@ class Call:
         tree: Obj = {}
         for layer in self._layers if self._given is None else [self._given]:
             own = {key: value for key, value in layer.items() if canonical(key) in self._tree_keys}
-            tree = merged(tree, _copy(f"`{self._key}`", own))
+            tree = merged(tree, plain_copy(f"`{self._key}`", own))
         return tree
 
     def noting_emptiness(self, report: Obj) -> Obj:
@@ -69,42 +70,16 @@ class Call:
         if self.tree:
             return report
         comment = NOTHING_DECLARED
-        others = [str(key) for key in self.dunders["__pillar__"] if key != self._key]
+        others = [str(key) for key in self.whole_pillar if key != self._key]
         if self._given is None and (close := get_close_matches(self._key, others, n=1, cutoff=0.7)):
             comment += f", but the pillar has `{close[0]}`; did you mean `{self._key}`?"
         warning = {"path": self._key, "resource": None, "comment": comment}
         return report | {"warnings": [*report["warnings"], warning]}
 
-    def pillar(self, key: str) -> Any:
-        """Another top-level pillar key."""
-        return _copy(f"`{key}`", self.dunders["__pillar__"].get(key))
-
-    def expect_no_more(self) -> None:
-        if self.arguments:
-            key = next(iter(self.arguments))
-            raise InfraError(
-                f"unknown argument `{key}`{did_you_mean(key, ['profile', 'test', 'tree', 'only'])}"
-            )
-
     @staticmethod
-    def name(value: Any) -> str:
-        if isinstance(value, bool) or not isinstance(value, str | int):
-            raise InfraError(f"the name {value!r} should be text: quote it")
-        return str(Call.checked(value))
-
-    @staticmethod
-    def checked(argument: Any) -> Any:
-        return _copy("the call", argument)
-
-    @staticmethod
-    def names(argument: str, value: Any) -> list[str] | None:
-        """A list, which may be typed with commas."""
-        if value is None:
-            return None
-        names = [str(name).strip() for name in (value if isinstance(value, list) else str(value).split(","))]
-        if not any(names):
-            raise InfraError(f"`{argument}` is empty; leave it out to mean everything")
-        return [name for name in names if name]
+    def check(arguments: tuple[Any, ...]) -> None:
+        """Refuse positional arguments that are not plain data."""
+        plain_copy("the call", arguments)
 
     def _prepare(self, service: Service[Any]) -> None:
         """Give the service what it takes from outside its own key."""
@@ -135,10 +110,3 @@ def _mapping(what: str, value: Any) -> Obj:
     if not isinstance(value, Mapping):
         raise InfraError(f"{what} should be a mapping (`key: value` lines)")
     return dict(value)
-
-
-def _copy(what: str, value: Any) -> Any:
-    try:
-        return plain(value)
-    except InfraError as error:
-        raise InfraError(f"{what} {error}") from None
