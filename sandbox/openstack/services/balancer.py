@@ -1,6 +1,7 @@
 """Octavia's API and its real worker in one process, on SQLite and the no-op drivers."""
 
 import datetime
+import functools
 import importlib
 import threading
 from pathlib import Path
@@ -34,6 +35,7 @@ class TokenCache(dict[str, Any]):
 
 class Octavia:
     def __init__(self, folder: Path, keystone: str, neutron: str, password: str) -> None:
+        import pecan.util
         from octavia.api import app
         from oslo_config import cfg
 
@@ -45,6 +47,9 @@ class Octavia:
         self.database = database
         drivers.install(folder, neutron)
         ovn.install()
+        database.load_by_ids()
+        # pecan would define a class for each step of each request's routing.
+        pecan.util._getargspec = functools.lru_cache(1000)(pecan.util._getargspec)
         self.app = app.setup_app(argv=["octavia", "--config-file", _configure(folder, keystone, password)])
         database.create()
 

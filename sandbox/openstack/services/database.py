@@ -7,6 +7,7 @@ from unittest import mock
 import sqlalchemy
 from octavia.common import constants
 from octavia.db import api, base_models, models
+from sqlalchemy.orm import RelationshipProperty
 
 from sandbox.openstack.neutron import NETWORK_ID, SUBNET_ID
 
@@ -44,6 +45,16 @@ def _pooled_engine() -> Any:
         engine, "checkout", lambda _db, record, _: record.info.pop("in_transaction", None)
     )
     return engine
+
+
+def load_by_ids() -> None:
+    """Where Octavia loads related rows by a subquery, load them by their ids. Call it before the first query.
+
+    SQLAlchemy builds each subquery anew, which would take a third of Octavia's time. The rows are the same.
+    Neither query has an ORDER BY, so the order of tags and of `allowed_cidrs` is the database's choice.
+    """
+    strategies = RelationshipProperty._all_strategies[RelationshipProperty]
+    strategies[(("lazy", "subquery"),)] = strategies[(("lazy", "selectin"),)]
 
 
 def create() -> None:
