@@ -1,17 +1,26 @@
-# Needs only Python 3.11+ and make; `make oldest` also Python 3.10 and a C compiler.
+# Needs only Python 3.11+ and make; `make oldest` also Python 3.10 and a C compiler, `make newest` Python 3.14.
 # Everything is installed under .venv* in this folder.
-PYTHON ?= python3
-SALTS ?= 3006 3007 3008
-OLDEST_PYTHON ?= $(shell PYENV_VERSION=3.10 python3.10 -c 'import sys; print(sys.executable)')
-BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
-ENVS := .venv/installed .venv-openstack/installed
 
-.PHONY: test lint demo sandbox matrix oldest sweep bench reference clean
+# The system's build of the same version as python3, if it can make an environment. Unlike pyenv's, it is
+# compiled with optimisations, which saves a third of the tests' time.
+SYSTEM_PYTHON = /usr/bin/python$(shell python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
+PYTHON ?= $(shell $(SYSTEM_PYTHON) -c 'import ensurepip' 2>/dev/null && echo $(SYSTEM_PYTHON) || echo python3)
+OLDEST_PYTHON ?= $(shell PYENV_VERSION=3.10 python3.10 -c 'import sys; print(sys.executable)')
+NEWEST_PYTHON ?= $(shell PYENV_VERSION=3.14 python3.14 -c 'import sys; print(sys.executable)')
+SALTS ?= 3006 3007 3008
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet
+ENVS := .venv/installed .venv-openstack/installed
+PARALLEL := -n 3 --dist loadgroup
+
+.PHONY: quick test lint demo sandbox matrix oldest newest sweep bench reference clean
 .PRECIOUS: .venv-salt%/installed
 
 test: lint $(ENVS) .venv-bare/installed
-	$(BIN)/pytest -n 3 --dist loadgroup
+	$(BIN)/pytest $(PARALLEL)
+
+quick: lint
+	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -27,12 +36,15 @@ sandbox: $(ENVS)
 # The tests that start real Salt processes, on each of SALTS.
 matrix: $(ENVS) $(SALTS:%=.venv-salt%/installed)
 	set -e; for salt in $(SALTS); do \
-		SALTINFRA_SALT_BIN=$(CURDIR)/.venv-salt$$salt/bin $(BIN)/pytest -n 3 --dist loadgroup -m real_salt; \
+		SALTINFRA_SALT_BIN=$(CURDIR)/.venv-salt$$salt/bin $(BIN)/pytest $(PARALLEL) -m real_salt; \
 	done
 
-# The quick tests and those that start real Salt processes, on Python 3.10, Salt 3006 and each library's floor.
+# The tests on the simulators and those that start real Salt, on Python 3.10, Salt 3006 and each library's floor.
 oldest: $(ENVS) .venv-oldest/installed .venv-packaged/installed
-	.venv-oldest/bin/pytest -n 3 --dist loadgroup --oldest
+	.venv-oldest/bin/pytest $(PARALLEL) --oldest
+
+newest: .venv-newest/installed
+	.venv-newest/bin/pytest $(PARALLEL) -m "not slow"
 
 sweep: $(ENVS)
 	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP --show-capture=stdout
@@ -53,6 +65,12 @@ $(BIN)/uv:
 .venv/installed: setup.cfg | $(BIN)/uv
 	@echo "Installing Salt and the tools; the first time takes a few minutes."
 	$(INSTALL) --python .venv --all-extras -r setup.cfg "salt>=3008,<3009"
+	@rm -rf *.egg-info
+	touch $@
+
+.venv-newest/installed: setup.cfg | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python "$(NEWEST_PYTHON)" $(@D)
+	$(INSTALL) --python $(@D) --all-extras -r setup.cfg "salt>=3008,<3009"
 	@rm -rf *.egg-info
 	touch $@
 

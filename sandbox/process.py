@@ -26,6 +26,12 @@ def offline_environ() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "OS_"))} | OFFLINE_ENV
 
 
+def bytecode_env() -> dict[str, str]:
+    """Without cached bytecode, every command would compile what it imports all over again."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache / "saltext-infra" / "bytecode")}
+
+
 @contextmanager
 def running(
     command: Sequence[str | Path],
@@ -41,7 +47,7 @@ def running(
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            env=offline_environ() | dict(env or {}),
+            env=offline_environ() | bytecode_env() | dict(env or {}),
             start_new_session=True,
         )
     try:

@@ -117,7 +117,14 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.handler = handler
         self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._is_closing = False
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
+
+    def _accept(self) -> None:
+        """Unlike `serve_forever`, this does not poll for the end: `server_close` wakes it."""
+        while not self._is_closing:
+            self.handle_request()
 
     def server_bind(self) -> None:
         # HTTPServer would look its own name up in DNS.
@@ -125,7 +132,10 @@ class Server(ThreadingHTTPServer):
         self.server_name, self.server_port = self.socket.getsockname()
 
     def server_close(self) -> None:
-        self.shutdown()
+        if not self._is_closing:
+            self._is_closing = True
+            socket.create_connection(("127.0.0.1", self.server_port)).close()
+            self._accepting.join()
         super().server_close()
 
 

@@ -1,3 +1,5 @@
+import gc
+import logging
 import os
 import signal
 import sys
@@ -5,18 +7,16 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
 
-from sandbox.process import ROOT, offline_environ
+from sandbox.process import ROOT, bytecode_env, offline_environ
 
-pytest_plugins = [
-    f"tests.fixtures.{file.stem}" for file in sorted(Path(__file__).parent.glob("fixtures/*.py"))
-]
+HERE = Path(__file__).parent
 
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
+pytest_plugins = [f"tests.fixtures.{file.stem}" for file in sorted(HERE.glob("fixtures/*.py"))]
+
+# These come ahead of the plugins' imports, which they speed up too.
+sys.dont_write_bytecode, sys.pycache_prefix = False, bytecode_env()["PYTHONPYCACHEPREFIX"]
+import_module("tests.fixtures.startup.sitecustomize")
 
 
 def pytest_addoption(parser):
@@ -28,19 +28,24 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     offline = offline_environ()
     os.environ.clear()
-    os.environ.update(offline)
+    os.environ.update(offline | bytecode_env())
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [str(HERE / "fixtures" / "startup"), offline.get("PYTHONPATH")])
+    )
     # Salt adds an import hook of the old kind, which pytest's importer trips over.
     import_module("salt")
     sys.meta_path[:] = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if {"minion", "salt_master"} & set(item.fixturenames):
-            item.add_marker("real_salt")
-        if "cloud" in item.fixturenames:  # so that one worker starts it
-            item.add_marker(pytest.mark.xdist_group("openstack"))
+def pytest_collection_finish():
+    """What has been imported stays, so the garbage collector need not look at it again."""
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _log_level(request):
+    """Salt turns on every level, and pytest would format all of botocore's debug log, for nobody to read."""
+    logging.getLogger().setLevel(logging.NOTSET if "caplog" in request.fixturenames else logging.WARNING)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,8 @@ import pytest
 
 from sandbox.process import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.timeout(900)
 def test_the_demo_does_what_it_says():

@@ -24,10 +24,16 @@ def blocks(page):
     return [(language, text) for language, text in found if not text.startswith("# settings")]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+def case(page):
+    uses_octavia = any("octavia" in text for _, text in blocks(page))
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.openstack] if uses_octavia else [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if blocks(page)])
 def test_a_page_runs_from_top_to_bottom(page, request, maas, strict_aws, tmp_path):
     settings = {"maas": maas.settings, "wafv2": strict_aws.settings, "waf_classic": strict_aws.settings}
-    if any("octavia" in text for _, text in blocks(page)):
+    if request.node.get_closest_marker("openstack"):
         settings["octavia"] = request.getfixturevalue("project").settings
     minion = Minion(tmp_path / "minion", settings)
     environ = minion.environ | {"PATH": f"{minion.write_script(tmp_path).parent}:{os.environ['PATH']}"}

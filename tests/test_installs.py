@@ -14,7 +14,7 @@ REGION = {"subnets": {"apps": {"cidr": "10.30.0.0/24"}}}
 POOL = {"cluster_networks": REGION["subnets"], "address_pool": {"apps": {"pool": {"db": "10.30.0.20"}}}}
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
 
-pytestmark = pytest.mark.xdist_group("installs")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("installs")]
 
 
 def run(*words, cwd=None):
@@ -85,6 +85,7 @@ def test_file_roots_and_a_sync(bare, repository, maas):
 
 def test_gitfs(bare, repository, maas):
     remotes = [repository.as_uri()]
+    bare.configure(disable_fileservers=[])
     bare.configure(fileserver_backend=["roots", "gitfs"], gitfs_remotes=remotes, gitfs_base="main")
     assert "pillar" in bare.call("saltutil.sync_all").data
     check_it_works(bare, maas)

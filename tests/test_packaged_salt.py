@@ -18,7 +18,10 @@ PYTHON = "/opt/saltstack/salt/bin/python3"
 # What Salt's packages do when Python starts.
 START_UP = "import pathlib, sys; sys.RELENV = pathlib.Path({top!r}); sys.path.insert(0, {extras!r})\n"
 
-pytestmark = pytest.mark.skipif(sys.version_info >= (3, 11), reason="`make oldest` runs these")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.version_info >= (3, 11), reason="`make oldest` runs these"),
+]
 
 
 def names_in(folder):

@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from sandbox.process import OFFLINE_ENV, ROOT, offline_environ
+from sandbox.process import OFFLINE_ENV, ROOT, bytecode_env, offline_environ
 
 Options = Mapping[str, Any]
 Pillar = Mapping[Any, Any] | str | bytes
@@ -32,6 +32,7 @@ GRAINS = {
     "shell": "/bin/sh",
     "virtual": "physical",
 }
+NOT_SERVED = {"benchmarks", "docs", "sandbox", "tests"}
 
 
 @dataclass
@@ -44,12 +45,6 @@ class Result:
 
 def executable(name: str) -> str:
     return str(Path(os.environ.get("SALTINFRA_SALT_BIN") or Path(sys.executable).parent) / name)
-
-
-def bytecode_env() -> dict[str, str]:
-    """Without cached bytecode, every command would compile what it imports all over again."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache / "saltext-infra" / "bytecode")}
 
 
 def arguments(args: tuple[Any, ...], kwargs: Options) -> list[str]:
@@ -81,6 +76,7 @@ class Node:
             "fileserver_list_cache_time": 0,
             "disable_grains": ["core", "disks", "iscsi", "lvm", "mdadm", "zfs"],
             "enable_fqdns_grains": False,
+            "disable_fileservers": ["gitfs", "hgfs", "minionfs", "s3fs", "svnfs"],  # or Salt imports them all
             "grains": GRAINS,
         }
 
@@ -114,12 +110,12 @@ class Node:
         self.options["pillar_roots"] = {"base": [str(self.pillar)]}
 
     def _link_checkout(self) -> Path:
-        """The checkout without its hidden folders, which Salt would walk even if told to ignore them."""
+        """The checkout without its hidden and its large folders, which Salt would walk on each run."""
         view = self.folder / "checkout"
         view.mkdir(exist_ok=True)
         for entry in ROOT.glob("[!.]*"):
             link = view / entry.name
-            if not link.is_symlink() and entry not in view.parents:
+            if not link.is_symlink() and entry not in view.parents and entry.name not in NOT_SERVED:
                 link.symlink_to(entry)
         return view
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sandbox.process import running
-from sandbox.salt.commands import Minion, Node, Options, Pillar, Result, arguments, bytecode_env
+from sandbox.salt.commands import Minion, Node, Options, Pillar, Result, arguments
 from sandbox.server import free_port
 
 
@@ -103,7 +103,7 @@ def master(
 
         def start(program: str, owner: Node) -> None:
             log = owner.folder / "daemon.log"
-            stack.enter_context(running(owner._argv(program), log, node._listens, bytecode_env()))
+            stack.enter_context(running(owner._argv(program), log, node._listens))
 
         start("salt-master", node)
         for minion in node.minions.values():

@@ -27,6 +27,8 @@ NOTHING_SENT = re.compile(r"not attempted|interrupted by \w+ before [^;(]*$")
 OWN_NOTE = re.compile(r"\w+ salt-")  # what the suite leaves on the server for its next run
 SAMPLED_OCTAVIA = ["octavia_batches", "octavia_policies"]
 
+pytestmark = pytest.mark.slow
+
 
 def pytest_generate_tests(metafunc):
     """The sample shares the faults out among a few of Octavia's scenarios, which are the costly ones."""
@@ -36,7 +38,7 @@ def pytest_generate_tests(metafunc):
     cases = [
         pytest.param(
             *((name, fault) if has_fault else (name,)),
-            marks=[pytest.mark.xdist_group("openstack")] * (name in OCTAVIA),  # so that one worker starts it
+            marks=[pytest.mark.openstack] * (name in OCTAVIA),
         )
         for name in SCENARIOS
         for number, fault in enumerate(FAULTS if has_fault else [None])
