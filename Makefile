@@ -1,12 +1,16 @@
-# Needs only Python 3.11+ and make; `make oldest` also Python 3.10 and a C compiler, `make newest` Python 3.14.
+# Needs only Python 3.11+ and make; `make oldest` and `make newest` also a C compiler, and Python 3.10 or 3.14.
 # Everything is installed under .venv* in this folder.
 
 # The system's build of the same version as python3, if it can make an environment. Unlike pyenv's, it is
 # compiled with optimisations, which saves a third of the tests' time.
 SYSTEM_PYTHON = /usr/bin/python$(shell python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
 PYTHON ?= $(shell $(SYSTEM_PYTHON) -c 'import ensurepip' 2>/dev/null && echo $(SYSTEM_PYTHON) || echo python3)
-OLDEST_PYTHON ?= $(shell PYENV_VERSION=3.10 python3.10 -c 'import sys; print(sys.executable)')
-NEWEST_PYTHON ?= $(shell PYENV_VERSION=3.14 python3.14 -c 'import sys; print(sys.executable)')
+# The Python of a version: the one that .ci/run has installed, or else pyenv's or the one on PATH.
+python = $(or $(wildcard $(CURDIR)/.venv-python$1/bin/python$1), \
+	$(shell PYENV_VERSION=$1 python$1 -c 'import sys; print(sys.executable)'), \
+	$(error Python $1 is needed))
+OLDEST_PYTHON ?= $(call python,3.10)
+NEWEST_PYTHON ?= $(call python,3.14)
 SALTS ?= 3006 3007 3008
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet
@@ -25,6 +29,7 @@ quick: lint
 lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	PYTHONPATH=_utils $(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 demo: $(ENVS)
@@ -43,6 +48,7 @@ matrix: $(ENVS) $(SALTS:%=.venv-salt%/installed)
 oldest: $(ENVS) .venv-oldest/installed .venv-packaged/installed
 	.venv-oldest/bin/pytest $(PARALLEL) --oldest
 
+# The quick tests, on the Python that Salt 3008 ships with.
 newest: .venv-newest/installed
 	.venv-newest/bin/pytest $(PARALLEL) -m "not slow"
 
@@ -92,8 +98,8 @@ $(BIN)/uv:
 	@rm -rf *.egg-info
 	touch $@
 
-# Some of an old Salt's libraries have no wheel, and take minutes to optimise.
-.venv-oldest/installed .venv-packaged/installed: export CFLAGS = -O0
+# Some of Salt's libraries have no wheel, and take minutes to optimise.
+.venv-oldest/installed .venv-packaged/installed .venv-newest/installed: export CFLAGS = -O0
 
 # The floors override what Salt and the test tools ask for. The oldest requests needs an older charset-normalizer.
 .venv-oldest/installed: setup.cfg tests/packaged_salt.txt | $(BIN)/uv
