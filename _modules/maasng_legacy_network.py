@@ -1,4 +1,7 @@
-"""The old formula's functions for fabrics, VLANs, subnets and IP ranges. Null and empty mean unmanaged."""
+"""The old formula's functions for fabrics, VLANs, subnets, IP ranges and addresses.
+
+An argument that is null or empty is unmanaged.
+"""
 
 from typing import Any
 
@@ -46,6 +49,7 @@ def check_fabric_guess_with_cidr(name: str, cidrs: Any, **kwargs: Any) -> Any:
     return _maas.delegate(legacy.network.guess_fabric, kwargs, name, cidrs)
 
 
+@_maas.takes_keys_of("fabric")
 def create_fabric(
     name: str,
     description: str | None = None,
@@ -77,6 +81,7 @@ def check_vlan_in_fabric(fabric: str, vlan: int, **kwargs: Any) -> Any:
     return _maas.delegate(legacy.network.check_vlan, kwargs, fabric, vlan)
 
 
+@_maas.takes_keys_of("vlan")
 def create_vlan_in_fabric(
     name: str,
     fabric: str,
@@ -89,7 +94,7 @@ def create_vlan_in_fabric(
     vlan_id: Any = "",
     **kwargs: Any,
 ) -> Any:
-    """Create a VLAN; or, with `update`, change it. `vlan`, the VID, says which: `vlan_id` does nothing.
+    """Create a VLAN; or, with `update`, change it. `vlan` is its VID; `vlan_id` is ignored.
 
     CLI Example: salt-call maasng.create_vlan_in_fabric storage datacentre 40 Storage null mtu=9000
     """
@@ -100,7 +105,7 @@ def create_vlan_in_fabric(
 
 
 def list_subnets(sort_by: str = "name", **kwargs: Any) -> Any:
-    """The subnets, keyed by the field `sort_by`. Those that share a name go by their CIDRs.
+    """The subnets, keyed by the field `sort_by`. Subnets that share a name are keyed by their CIDRs.
 
     CLI Example: salt-call maasng.list_subnets sort_by=cidr
     """
@@ -131,6 +136,7 @@ def check_subnet(cidr: str, name: Any, fabric: Any, gateway_ip: Any, **kwargs: A
     return _maas.delegate(legacy.network.check_subnet, kwargs, cidr)
 
 
+@_maas.takes_keys_of("subnet")
 def create_subnet(
     cidr: str = "",
     name: str = "",
@@ -194,6 +200,54 @@ def create_iprange(
     """
     keys = given(type_range=type_range, start_ip=start_ip, end_ip=end_ip, subnet=subnet, comment=comment)
     return _maas.delegate(legacy.network.save_iprange, kwargs, keys)
+
+
+def is_valid_ipv4(address: Any, **kwargs: Any) -> Any:
+    """Whether this is an IPv4 address, with all four parts.
+
+    CLI Example: salt-call maasng.is_valid_ipv4 192.0.2.1
+    """
+    return _maas.delegate(legacy.addresses.is_valid, kwargs, address, 4)
+
+
+def is_valid_ipv6(address: Any, **kwargs: Any) -> Any:
+    """Whether this is an IPv6 address. It may carry a `%zone`.
+
+    CLI Example: salt-call maasng.is_valid_ipv6 fe80::1%eth0
+    """
+    return _maas.delegate(legacy.addresses.is_valid, kwargs, address, 6)
+
+
+def list_dnsresources(**kwargs: Any) -> Any:
+    """The DNS names, each with its addresses.
+
+    CLI Example: salt-call maasng.list_dnsresources
+    """
+    return _maas.delegate(legacy.addresses.list_dnsresources, kwargs)
+
+
+def list_ipaddresses(**kwargs: Any) -> Any:
+    """All addresses, those of machines included. `owner` and `subnet` can be null.
+
+    CLI Example: salt-call maasng.list_ipaddresses
+    """
+    return _maas.delegate(legacy.addresses.list_ipaddresses, kwargs)
+
+
+def reserve_ipaddress(hostname: str, subnet: str, ip: str = "", **kwargs: Any) -> Any:
+    """Reserve `ip`, or any free address of the subnet, for a name that has none there yet.
+
+    CLI Example: salt-call maasng.reserve_ipaddress printer 10.30.0.0/24 10.30.0.77
+    """
+    return _maas.delegate(legacy.addresses.reserve_ipaddress, kwargs, hostname, subnet, ip)
+
+
+def release_ipaddress(ipaddress: str, **kwargs: Any) -> Any:
+    """Release an address that this user reserved, if it still is. MAAS drops it from all its names.
+
+    CLI Example: salt-call maasng.release_ipaddress 10.30.0.77
+    """
+    return _maas.delegate(legacy.addresses.release_ipaddress, kwargs, ipaddress)
 
 
 _maas.publish()

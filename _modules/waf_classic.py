@@ -1,4 +1,4 @@
-"""AWS WAF Classic. Every function takes `profile`. Those that write take `test`, `wait`, `wait_timeout`."""
+"""AWS WAF Classic: the whole account, one object at a time, and an export for WAFv2."""
 
 from typing import Any
 
@@ -70,4 +70,14 @@ def wait_for_change(tokens: Any, **kwargs: Any) -> dict[str, Any]:
     return {key: report[key] for key in ("result", "errors", "change_tokens") if key in report}
 
 
-_waf.publish()
+def update_association(name: str, **kwargs: Any) -> dict[str, Any]:
+    """Move a resource to this web ACL, from whichever protects it now.
+
+    CLI Example:
+    salt-call waf_classic.update_association arn:aws:apigateway:us-east-1::/restapis/a/stages/v1 web_acl=site
+    """
+    return _waf.apply_one("association", name, kwargs | {"replace": True})
+
+
+# The kinds' `list_`, `get_`, `create_`, `update_` and `delete_` functions come from `make reference`.
+_waf.publish(with_regular=True)

@@ -1,4 +1,4 @@
-"""AWS WAFv2. Every function takes `profile`, and those that write take `test`."""
+"""AWS WAFv2: the whole account, one object at a time, and help during an incident."""
 
 from typing import Any
 
@@ -48,7 +48,7 @@ def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
 
 
 def add_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
-    """Add addresses to an IP set, safely beside other writers. Warns if the pillar would undo it.
+    """Add addresses to an IP set, keeping others' concurrent changes. Warns if a highstate would undo it.
 
     CLI Example: salt-call wafv2.add_addresses blocked 203.0.113.7,203.0.113.64/26
     """
@@ -58,7 +58,7 @@ def add_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
 
 
 def remove_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
-    """Remove addresses from an IP set, safely beside other writers. Warns if the pillar would undo it.
+    """Remove addresses from an IP set, keeping concurrent changes. Warns if a highstate would undo it.
 
     CLI Example: salt-call wafv2.remove_addresses blocked 203.0.113.7
     """
@@ -91,4 +91,56 @@ def list_managed_rule_groups(**kwargs: Any) -> Any:
     return _waf.query(incidents.managed_rule_groups, kwargs)
 
 
-_waf.publish()
+def list_logging(web_acl: str, **kwargs: Any) -> list[dict[str, Any]]:
+    """The ACL's logging configuration in a list, which is empty if logging is off.
+
+    CLI Example: salt-call wafv2.list_logging site
+    """
+    return _waf.list("logging", kwargs | {"web_acl": web_acl})
+
+
+def get_logging(web_acl: str, **kwargs: Any) -> dict[str, Any]:
+    """The ACL's logging configuration, as AWS returns it.
+
+    CLI Example: salt-call wafv2.get_logging site
+    """
+    return _waf.get("logging", "", kwargs | {"web_acl": web_acl})
+
+
+@_waf.takes_keys_of("logging")
+def create_logging(web_acl: str, **kwargs: Any) -> dict[str, Any]:
+    """Turn the ACL's logging on, with the pillar's keys; it must be off.
+
+    CLI Example: salt-call wafv2.create_logging site destination=arn:aws:s3:::aws-waf-logs-site
+    """
+    return _waf.create("logging", "", kwargs | {"web_acl": web_acl})
+
+
+@_waf.takes_keys_of("logging")
+def update_logging(web_acl: str, **kwargs: Any) -> dict[str, Any]:
+    """Change the given keys of the ACL's logging.
+
+    CLI Example: salt-call wafv2.update_logging site redacted_fields=query_string
+    """
+    return _waf.update("logging", "", kwargs | {"web_acl": web_acl})
+
+
+def delete_logging(web_acl: str, **kwargs: Any) -> dict[str, Any]:
+    """Turn the ACL's logging off.
+
+    CLI Example: salt-call wafv2.delete_logging site
+    """
+    return _waf.delete("logging", "", kwargs | {"web_acl": web_acl})
+
+
+def update_association(name: str, **kwargs: Any) -> dict[str, Any]:
+    """Protect the resource with this ARN with `web_acl`, in place of any other ACL.
+
+    CLI Example: salt-call wafv2.update_association arn:aws:appsync:us-east-1:123456789012:apis/shop \
+        web_acl=site
+    """
+    return _waf.apply_one("association", name, {"replace": True} | kwargs)
+
+
+# The kinds' `list_`, `get_`, `create_`, `update_` and `delete_` functions come from `make reference`.
+_waf.publish(with_regular=True)

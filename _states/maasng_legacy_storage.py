@@ -28,7 +28,7 @@ def _layout(label: str, hostname: str, kwargs: dict[str, Any], /, **keys: Any) -
 
 
 def _device(name: str, hostname: str, kwargs: dict[str, Any], /, **keys: Any) -> dict[str, Any]:
-    """An empty list or mapping is an old default, so it declares nothing."""
+    """Declare one disk, RAID or volume group. `[]` and `{}` were the old defaults, so they are dropped."""
     shared = _shared(kwargs)
     device = kwargs | {key: value for key, value in given(**keys).items() if value not in ([], {})}
     return _layout(name, hostname, shared, disk={name: device})
@@ -235,3 +235,6 @@ def select_boot_disk(hostname: str, name: str, **kwargs: Any) -> dict[str, Any]:
             - hostname: web01
     """
     return _layout(name, hostname, kwargs, bootable_device=name)
+
+
+_maas.publish()

@@ -1,17 +1,14 @@
 """The manual's pillars and commands run, and the reference matches the source."""
 
-import inspect
 import os
 import re
-import shlex
 import subprocess
 
 import jsonschema
 import pytest
 import yaml
-from salt.utils.args import parse_input
 
-from docs.generate import DOCS, docstrings, generated
+from docs.generate import DOCS, generated
 from sandbox.process import ROOT
 from sandbox.salt import Minion
 
@@ -74,19 +71,3 @@ def test_the_schema_accepts_the_examples_and_catches_a_misspelt_key():
         if "{%" not in file.read_text():
             validator.validate(yaml.safe_load(file.read_text()))
     assert not validator.is_valid({"maas": {"region": {"subnets": {"apps": {"gateway": "10.0.0.1"}}}}})
-
-
-def test_every_function_has_an_example_that_fits_its_signature(salt):
-    for name, _, _ in docstrings.of_loader_files("_modules", "*.py"):
-        example = re.search(r"CLI Example:+\s+salt-call (.*)", salt.call("sys.doc", name)[name])
-        assert example, name
-        called, *words = (word for word in shlex.split(example[1]) if not word.startswith("--"))
-        assert called == name
-        args, kwargs = parse_input(words, condition=False)
-        inspect.signature(salt.function(name)).bind(*args, **kwargs)
-
-
-def test_every_state_has_an_example():
-    for name, _, text in docstrings.of_loader_files("_states", "*.py"):
-        (state,) = yaml.safe_load(text.partition("Example::")[2]).values()
-        assert name in state

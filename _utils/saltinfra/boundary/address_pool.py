@@ -13,6 +13,6 @@ def validate_with_pool(call: SaltCall) -> Obj:
     for event in [*pool.errors, *(pool.warnings if call.pillar("address_pool") else ())]:
         found.add(event)
     of_tree = call.operations.validate(call.tree)
-    reports = [of_tree if call.pillar("address_pool") else call.noting_emptiness(of_tree), found.as_data()]
+    reports = [of_tree if call.pillar("address_pool") else call.warn_if_empty(of_tree), found.as_data()]
     said = {key: [record for report in reports for record in report[key]] for key in ("errors", "warnings")}
     return {"result": not said["errors"], **said}

@@ -1,4 +1,4 @@
-"""The ext_pillar `maas_address_pool`: quick, shared between minions, and calm about an outage."""
+"""The ext_pillar `maas_address_pool`. Minions share cached answers, which also cover an outage."""
 
 import fcntl
 import hashlib
@@ -117,7 +117,7 @@ def _digest(*parts: object) -> str:
 
 
 class Lookup:
-    """One render's reads. Salt's cache holds what MAAS said of the region, which serves any pool."""
+    """Finds the addresses for one render. What it caches is about the region, so any pool can use it."""
 
     def __init__(self, call: SaltCall, pool: Pool, options: Options) -> None:
         self._call, self._pool, self._options = call, pool, options
@@ -133,7 +133,7 @@ class Lookup:
     def current(self) -> Found:
         found = self._look_up(self._fresh)
         if self._options.reserve and not all(found.values()):
-            with self._alone():
+            with self._locked():
                 # Another render may have reserved them while this one waited.
                 found = self._look_up(self._read_unless_fresh)
                 if not all(found.values()):
@@ -159,13 +159,13 @@ class Lookup:
         return look_up(self._pool.hosts, get("names", lambda: read_names(self._maas())), nodes_in)
 
     def _reserve(self, found: Found) -> Found:
-        """A failed attempt stands for the lifetime of the cache, or every minion would repeat it."""
+        """Reserve the missing addresses. A refusal is cached, or every minion would repeat the attempt."""
         refusals = self._entry("refusals", self._ttl).get("value", {})
         refusals = {key: said for key, said in refusals.items() if time.time() - said["at"] < self._ttl}
         if refusal := refusals.get(self._wanted(found)):
             raise InfraError(refusal["message"])
         stop_at = (clock.now() + self._deadline) / 2  # the rest of the time is for reading back
-        report = self._in_time(
+        report = self._before_deadline(
             partial(sync.run, self._call, self._pool, test=False, only_adds=True, stop_at=stop_at)
         )
         found = self._look_up(self._read)
@@ -183,7 +183,7 @@ class Lookup:
     def _fresh(self, key: str, read: Callable[[], Any]) -> Any:
         if entry := self._entry(key, self._ttl):
             return entry["value"]
-        with self._alone():
+        with self._locked():
             return self._read_unless_fresh(key, read)
 
     def _read_unless_fresh(self, key: str, read: Callable[[], Any]) -> Any:
@@ -192,12 +192,12 @@ class Lookup:
         return self._read(key, read)
 
     def _read(self, key: str, read: Callable[[], Any]) -> Any:
-        value = self._in_time(read)
+        value = self._before_deadline(read)
         self._store(key, value)
         return value
 
-    def _in_time(self, work: Callable[[], Any]) -> Any:
-        """In a thread, since neither a name look-up nor a trickling reply obeys a request's timeout."""
+    def _before_deadline(self, work: Callable[[], Any]) -> Any:
+        """Run `work` until the deadline. A request's timeout covers neither DNS nor a trickling reply."""
         if outage := self._entry("outage", self._ttl):
             raise InfraError(outage["value"])
         time_left = max(0, self._deadline - clock.now())
@@ -205,7 +205,7 @@ class Lookup:
             return in_thread(work).result(time_left)
         except futures.TimeoutError:
             message = self._too_slow()
-            if time_left < self._options.timeout / 2:  # it was spent in the queue, which is no outage
+            if time_left < self._options.timeout / 2:  # mostly spent on the lock, so MAAS may be fine
                 raise InfraError(message) from None
         except Exception as error:
             message = self._call.operations.scrubbed(str(InfraError.of(error)))
@@ -213,11 +213,11 @@ class Lookup:
         raise InfraError(message)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """One of the master's workers asks MAAS, and the others wait for its answer."""
+    def _locked(self) -> Iterator[None]:
+        """Hold a file lock, so that one of the master's workers asks MAAS and the others use its answer."""
         self._lock_file.parent.mkdir(parents=True, exist_ok=True)
         file = self._lock_file.open("w")
-        # Waiters that block are served in turn. Ones that poll can lose to every newcomer.
+        # A blocking `flock` serves the workers in turn. One that polled could lose to every newcomer.
         turn = in_thread(partial(fcntl.flock, file, fcntl.LOCK_EX))
         try:
             if not futures.wait([turn], max(0, self._deadline - clock.now())).done:

@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from salt.exceptions import CommandExecutionError
 
-from saltinfra.boundary.services import service_class
-from saltinfra.boundary.signatures import publish
+from saltinfra.boundary import regular
+from saltinfra.boundary.generated import KINDS
+from saltinfra.boundary.loader_file import LoaderFile
+from saltinfra.boundary.services import MODULES, service_class
+from saltinfra.boundary.signatures import published
 from saltinfra.core.secrets import without_passwords
 
 if TYPE_CHECKING:
@@ -26,20 +29,26 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Functions:
+class Functions(LoaderFile):
     def __init__(self, key: str, dunders: Obj) -> None:
-        """`dunders` is the loader file's `globals()`."""
+        """`key` is the service's pillar key, and `dunders` the loader file's `globals()`."""
+        super().__init__(MODULES[key], dunders)
         self._key = key
-        self._dunders = dunders
 
-    def publish(self) -> None:
-        """Call it at the end of the loader file."""
-        publish(self._key, self._dunders)
+    def publish(self, *, with_regular: bool = False) -> None:
+        """Call it at the end of the file. One file of each service asks for the kinds' regular functions."""
+        functions = dict(self._written_by_hand())
+        for function in functions.values():
+            self._complete_help(function)
+        if with_regular:
+            kinds = KINDS[self._module]
+            functions |= regular.functions(self._module, kinds, self, self._dunders, self._common_arguments)
+        self._dunders.update({name: published(self._key, function) for name, function in functions.items()})
 
     def apply(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
         with self.call(kwargs, tree) as call:
             call.expect_no_more()
-            return call.noting_emptiness(
+            return call.warn_if_empty(
                 call.operations.converge(call.tree, call.test, call.names("only", only))
             )
 
@@ -49,7 +58,7 @@ class Functions:
     def validate(self, tree: Obj | None, kwargs: Obj) -> Obj:
         with self.call(kwargs, tree) as call:
             call.expect_no_more()
-            report = call.noting_emptiness(call.operations.validate(call.tree))
+            report = call.warn_if_empty(call.operations.validate(call.tree))
             return {key: report[key] for key in ("result", "errors", "warnings", "comment") if key in report}
 
     def export(self, kind: Any, name: Any, kwargs: Obj) -> Obj:
@@ -132,7 +141,8 @@ class Functions:
         else:
             return
         finally:
-            # A job that is only this function ends with its report. A state run has to be stopped by Salt.
+            # After a signal, a function that is the whole job returns its report. Within a state run,
+            # the signal is passed on, so that Salt stops the run.
             if interruption.signal and "__pub_fun" not in kwargs:
                 interruption.pass_on()
         # Raised out here, so that Salt's log of it does not show the unscrubbed cause.

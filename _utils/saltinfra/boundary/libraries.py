@@ -1,4 +1,4 @@
-"""The libraries that each service needs. Under file_roots or gitfs, nothing else checks them."""
+"""The libraries that each service needs. Under file_roots or gitfs, pip has not checked them."""
 
 import re
 from functools import cache
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from salt.exceptions import CommandExecutionError
 
-# As in setup.cfg: by extra, each library's floor.
+# As in setup.cfg: by extra, each library's lowest version.
 FLOORS = {
     "": {"netaddr": "1.0.0", "pydantic": "2.7", "requests": "2.28.0", "requests-oauthlib": "1.3.0"},
     "openstack": {"keystoneauth1": "4.4.0", "openstacksdk": "0.61.0"},

@@ -58,7 +58,7 @@ def of_tree(module: str, name: str, report: Obj) -> Obj:
         lines = [f"Resources: {len(sub_results)}, {tense}: {changed}, failed: {failed}."]
     else:
         lines = ["Nothing was changed." if report["errors"] else "Nothing is declared."]
-    # What belongs to no resource, such as bad input, is shown nowhere else.
+    # What belongs to no resource, such as bad input, has no sub-result, so it is shown here in full.
     news = [warning for warning in parts[None]["warnings"] if warning["comment"] != NOTHING_DECLARED]
     lines += _remarks(parts[None] | {"warnings": news}, "", MOST_IN_FULL)
     lines += _remarks(

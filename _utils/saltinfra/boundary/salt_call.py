@@ -39,7 +39,7 @@ class SaltCall(Call):
         self._tree_keys = service.tree_spec.model_fields.keys() - service.settings_spec.model_fields.keys()
         pillar, config = dunders["__pillar__"], dunders["__opts__"]
         if errors := pillar.get("_errors"):
-            # What did render may lack settings or entries: the wrong account, or too much to prune.
+            # A partly rendered pillar could lead to the wrong account, or to pruning too much.
             raise InfraError(f"the pillar failed to render: {some(errors)}")
         self._layers = [self._section(pillar), self._section(config)]
         if self.profile is not None and not any(self._layers):
@@ -65,8 +65,8 @@ class SaltCall(Call):
             tree = merged(tree, plain_copy(f"`{self._key}`", own))
         return tree
 
-    def noting_emptiness(self, report: Obj) -> Obj:
-        """A misspelt top-level key leaves nothing to do, which must not pass for a site that is in order."""
+    def warn_if_empty(self, report: Obj) -> Obj:
+        """Add a warning if nothing is declared, since a misspelt top-level key would look like success."""
         if self.tree:
             return report
         comment = NOTHING_DECLARED
@@ -98,7 +98,10 @@ class SaltCall(Call):
 
 
 def _pool_names(networks: Any) -> set[str]:
-    """Read leniently: a mistake in the pool must neither stop other work nor expose its names to `prune`."""
+    """The address pool's host names.
+
+    The pool is not validated: a mistake must not stop other work, or let `prune` delete the names.
+    """
     names: set[str] = set()
     for network in networks.values() if isinstance(networks, dict) else ():
         for key, hosts in network.items() if isinstance(network, dict) else ():

@@ -48,7 +48,7 @@ def _mined(call: "SaltCall", mine: MineSource) -> dict[str, list[str]]:
 
 
 def _one_each(addresses: Mapping[str, list[str]], subnet: str | None) -> list[Host]:
-    """A host outside `subnet` is left out. One with several addresses is an error, not a guess."""
+    """One address for each host. A host with none in `subnet` is left out; one with several is an error."""
     network = IPNetwork(subnet) if subnet else ()
     hosts = []
     for name, candidates in sorted(addresses.items()):

@@ -1,18 +1,20 @@
 """What a state calls: an execution function, through `__salt__`, whose report becomes the state's result."""
 
 import logging
-from collections.abc import Mapping
 from typing import Any
 
 from salt.exceptions import CommandExecutionError
 
-from saltinfra.boundary import results
+from saltinfra.boundary import regular, results
+from saltinfra.boundary.generated import KINDS
+from saltinfra.boundary.loader_file import LoaderFile
 
 log = logging.getLogger(__name__)
 
 Obj = dict[str, Any]
 
-# Jinja that renders to nothing leaves null, and these arguments then reach further than was meant.
+# Jinja that renders to nothing leaves null. For these arguments that does more than was meant, so it is
+# warned of.
 WHEN_NULL = {
     "profile": "the default server is used",
     "only": "the whole tree is applied",
@@ -21,11 +23,15 @@ WHEN_NULL = {
 }
 
 
-class States:
-    def __init__(self, module: str, dunders: Mapping[str, Any]) -> None:
-        """`dunders` is the loader file's `globals()`."""
-        self._module = module
-        self._dunders = dunders
+class States(LoaderFile):
+    def publish(self, *, with_regular: bool = False) -> None:
+        """Call it at the end of the file. One file of each service asks for the kinds' regular states."""
+        for _, state in self._written_by_hand():
+            self._complete_help(state)
+        if with_regular:
+            self._dunders.update(
+                regular.states(KINDS[self._module], self, self._dunders, self._common_arguments)
+            )
 
     def managed(self, name: str, kwargs: Obj, function: str = "apply") -> Obj:
         """A summary, and one sub-result for each top-level resource."""

@@ -1,4 +1,4 @@
-"""The old formula's functions for boot sources, imports and racks."""
+"""The old formula's functions for machines, boot sources, racks and SSH keys, and for its SLS files."""
 
 from typing import Any
 
@@ -11,6 +11,72 @@ _maas = Functions("maas", globals())
 
 def __virtual__() -> str:
     return __virtualname__
+
+
+def list_machines(status_filter: Any = None, **kwargs: Any) -> Any:
+    """All machines, or those with one of the statuses, by hostname.
+
+    CLI Example: salt-call maasng.list_machines status_filter=Ready,Deployed
+    """
+    return _maas.delegate(legacy.machines.list_machines, kwargs, status_filter)
+
+
+def get_machine(hostname: str, **kwargs: Any) -> Any:
+    """One machine, as the server returns it; if there is none, `{"error": {0: text}}`.
+
+    CLI Example: salt-call maasng.get_machine web01
+    """
+    return _maas.delegate(legacy.machines.get_machine, kwargs, hostname)
+
+
+def delete_machine(hostname: str, **kwargs: Any) -> Any:
+    """Delete a machine, if it exists. One that is in use takes `force=True`.
+
+    CLI Example: salt-call maasng.delete_machine web02
+    """
+    return _maas.delegate(legacy.machines.delete_machine, kwargs, hostname)
+
+
+def machine_power_state(hostname: str, **kwargs: Any) -> Any:
+    """Ask a machine's BMC whether it is on.
+
+    CLI Example: salt-call maasng.machine_power_state web01
+    """
+    from saltinfra.maas.machines import actions
+
+    return _maas.query(actions.power_state, kwargs, name=hostname)
+
+
+def action_machine(hostname: str, action: str, comment: str | None = None, **kwargs: Any) -> Any:
+    """Start one of MAAS's operations on a machine, such as deploy, release or mark_broken.
+
+    CLI Example: salt-call maasng.action_machine web01 power_off
+    """
+    return _maas.delegate(legacy.machines.action_machine, kwargs, hostname, action, comment)
+
+
+def apply_region(**kwargs: Any) -> dict[str, Any]:
+    """Like `apply`, for all of the pillar but its machines.
+
+    CLI Example: salt-call maasng.apply_region
+    """
+    return _maas.act(legacy.pipeline_stages.plan_region, kwargs, with_tree=True)
+
+
+def assign_machine_addresses(machines: Any = None, **kwargs: Any) -> dict[str, Any]:
+    """Do what `maas.process_assign_machines_ip` does, and return a report.
+
+    CLI Example: salt-call maasng.assign_machine_addresses
+    """
+    return _maas.act(legacy.pipeline_stages.plan_addresses, kwargs, with_tree=True, machines=machines)
+
+
+def await_machine_status(**kwargs: Any) -> Any:
+    """Do what `maas.wait_for_machine_status` does, and return a report.
+
+    CLI Example: salt-call maasng.await_machine_status req_status='Ready|Deployed'
+    """
+    return _maas.delegate(legacy.pipeline_stages.await_status, kwargs)
 
 
 def get_boot_source(url: str | None = None, **kwargs: Any) -> Any:
@@ -32,8 +98,9 @@ def create_boot_source(
     return _maas.delegate(legacy.images.create_boot_source, kwargs, url, keyring_filename, keyring_data, wait)
 
 
+@_maas.takes_keys_of("boot_source")
 def apply_boot_source(url: str, delete_others: bool = False, except_urls: Any = None, **kwargs: Any) -> Any:
-    """What `boot_source_present` does, as a report. It takes the pillar's keys.
+    """Do what the state `boot_source_present` does, and return a report.
 
     CLI Example: salt-call maasng.apply_boot_source http://mirror.example.org/images/ \
         keyring_file=/usr/share/keyrings/ubuntu-cloudimage-keyring.gpg
@@ -103,7 +170,7 @@ def apply_boot_source_selections(
     wait: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """What `boot_sources_selections_present` does, as a report.
+    """Do what the state `boot_sources_selections_present` does, and return a report.
 
     CLI Example: salt-call maasng.apply_boot_source_selections \
         http://images.maas.io/ephemeral-v3/stable/ ubuntu focal amd64
@@ -114,7 +181,7 @@ def apply_boot_source_selections(
 
 
 def boot_resources_import(action: str = "import", wait: bool = False, **kwargs: Any) -> Any:
-    """Start an import, or end one with `stop_import`. True, or an error.
+    """Start an import, or end one with `action=stop_import`. Returns True, or fails.
 
     CLI Example: salt-call maasng.boot_resources_import wait=True
     """
@@ -178,7 +245,7 @@ def wait_for_sync_bs_to_rack(hostname: str | None = None, **kwargs: Any) -> Any:
 
 
 def sync_and_wait_bs_to_all_racks(**kwargs: Any) -> Any:
-    """Have all racks copy the region's images, and wait. True, or an error.
+    """Have all racks copy the region's images, and wait. Returns True, or fails.
 
     CLI Example: salt-call maasng.sync_and_wait_bs_to_all_racks
     """
@@ -191,6 +258,32 @@ def wait_for_http_code(url: str | None = None, expected: Any = 200, **kwargs: An
     CLI Example: salt-call maasng.wait_for_http_code expected='[200, 404]'
     """
     return _maas.delegate(legacy.images.wait_for_http_code, kwargs, url, expected)
+
+
+def list_sshkeys(**kwargs: Any) -> Any:
+    """The public keys of the API key's user, by their text.
+
+    CLI Example: salt-call maasng.list_sshkeys
+    """
+    return _maas.delegate(legacy.sshkeys.list_sshkeys, kwargs)
+
+
+def get_sshkey(sshkey: str, **kwargs: Any) -> Any:
+    """One public key, whatever its comment, or `{"error": text}`.
+
+    CLI Example: salt-call maasng.get_sshkey \
+        'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f'
+    """
+    return _maas.delegate(legacy.sshkeys.get_sshkey, kwargs, sshkey)
+
+
+def add_sshkey(sshkey: str, **kwargs: Any) -> Any:
+    """Add a public key to the API key's user, unless it is there.
+
+    CLI Example: salt-call maasng.add_sshkey \
+        'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f'
+    """
+    return _maas.delegate(legacy.sshkeys.add_sshkey, kwargs, sshkey)
 
 
 _maas.publish()
