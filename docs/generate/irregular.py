@@ -13,6 +13,7 @@ class Irregular:
     argument_default: str | None = None
     argument_help: str = ""
     found_by: str = ""  # the keys that say which object is meant, where its name does not
+    hidden_keys: str = ""  # keys of every resource that mean nothing for this one
     update_example: str = ""  # where the last key of the kind's example is not enough
     summaries: dict[str, str] = field(default_factory=dict)  # by verb
 
@@ -40,7 +41,9 @@ KINDS = {
         summaries={"list": "The selections of every boot source, each with its source's `url`."}
     ),
     ("maas", "default_domain"): Irregular(
-        without="list create delete absent", summaries={"present": "This domain is the default one."}
+        without="list create delete absent",
+        hidden_keys="id existing",
+        summaries={"present": "This domain is the default one."},
     ),
     ("maas", "device_address"): Irregular(without="list get create update delete present absent"),
     ("maas", "dns_record"): Irregular(
@@ -51,6 +54,7 @@ KINDS = {
     ("maas", "reserved_ip"): Irregular(argument_help="The address, unless `ip` is given."),
     ("maas", "setting"): Irregular(
         without="create",
+        hidden_keys="id existing",
         summaries={"delete": "Put a setting's default back.", "absent": "The setting has its default value."},
     ),
     ("maas", "sshkey"): Irregular(without="update", argument_help="The public key, unless `key` is given."),

@@ -1,5 +1,6 @@
 """Works out each kind's regular functions and states, and their help, for `boundary/generated.py`."""
 
+import re
 import shlex
 import textwrap
 from collections.abc import Container, Iterable, Iterator
@@ -12,7 +13,7 @@ from docs.generate.docstrings import KindType
 from saltinfra.boundary.regular import KindHelp, Regular
 from saltinfra.boundary.services import MODULES
 from saltinfra.core.service import Service
-from saltinfra.core.spec import KEY, Entry, Spec, shapes
+from saltinfra.core.spec import FIXED, KEY, Entry, Spec, shapes
 
 SUMMARIES = {
     "list": "The {titles}, as the server returns them.",
@@ -89,6 +90,7 @@ class _Kind:
         *self._ancestors, self._kind = line
         self._spec: type[Spec] = self._kind.spec
         self._irregular = irregular.KINDS.get((key, self._kind.noun), irregular.Irregular())
+        self._keys = _settable(self._spec, self._irregular.argument, *self._irregular.hidden_keys.split())
         self._name, self._entry = _example(self._kind)
 
     def help(self, by_hand: Container[str]) -> KindHelp:
@@ -106,12 +108,12 @@ class _Kind:
         # A required key that the example leaves out is one that follows from the name or from other keys.
         required = {kind.spec.aliases.get(key, key) for key in self._entry} & set(kind.required)
         return KindHelp(
-            about=textwrap.fill(docstrings.of_kind(kind), WIDTH),
+            about=_filled(docstrings.of_kind(kind), "", ""),
             argument=odd.argument,
             argument_default=odd.argument_default,
             argument_help=self._argument_help(),
             parents=self._parents(),
-            keys=_key_lines(kind.spec, _settable(kind.spec, odd.argument), self._meanings, required),
+            keys=_key_lines(kind.spec, self._keys, self._meanings, required),
             deletion_keys=_key_lines(kind.spec, self._deletion_keys(), self._meanings),
             functions=functions,
             states=states,
@@ -139,7 +141,7 @@ class _Kind:
     def _deletion_keys(self) -> Iterator[str]:
         """The keys that find the object, and those that say how it is deleted."""
         model, found_by = self._spec, self._irregular.found_by.split()
-        for key in _settable(model, self._irregular.argument):
+        for key in self._keys:
             if (
                 KEY in shapes(model)[key].traits
                 or key in found_by
@@ -158,7 +160,7 @@ class _Kind:
         if verb not in ("list", "get"):
             arguments |= {k: v for k, v in self._entry.items() if k in self._irregular.found_by.split()}
         if verb == "update" and not self._irregular.update_example:
-            first_key = dict.fromkeys(_settable(self._kind.spec, "name")[:1], "VALUE")
+            first_key = dict.fromkeys(self._keys[:1], "VALUE")
             arguments |= [*(self._entry or first_key).items()][-1:]
         return arguments
 
@@ -181,11 +183,15 @@ def _example(kind: KindType) -> tuple[Any, dict[str, Any]]:
     return name, entry or {}
 
 
-def _settable(model: type[Spec], argument: str) -> list[str]:
+def _settable(model: type[Spec], *left_out: str) -> list[str]:
     """The keys that a call can give: the model's own first, and then those of every resource."""
-    has_children = any(shape.holds_entries for shape in shapes(model).values())
-    left_out = {argument, "absent", *(() if has_children else ["prune"])}
-    return sorted((key for key in shapes(model) if key not in left_out), key=lambda key: key in shapes(Entry))
+    applies = {
+        "absent": False,
+        "prune": any(shape.holds_entries for shape in shapes(model).values()),
+        "replace": any(FIXED in shape.traits for shape in shapes(model).values()),
+    }
+    settable = (key for key in shapes(model) if key not in left_out and applies.get(key, True))
+    return sorted(settable, key=lambda key: key in shapes(Entry))
 
 
 def _key_lines(
@@ -212,10 +218,17 @@ def _briefly(model: type[Spec]) -> str:
 
 
 def _wrapped(text: str) -> str:
-    return (
-        textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
-        + "\n"
+    """An item of a list of arguments or keys."""
+    return _filled(text, "  ", "      ") + "\n"
+
+
+def _filled(text: str, first: str, later: str) -> str:
+    """`first` and `later` indent the lines. What stands in backticks stays on one line."""
+    glued = re.sub("`[^`]*`", lambda code: code[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
+    filled = textwrap.fill(
+        glued, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
     )
+    return filled.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _title(kind: KindType) -> str:

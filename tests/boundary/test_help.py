@@ -73,16 +73,8 @@ def test_every_state_describes_profile_and_test_and_has_an_example(salt):
         assert name in state
 
 
-@pytest.mark.parametrize(
-    ("module", "nouns"),
-    [
-        ("maasng", "zone pool tag domain dns_record user package_repository commissioning_script space"),
-        ("wafv2", "ip_set regex_pattern_set rule_group group_rule web_acl rule"),
-        ("waf_classic", "regex_pattern_set condition rule rule_group web_acl"),
-    ],
-)
-def test_the_examples_create_read_change_and_delete_an_object(salt, maas, strict_aws, module, nouns):
-    salt.config = {"maas": maas.settings, "wafv2": strict_aws.settings, "waf_classic": strict_aws.settings}
+def run_examples(salt, module, nouns):
+    """Create, read and change each object in turn, and then delete them all."""
 
     def run(verb, noun):
         called, args, kwargs = command_line(salt.function(f"{module}.{verb}_{noun}").__doc__)
@@ -94,6 +86,30 @@ def test_the_examples_create_read_change_and_delete_an_object(salt, maas, strict
         assert run("update", noun)["errors"] == [], noun
     for noun in reversed(nouns.split()):
         assert "delete" in [change["action"] for change in run("delete", noun)["changes"]], noun
+
+
+@pytest.mark.parametrize(
+    ("module", "nouns"),
+    [
+        ("wafv2", "ip_set regex_pattern_set rule_group group_rule web_acl rule"),
+        ("waf_classic", "regex_pattern_set condition rule rule_group web_acl"),
+    ],
+)
+def test_the_examples_for_aws_work(salt, strict_aws, module, nouns):
+    salt.config = {module: strict_aws.settings}
+    run_examples(salt, module, nouns)
+
+
+def test_the_examples_for_maas_work(region):
+    subnets = {cidr: {"fabric": "datacentre"} for cidr in ("10.20.0.0/24", "10.30.0.0/24")}
+    assert region.apply({"region": {"fabrics": {"datacentre": {}}, "subnets": subnets}})["errors"] == []
+    nouns = "zone pool tag domain dns_record user package_repository commissioning_script space"
+    run_examples(region.salt, "maasng", f"{nouns} vlan static_route reserved_ip device dhcp_snippet")
+
+
+def test_the_examples_for_octavia_work(salt, project):
+    salt.config = {"octavia": project.settings}
+    run_examples(salt, "octavia", "loadbalancer pool member healthmonitor listener l7policy l7rule")
 
 
 def test_the_first_argument_has_its_released_name(region, maas):

@@ -36,9 +36,9 @@ class KindHelp(NamedTuple):
         """The help, up to its example. `common` describes the arguments that every call takes."""
         own = "" if regular.verb == "list" else f"  {argument}: {self.argument_help}\n"
         sections = [f"{regular.summary}\n", f"{self.about}\n", f"Arguments:\n{own}{self.parents}{common}"]
-        if regular.verb in ("create", "update", "present"):
+        if regular.verb in ("create", "update", "present") and self.keys:
             sections.append(self.keys_section())
-        elif regular.verb in ("delete", "absent"):
+        elif regular.verb in ("delete", "absent") and self.deletion_keys:
             sections.append(f"Optional keys, as in the pillar:\n{self.deletion_keys}")
         return "\n".join(section for section in sections if section.strip())
 
