@@ -42,7 +42,7 @@ KINDS = {
     ),
     ("maas", "default_domain"): Irregular(
         without="list create delete absent",
-        hidden_keys="id existing",
+        hidden_keys="id replace existing",
         summaries={"present": "This domain is the default one."},
     ),
     ("maas", "device_address"): Irregular(without="list get create update delete present absent"),
@@ -54,7 +54,7 @@ KINDS = {
     ("maas", "reserved_ip"): Irregular(argument_help="The address, unless `ip` is given."),
     ("maas", "setting"): Irregular(
         without="create",
-        hidden_keys="id existing",
+        hidden_keys="id replace existing",
         summaries={"delete": "Put a setting's default back.", "absent": "The setting has its default value."},
     ),
     ("maas", "sshkey"): Irregular(without="update", argument_help="The public key, unless `key` is given."),

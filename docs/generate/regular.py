@@ -13,7 +13,7 @@ from docs.generate.docstrings import KindType
 from saltinfra.boundary.regular import KindHelp, Regular
 from saltinfra.boundary.services import MODULES
 from saltinfra.core.service import Service
-from saltinfra.core.spec import FIXED, KEY, Entry, Spec, shapes
+from saltinfra.core.spec import KEY, Entry, Spec, shapes
 
 SUMMARIES = {
     "list": "The {titles}, as the server returns them.",
@@ -188,7 +188,6 @@ def _settable(model: type[Spec], *left_out: str) -> list[str]:
     applies = {
         "absent": False,
         "prune": any(shape.holds_entries for shape in shapes(model).values()),
-        "replace": any(FIXED in shape.traits for shape in shapes(model).values()),
     }
     settable = (key for key in shapes(model) if key not in left_out and applies.get(key, True))
     return sorted(settable, key=lambda key: key in shapes(Entry))

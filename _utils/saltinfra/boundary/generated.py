@@ -48,7 +48,7 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   description (text)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_zones': Regular('list', 'The zones, as the server returns them.', ''),
@@ -67,7 +67,7 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   description (text)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_pools': Regular('list', 'The resource pools, as the server returns them.', ''),
@@ -89,7 +89,7 @@ KINDS = {
   definition (text): An XPath over a machine's hardware. MAAS then tags the machines that match,
       and no others.
   kernel_opts (text)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_tags': Regular('list', 'The tags, as the server returns them.', ''),
@@ -111,7 +111,7 @@ KINDS = {
   authoritative (true or false; default true)
   records (names, each with nested keys): A domain's names, each with its records. Without
       `domain`, a name is an FQDN or is in the default domain.
-""" + ID + PRUNE + EXISTING,
+""" + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_domains': Regular('list', 'The domains, as the server returns them.', ''),
@@ -141,7 +141,7 @@ KINDS = {
   srv (list of text)
   sshfp (list of text)
   txt (list of text)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_dns_records': Regular('list', 'The DNS names, as the server returns them.', 'domain=lab.example.org'),
@@ -212,7 +212,7 @@ KINDS = {
   disabled_pockets (list of text)
   disabled_components (list of text)
   disable_sources (true or false; default false)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_package_repositories': Regular('list', 'The package repositories, as the server returns them.', ''),
@@ -235,7 +235,7 @@ KINDS = {
   description (text)
   tags (list of text)
   timeout (integer; default 0): Seconds; 0 for no limit.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_commissioning_scripts': Regular('list', 'The commissioning scripts, as the server returns them.', ''),
@@ -262,7 +262,7 @@ KINDS = {
       is not enabled.
   skip_keyring_verification (true or false; default false): From MAAS 3.8. Import without
       checking signatures, so that no keyring is needed.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys="""\
   url (text): May be left out where the key is the URL. Its last slash makes no difference.
 """ + ID,
@@ -287,7 +287,7 @@ KINDS = {
   labels (list of text; default ["*"])
   download (true or false; default true): Import the images and wait for them. When false,
       MAAS's next scheduled import brings them.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys="""\
   url (text): The boot source's URL or pillar key. May be left out where there is only one
       source.
@@ -320,7 +320,7 @@ KINDS = {
       difference is drift.
   base_image (text; write-only): Such as `ubuntu/noble`; by default the commissioning release.
       Fixed by the first upload.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys="""\
   architecture (text): For a new image, by default `amd64/generic`.
 """ + ID,
@@ -341,7 +341,7 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   description (text)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_spaces': Regular('list', 'The spaces, as the server returns them.', ''),
@@ -362,7 +362,7 @@ KINDS = {
   description (text; write-only)
   class_type (text): MAAS cannot clear one.
   vlans (names, each with nested keys): By VID.
-""" + ID + PRUNE + EXISTING,
+""" + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_fabrics': Regular('list', 'The fabrics, as the server returns them.', ''),
@@ -392,7 +392,7 @@ KINDS = {
       id.
   secondary_rack (text)
   relay_vlan (vlan reference): The VLAN to relay DHCP to: a VID in this fabric, or `FABRIC:VID`.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'get_vlan': Regular('get', 'One VLAN, as the server returns it.', '30 fabric=datacentre'),
@@ -419,7 +419,7 @@ KINDS = {
   allow_proxy (true or false; default true)
   rdns_mode (one of 0, 1, 2; default 2): Reverse DNS: 0 off, 1 on, 2 on with RFC 2317 glue.
   ipranges (names, each with nested keys): The keys are labels.
-""" + ID + PRUNE + EXISTING,
+""" + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys="""\
   cidr (network): May be left out where the key is the CIDR, or the name of a subnet that
       exists.
@@ -446,7 +446,7 @@ KINDS = {
   comment (text): MAAS cannot clear one.
   name (text): A label, as the key is.
   subnet (text): Not needed: a range belongs to the subnet that it is declared in.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys="""\
   start (address): Also `start_ip`.
   end (address): Also `end_ip`.
@@ -468,7 +468,7 @@ KINDS = {
   destination (text; required to create): A subnet that MAAS knows.
   gateway_ip (address; required to create)
   metric (integer; default 0)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys="""\
   source (text): The subnet whose machines get the route.
   destination (text): A subnet that MAAS knows.
@@ -518,7 +518,7 @@ KINDS = {
   zone (text; default "default")
   domain (text)
   interface (nested keys): The address of the interface that has `mac`.
-""" + ID + PRUNE + EXISTING,
+""" + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys="""\
   mac (MAC)
 """ + ID,
@@ -545,7 +545,7 @@ KINDS = {
   ip_address (address): By default, MAAS picks one, which then stays. Also `ip`.
   mode (one of static; default "static"): MAAS allows a device no other.
   default_gateway (true or false; default false; write-only)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
         ),
         "dhcp_snippet": KindHelp(
@@ -557,7 +557,7 @@ KINDS = {
   enabled (true or false; default true)
   subnet (text): With neither this nor `node`, a new snippet is global.
   node (text): A hostname.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_dhcp_snippets': Regular('list', 'The DHCP snippets, as the server returns them.', ''),
@@ -608,7 +608,7 @@ KINDS = {
       `secure_erase`, only where that is not supported.
   interfaces (names, each with nested keys)
   disk_layout (nested keys)
-""" + ID + PRUNE + EXISTING,
+""" + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys="""\
   force (true or false; default false): Beside `absent: true` or `status: ready`: delete or
       release a machine that is in use.
@@ -659,7 +659,7 @@ KINDS = {
   bridge_type (one of standard, ovs; default "standard")
   bridge_stp (true or false; default false)
   bridge_fd (integer; default 15)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
         ),
     },
     "octavia": {
@@ -1019,7 +1019,7 @@ KINDS = {
       `salt-` ones.
   patterns (list of text): Also `regular_expression_list`. Also `regularexpressionlist`.
   description (as in AWS's API): AWS's `Description`.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_regex_pattern_sets': Regular('list', 'The regex pattern sets, as the server returns them.', ''),
@@ -1077,7 +1077,7 @@ KINDS = {
   visibility_config (as in AWS's API): AWS's `VisibilityConfig`.
   captcha_config (as in AWS's API): AWS's `CaptchaConfig`.
   challenge_config (as in AWS's API): AWS's `ChallengeConfig`.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_group_rules': Regular('list', 'The group rules, as the server returns them.', 'rule_group=hygiene'),
@@ -1145,7 +1145,7 @@ KINDS = {
   visibility_config (as in AWS's API): AWS's `VisibilityConfig`.
   captcha_config (as in AWS's API): AWS's `CaptchaConfig`.
   challenge_config (as in AWS's API): AWS's `ChallengeConfig`.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_rules': Regular('list', 'The rules, as the server returns them.', 'web_acl=site'),
@@ -1173,7 +1173,7 @@ KINDS = {
       services, and are left alone.
   redacted_fields (as in AWS's API): AWS's `RedactedFields`.
   logging_filter (as in AWS's API): AWS's `LoggingFilter`.
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
         ),
         "association": KindHelp(
@@ -1182,7 +1182,7 @@ KINDS = {
             parents="""\
   web_acl: The web ACL, by name or id.
 """,
-            keys=ID + EXISTING,
+            keys=ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_associations': Regular('list', 'The resources that the web ACL protects.', 'web_acl=site'),
@@ -1202,7 +1202,7 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   regex_strings (list of text)
-""" + ID + EXISTING,
+""" + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_regex_pattern_sets': Regular('list', 'The regex pattern sets, each with its id, name and type.', ''),
@@ -1311,7 +1311,7 @@ KINDS = {
             parents="""\
   web_acl: The web ACL, by name or id.
 """,
-            keys=ID + EXISTING,
+            keys=ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
                 'list_associations': Regular('list', 'The resources that the web ACL protects.', 'web_acl=site'),
