@@ -3,7 +3,7 @@
 import pytest
 
 from saltinfra.core.reading import Reader
-from saltinfra.octavia.tree import OctaviaTree
+from saltinfra.octavia.service import Octavia
 from tests.octavia.trees import HTTP, MONITOR, POOL, example, member, members, path, site, web
 
 
@@ -16,7 +16,7 @@ def policy(**keys):
 
 
 def read(tree):
-    return Reader().read(OctaviaTree, tree, ("octavia",)).loadbalancers
+    return Reader().read(Octavia.tree_spec, tree, ("octavia",)).loadbalancers
 
 
 @pytest.mark.parametrize(

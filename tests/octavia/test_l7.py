@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from saltinfra.octavia.l7order import arranged, moves
+from saltinfra.octavia.l7_positions import arranged, moves
 from tests.octavia.trees import HTTP, POOL, named, only, path, settle, site, writes
 
 REJECT = {"action": "REJECT"}

@@ -9,9 +9,10 @@ from heapq import heappop, heappush
 from queue import Empty, SimpleQueue
 
 from saltinfra.core.attempt import Work, carry_out
+from saltinfra.core.bundles import placed
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
-from saltinfra.core.plan import Event, Failed, Path, Step, dotted
+from saltinfra.core.plan import Bundle, Event, Failed, Order, Path, Retry, Step, dotted
 from saltinfra.core.report import Report
 from saltinfra.core.wait import Pause, Wait, Waiter
 from saltinfra.core.words import some
@@ -29,19 +30,20 @@ class _Gate:
 @dataclass(eq=False)
 class _Job:
     step: Step
-    order: tuple[int, ...]
+    order: Order  # the step's own, with that of the bundles around it
+    position: tuple[int, ...]  # in the plan
     parent: "_Job | None"
     scope: dict[Hashable, _Gate]  # shared with its siblings
     work: Work
     gives: list[_Gate]
     obstacles: int = 0
     blocker: Path | None = None
-    yielded: list[Step | Failed] = field(default_factory=list)
+    yielded: list[Event] = field(default_factory=list)
     unfinished_children: int = 0
     failed: Path | None = None
 
     def __lt__(self, other: "_Job") -> bool:
-        return self.order < other.order
+        return self.position < other.position
 
     def gate(self, key: Hashable) -> _Gate | None:
         """The nearest gate for `key` that does not itself wait for this job."""
@@ -103,22 +105,24 @@ class Applier:
                 f"not attempted: it and {others} are in, or behind, a circle of changes that each wait for"
                 " another, as when two objects swap a value; move one of them to an unused value first"
             )
-            self._report.add(Failed(job.step.path, circle), job.order)
+            self._report.add(Failed(job.step.path, circle), job.position)
 
     def _schedule(self, events: Iterable[Event], parent: _Job | None) -> int:
         scope: dict[Hashable, _Gate] = {}
         jobs = []
-        for index, event in enumerate(events):
-            order = (*(parent.order if parent else ()), index)
+        for index, (event, order, retry) in enumerate(placed(events)):
+            position = (*(parent.position if parent else ()), index)
             if isinstance(event, Step):
-                gives = [scope.setdefault(key, _Gate()) for key in {event, *event.gives}]
+                gives = [scope.setdefault(key, _Gate()) for key in set(order.gives)]
                 for gate in gives:
                     gate.givers += 1
-                jobs.append(_Job(event, order, parent, scope, self._work(event), gives))
+                jobs.append(
+                    _Job(event, order, position, parent, scope, self._work(event, order, retry), gives)
+                )
                 continue
-            self._report.add(event, order)
-            if isinstance(event, Failed):
-                for key in event.gives:
+            self._report.add(event, position)
+            if isinstance(event, Failed) and not (event.is_short_source and self._report.test):
+                for key in order.gives:
                     scope.setdefault(key, _Gate()).failed = event.path
                 if parent:
                     parent.failed = event.path
@@ -126,14 +130,14 @@ class Applier:
             self._link(job)
         return len(jobs)
 
-    def _work(self, step: Step) -> Work:
+    def _work(self, step: Step, order: Order, retry: Retry | None) -> Work:
         if self._report.test:
             yield from step.changes
         else:
-            yield from carry_out(step, self._wait_timeout)
+            yield from carry_out(step, retry, order.timeout or self._wait_timeout)
 
     def _link(self, job: _Job) -> None:
-        for keys, is_need in ((job.step.needs, True), (job.step.after, False)):
+        for keys, is_need in ((job.order.needs, True), (job.order.after, False)):
             for gate in filter(None, map(job.gate, keys)):
                 if gate.givers:
                     job.obstacles += 1
@@ -147,7 +151,7 @@ class Applier:
     def _start_ready(self) -> None:
         while self._ready:
             job = heappop(self._ready)
-            lane = job.step.lane
+            lane = job.order.lane
             if lane in self._busy_lanes:
                 heappush(self._queued[lane], job)
                 continue
@@ -183,10 +187,10 @@ class Applier:
     def _receive(self, job: _Job, events: list[Event], stop: Stop) -> None:
         self._running -= 1
         for event in events:
-            if isinstance(event, Step | Failed):
+            if isinstance(event, Step | Bundle | Failed):
                 job.yielded.append(event)
             else:
-                self._report.add(event, job.order)
+                self._report.add(event, job.position)
         if isinstance(stop, Wait | Pause):
             self._waiter.add(stop, job)
         else:
@@ -195,15 +199,15 @@ class Applier:
     def _end(self, job: _Job, error: InfraError | None) -> None:
         if error:
             job.failed = job.blocker or job.step.path
-            if error.code == "timeout" and job.step.lane is not None:
-                self._stuck_lanes[job.step.lane] = job.step.path
+            if error.code == "timeout" and job.order.lane is not None:
+                self._stuck_lanes[job.order.lane] = job.step.path
             if job.blocker != job.step.path:
-                self._report.add(Failed(job.step.path, error), job.order)
+                self._report.add(Failed(job.step.path, error), job.position)
         else:
             job.unfinished_children = self._schedule(job.yielded, job)
-        self._busy_lanes.discard(job.step.lane)
-        if self._queued[job.step.lane]:
-            heappush(self._ready, heappop(self._queued[job.step.lane]))
+        self._busy_lanes.discard(job.order.lane)
+        if self._queued[job.order.lane]:
+            heappush(self._ready, heappop(self._queued[job.order.lane]))
         finished: _Job | None = job
         while finished and not finished.unfinished_children:
             self._open_gates(finished)

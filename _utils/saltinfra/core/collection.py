@@ -109,6 +109,14 @@ class Collection(ABC, Generic[S, E]):
     # For kinds to call.
 
     @property
+    def collection(self: C) -> C:
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.words
+
+    @property
     def above(self) -> Obj:
         """The parent's object."""
         assert self.parent

@@ -97,7 +97,7 @@ class Kind(Collection[S, E]):
         return obj[self.id_field]
 
     @classmethod
-    def complete(cls, service: S, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: S, name: str, arguments: Obj) -> tuple[str, Obj]:
         """For a call on one resource: fill in the parents that its arguments leave to be looked up."""
         return name, arguments
 

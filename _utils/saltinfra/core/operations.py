@@ -9,8 +9,8 @@ from pydantic import ValidationError, validate_call
 
 from saltinfra.core.apply import Applier
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Kind
 from saltinfra.core.plan import HIDDEN, Event, Failed, Obj, Path, dotted
+from saltinfra.core.planning.kind import Kind
 from saltinfra.core.reading import Reader, canonical, flag
 from saltinfra.core.report import Report
 from saltinfra.core.secrets import scrubbed, url_passwords
@@ -34,11 +34,7 @@ class Operations:
 
     def validate(self, tree: Obj) -> Obj:
         """All that can be checked without a server."""
-
-        def foreseen(service: Service[Any]) -> Iterable[Event]:
-            return [event for kind in service.kinds for event in service.kind(kind).foreseen_failures()]
-
-        return self._run(tree, True, foreseen)
+        return self._run(tree, True, lambda service: service.foreseen_failures())
 
     def converge_one(self, noun: str, name: str, entry: Obj, test: bool, is_new: bool = False) -> Obj:
         """The entry's parents are named by its arguments, and must exist."""
@@ -46,7 +42,7 @@ class Operations:
         is_absent = flag("absent", entry.get("absent", False))
         declared = _declared(line[-1].spec, entry)
         try:
-            name, entry = line[-1].complete(self.open(), name, dict(entry))
+            name, entry = line[-1].locate(self.open(), name, dict(entry))
         except InfraError as error:
             if error.failure is not Failure.MISSING:
                 raise
@@ -76,15 +72,14 @@ class Operations:
         return result | {"declared": {k: self.scrubbed(v) if isinstance(v, str) else v for k, v in echoed}}
 
     def listing(self, noun: str, arguments: Obj) -> list[Obj]:
-        return self._collection(noun, "", arguments)[0].live
+        return self._kind(noun, "", arguments)[0].collection.live
 
     def get(self, noun: str, name: str, arguments: Obj) -> Obj:
-        collection, name = self._collection(noun, name, arguments)
-        if collection.is_single and not collection.live:
-            raise InfraError(
-                f"there is no {collection.words} in {dotted(collection.path[:-1])}", Failure.MISSING
-            )
-        return collection.load(collection.live[0] if collection.is_single else collection.find(name).obj)
+        kind, name = self._kind(noun, name, arguments)
+        collection = kind.collection
+        if kind.is_single and not collection.live:
+            raise InfraError(f"there is no {kind.label} in {dotted(collection.path[:-1])}", Failure.MISSING)
+        return kind.load(collection.live[0] if kind.is_single else collection.find(name).obj)
 
     def export(self, kinds: list[str] | None, names: list[str] | None) -> Obj:
         service = self.open()
@@ -95,7 +90,10 @@ class Operations:
         tree: Obj = {}
         for kind in dict.fromkeys(by_word[word] for word in kinds or by_word):
             collection = service.kind(kind)
-            if entries := collection.export(None if names is None else collection.matching(names)):
+            is_moved = isinstance(collection, Kind)
+            if entries := collection.export(
+                names if is_moved or names is None else collection.matching(names)
+            ):
                 holder = reduce(lambda holder, key: holder.setdefault(key, {}), kind.place[:-1], tree)
                 holder[kind.place[-1]] = entries[""] if kind.is_single else entries
         if any(url_passwords(tree)):
@@ -166,17 +164,18 @@ class Operations:
             raise InfraError(f"`{lacking[-1]}` is required, to say where the {line[-1].noun} belongs")
         return [str(arguments.pop(kind.noun)) for kind in line[:-1]]
 
-    def _collection(self, noun: str, name: str, arguments: Obj) -> tuple[Kind[Any, Any], str]:
+    def _kind(self, noun: str, name: str, arguments: Obj) -> tuple[Kind[Any, Any], str]:
+        """The kind's collection under the parents that `arguments` name."""
         service, line = self.open(), self.service_type.lineage(noun)
-        name, arguments = line[-1].complete(service, name, dict(arguments))
-        collection = service.kind(line[0])
-        for parent, kind in zip(self._parents(line, arguments), line[1:], strict=True):
-            item = collection.find(parent)
-            item.live = collection.load(item.obj)
-            collection = collection.below(item, kind)
+        name, arguments = line[-1].locate(service, name, dict(arguments))
+        kind = service.kind(line[0])
+        for parent, child in zip(self._parents(line, arguments), line[1:], strict=True):
+            item = kind.collection.find(parent)
+            item.live = kind.load(item.obj)
+            kind = kind.below(item, child)
         if arguments:
             raise InfraError(f"unknown argument `{next(iter(arguments))}`")
-        return collection, name
+        return kind, name
 
 
 def _declared(spec: type[Spec], entry: Obj) -> Obj:

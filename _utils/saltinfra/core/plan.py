@@ -1,6 +1,6 @@
 """What a planner yields: steps, and notes about what it leaves alone."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,7 +8,6 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.secrets import HIDDEN as HIDDEN
 from saltinfra.core.secrets import without_passwords
 from saltinfra.core.wait import Pause, Wait
-from saltinfra.core.words import UNKNOWN
 
 Path = tuple[str, ...]  # of keys in the pillar
 Obj = dict[str, Any]
@@ -27,6 +26,20 @@ class Change:
     action: str
     old: Obj | None = None
     new: Obj | None = None
+    # Old and new as the report shows them, where that differs: with names for ids, or long lists cut short.
+    shown: tuple[Obj | None, Obj | None] | None = field(default=None, kw_only=True)
+
+    @property
+    def displayed(self) -> tuple[Obj | None, Obj | None]:
+        return self.shown or (self.old, self.new)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The write was made and reported, but its wait ended otherwise, so the report shows `instead`."""
+
+    change: Change
+    instead: Change
 
 
 @dataclass
@@ -56,6 +69,69 @@ class Failed:
     error: InfraError
     gives: Iterable[Hashable] = ()
 
+    @classmethod
+    def of(cls, path: Path, error: Exception, gives: Iterable[Hashable] = ()) -> "Failed":
+        """Raises an error after which no request can succeed, so that all planning stops."""
+        if isinstance(error, InfraError) and error.fatal:
+            raise error
+        return cls(path, InfraError.of(error), gives)
+
+    @property
+    def is_short_source(self) -> bool:
+        """It fails a real run only: a preview cannot see the hosts that earlier states will supply."""
+        return self.error.failure is Failure.TOO_FEW
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Order:
+    """When a step may run. Keys are any hashable values, most often an entry's path.
+
+    A step gives itself and its `gives`. It waits for every step that gives a key that it `needs`, and is not
+    attempted if one of those fails; `after` only waits. A key that nothing gives is no obstacle.
+    """
+
+    needs: Sequence[Hashable] = ()
+    after: Sequence[Hashable] = ()
+    gives: Sequence[Hashable] = ()
+    lane: Hashable = None  # steps of one lane run one at a time, waits included, in the plan's order
+    timeout: float | None = None  # for a write that stays BUSY; by default the service's `wait_timeout`
+
+    def __add__(self, other: "Order") -> "Order":
+        return Order(
+            needs=(*self.needs, *other.needs),
+            after=(*self.after, *other.after),
+            gives=(*self.gives, *other.gives),
+            lane=self.lane if other.lane is None else other.lane,
+            timeout=other.timeout or self.timeout,
+        )
+
+    def around(self, events: Iterable["Event"]) -> "Bundle":
+        return Bundle(list(events), **vars(self))
+
+
+@dataclass(frozen=True)
+class Retry:
+    """How to find what is left of a step whose write failed. `bundles.retried` makes one."""
+
+    plan: Callable[[], Iterable["Event"]]
+    read_again: Callable[[], "Events | None"]
+    planned: frozenset[Hashable]  # the identities of the steps that the plan had so far
+    left_to_others: frozenset[Hashable] = frozenset()  # those that are not to be taken from it a second time
+    failures: int = 0
+    first_failure: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle(Order):
+    """Events that share an order. Each step in it has the bundle's keys and lane as well as its own.
+
+    The bundle is a key too, given by all that is in it. A failure in it fails the keys that it gives.
+    """
+
+    events: Sequence["Event"]
+    in_turn: bool = False
+    retry: Retry | None = None
+
 
 @dataclass(eq=False)
 class Step:
@@ -80,11 +156,20 @@ class Step:
     after: list[Hashable] = field(default_factory=list)
     lane: Hashable = None  # steps of one lane run one at a time, waits included, in the plan's order
     timeout: float | None = None  # for a write that stays BUSY; by default the service's `wait_timeout`
-    tries: int = 0  # failed writes that this step follows, and when the first one failed
-    first_failure: float | None = None
+    label: Hashable = None  # tells it from a step with the same changes, when their plan is made again
+
+    @property
+    def identity(self) -> Hashable:
+        return self.path, self.label or tuple((change.path, change.action) for change in self.changes)
+
+    @property
+    def order(self) -> Order:
+        return Order(
+            needs=self.needs, after=self.after, gives=self.gives, lane=self.lane, timeout=self.timeout
+        )
 
 
-Event = Step | Change | Resource | Note | Failed | Wait | Pause
+Event = Step | Bundle | Change | Outcome | Resource | Note | Failed | Wait | Pause
 Events = Iterator[Event]
 
 
@@ -93,17 +178,7 @@ def guarded(path: Path, events: Iterable[Event], gives: Iterable[Hashable] = ())
     try:
         yield from list(events)
     except Exception as error:
-        if isinstance(error, InfraError) and error.fatal:
-            raise
-        yield failure(path, InfraError.of(error), gives)
-
-
-def failure(path: Path, error: InfraError, gives: Iterable[Hashable] = ()) -> Failed | Step:
-    """A source that is short fails a real run only: a preview cannot see what earlier states will supply."""
-    if error.failure is not Failure.TOO_FEW:
-        return Failed(path, error, gives)
-    forecast = Change(path, "source", "read", {"hosts": str(error)}, {"hosts": UNKNOWN})
-    return Step(path, [forecast], then=lambda: iter([Failed(path, error)]), gives=list(gives))
+        yield Failed.of(path, error, gives)
 
 
 def in_order(events: Iterable[Event]) -> Events:

@@ -5,9 +5,9 @@ import traceback
 from collections.abc import Collection
 
 from saltinfra.core.errors import IN_DOUBT, Failure
-from saltinfra.core.plan import Change, Event, Failed, Note, Obj, Path, Resource, dotted
-from saltinfra.core.secrets import scrubbed
-from saltinfra.core.words import some
+from saltinfra.core.plan import Change, Event, Failed, Note, Obj, Outcome, Path, Resource, dotted
+from saltinfra.core.secrets import HIDDEN, Secret, scrubbed
+from saltinfra.core.words import UNKNOWN, some
 
 log = logging.getLogger(__name__)
 
@@ -18,14 +18,18 @@ class Report:
         self._secrets = secrets
         self._resources: dict[Path, str] = {}
         self._records: list[tuple[tuple[int, ...], Change | Note | Failed]] = []
+        self._outcomes: dict[int, Change] = {}  # by the `id` of the change that was planned
 
     def add(self, event: Event, order: tuple[int, ...] = ()) -> None:
         """`order` is the place in the plan, so that a report does not depend on which thread came first."""
         if isinstance(event, Resource):
             self._resources[event.path] = event.kind
             return
+        if isinstance(event, Outcome):
+            self._outcomes[id(event.change)] = event.instead
+            return
         if not isinstance(event, Change | Note | Failed):
-            raise TypeError("only a step's `then` or `again` may wait")
+            raise TypeError("only a step's `then`, or reading again, may wait")
         self._records.append((order, event))
         if isinstance(event, Change) and not self.test:
             log.info("%s: %s %s", dotted(event.path), event.action, event.kind)
@@ -38,8 +42,8 @@ class Report:
         said = set()
         for _, event in sorted(self._records, key=lambda record: record[0]):
             topic, record = self._record(event)
-            saying = (topic, event.path, record.get("comment"))
-            if topic == "changes" or saying not in said:
+            saying = (topic, event.path, type(event), record.get("comment"))
+            if isinstance(event, Change) or saying not in said:
                 said.add(saying)
                 data[topic].append(
                     {"path": dotted(event.path), "resource": self._owner(event.path), **record}
@@ -63,14 +67,22 @@ class Report:
         )
 
     def _record(self, event: Change | Note | Failed) -> tuple[str, Obj]:
+        if isinstance(event, Failed) and event.is_short_source and self.test:
+            event = Change(event.path, "source", "read", {"hosts": str(event.error)}, {"hosts": UNKNOWN})
         if isinstance(event, Change):
-            return "changes", {"kind": event.kind, "action": event.action, "old": event.old, "new": event.new}
+            event = self._outcomes.get(id(event), event)
+            old, new = map(_hidden, event.displayed)
+            return "changes", {"kind": event.kind, "action": event.action, "old": old, "new": new}
         if isinstance(event, Failed):
             missing = {"missing": True} if event.error.failure is Failure.MISSING else {}
             return "errors", {"comment": scrubbed(str(event.error), self._secrets), **missing}
-        values = {"old": event.old, "new": event.new} if event.old or event.new else {}
+        values = {"old": _hidden(event.old), "new": _hidden(event.new)} if event.old or event.new else {}
         return event.topic, {"comment": scrubbed(event.comment, self._secrets), **values}
 
     def _owner(self, path: Path) -> str | None:
         prefixes = (path[:length] for length in range(len(path), 0, -1))
         return next((dotted(prefix) for prefix in prefixes if prefix in self._resources), None)
+
+
+def _hidden(values: Obj | None) -> Obj | None:
+    return values and {key: HIDDEN if isinstance(value, Secret) else value for key, value in values.items()}

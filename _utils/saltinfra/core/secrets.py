@@ -2,9 +2,21 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 HIDDEN = "(hidden)"
+
+
+@dataclass(frozen=True, repr=False)
+class Secret:
+    """A value that can be compared and sent, and that prints as hidden."""
+
+    value: Any
+
+    def __repr__(self) -> str:
+        return repr(HIDDEN)
+
 
 # What follows `://user:` up to the last `@`, unless it is a port. The user may be an e-mail address.
 _URL_PASSWORD = re.compile(r"(://[^/:\s\[]{0,256}:)(?!\d*/)(\S{1,512})@")

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Kind
 from saltinfra.core.link import Link
 from saltinfra.core.narrow import narrowed
 from saltinfra.core.plan import Events, Failed, Note, Obj, Path
@@ -20,7 +19,7 @@ from saltinfra.core.words import did_you_mean
 log = logging.getLogger(__name__)
 
 T = TypeVar("T", bound=Tree)
-K = TypeVar("K", bound=Kind[Any, Any])
+K = TypeVar("K")
 A = TypeVar("A")
 R = TypeVar("R")
 
@@ -30,7 +29,8 @@ class Service(Generic[T]):
 
     settings_spec: ClassVar[type[Settings]]
     tree_spec: type[T]  # extends both `settings_spec` and Tree
-    kinds: ClassVar[tuple[type[Kind[Any, Any]], ...]]  # the top-level ones, in the order of the report
+    kinds: ClassVar[tuple[type[Any], ...]]  # the top-level ones, in the order of the report
+    writers: ClassVar[dict[type, type]] = {}  # by kind, where the default of one request each will not do
     call_settings: ClassVar[tuple[str, ...]] = ()  # settings that any call may also give as arguments
 
     def __init__(self, root: Path, declared: T, context: Obj, only: list[str] | None = None) -> None:
@@ -55,8 +55,12 @@ class Service(Generic[T]):
         for kind in self.kinds:
             yield from self.kind(kind).plan()
 
+    def foreseen_failures(self) -> Events:
+        """For `validate`: entries that will fail alone in a plan, as far as that shows without a server."""
+        return iter(())
+
     def check_prune(self) -> Iterable[Failed | Note]:
-        collections = {kind.place[-1]: self.kind(kind) for kind in self.kinds}
+        collections = {kind.place[-1]: self.kind(kind).collection for kind in self.kinds}
         for name in self.tree.prune:
             if name not in collections:
                 hint = did_you_mean(name, collections) or f"; there are {', '.join(collections)}"
@@ -68,7 +72,7 @@ class Service(Generic[T]):
 
     def kind(self, kind: type[K]) -> K:
         """A top-level collection."""
-        found: K = self._kinds.get(kind) or self._kinds.setdefault(kind, kind(self))
+        found: K = self._kinds.get(kind) or self._kinds.setdefault(kind, kind(self))  # type: ignore[call-arg]
         return found
 
     def cached(self, key: Hashable, read: Callable[[], R]) -> R:
@@ -113,7 +117,7 @@ class Service(Generic[T]):
         log.warning("%s", message)
 
     @classmethod
-    def lineage(cls, noun: str) -> list[type[Kind[Any, Any]]]:
+    def lineage(cls, noun: str) -> list[type[Any]]:
         """The kind called `noun`, after its ancestors."""
         lines = [[kind] for kind in cls.kinds]
         for line in lines:

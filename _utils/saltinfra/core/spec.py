@@ -128,6 +128,16 @@ def shapes(model: type[Spec]) -> dict[str, Shape]:
     return found
 
 
+def has_trait(model: type[Spec], key: str, trait: Trait) -> bool:
+    return key in shapes(model) and trait in shapes(model)[key].traits
+
+
+def api_names(model: type[Spec], values: Obj) -> Obj:
+    """`values`, under the names that the API has for them."""
+    fields = shapes(model)
+    return {fields[key].wire if key in fields else key: value for key, value in values.items()}
+
+
 def _shape(annotation: Any, marks: list[Any]) -> Shape:
     origin, arguments = get_origin(annotation), [a for a in get_args(annotation) if a is not NoneType]
     if origin is Annotated:

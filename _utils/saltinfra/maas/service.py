@@ -96,6 +96,9 @@ class Maas(Service[MaasTree]):
             yield from events
             yield from Reach(self, events).events()
 
+    def foreseen_failures(self) -> Events:
+        return self.kind(Machines).foreseen_failures()
+
     def read(self, path: str, /, **query: Any) -> list[Obj]:
         """A listing, read once for all kinds."""
         listing: list[Obj] = self.cached((path, repr(query)), lambda: self.client.get(path, **query))

@@ -1,22 +1,25 @@
 """Take a member out of service and bring it back. Its weight waits in a tag, written in the same request."""
 
 from datetime import datetime, timezone
-from functools import cached_property
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from saltinfra.core import clock
+from saltinfra.core.bundles import changes_in, guarded, in_turn
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, Kind
-from saltinfra.core.plan import Events, Note, Obj, Resource, Step, guarded, in_order
+from saltinfra.core.plan import Events, Obj, Resource, Step
+from saltinfra.core.planning.item import Item
+from saltinfra.core.planning.planner import Edit
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Pause
 from saltinfra.octavia.drain_tag import DRAINED, drained_weight
-from saltinfra.octavia.health import IDLE, Count, Health, find_pool, watch
+from saltinfra.octavia.health import IDLE, Count, Health, find_members, watch
 from saltinfra.octavia.members import Member, Members
+from saltinfra.octavia.octavia_kind import repairing
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.service import Octavia
+from saltinfra.octavia.writers.member_batch import MemberWriter
 
 Duration = Annotated[float, Field(ge=0, le=24 * 3600)]
 
@@ -32,52 +35,50 @@ def _other_tags(member: Obj) -> list[str]:
     return [tag for tag in member.get("tags") or () if not tag.startswith(DRAINED)]
 
 
-class _Reweighing(Members):
-    """Works the weight and the tags out from what the member holds, so a repeat loses nobody's change."""
-
-    @cached_property
-    def health(self) -> Health:
-        return Health(self)
-
-    def compared(self, obj: Obj, wanted: Obj) -> tuple[Obj, Obj]:
-        return Kind.compared(self, obj, wanted)  # without the protection that the tag gives from the pillar
-
-    def catch_up(self, item: Item[Member]) -> Events:
-        yield from self.service.statuses.active(self.balancer.obj)
-        self.reread(item)
+# Both work the weight and the tags out from what the member holds, so a repeat loses nobody's change.
 
 
-class _Restore(_Reweighing):
-    def desired(self, item: Item[Member]) -> Obj:
-        return {"weight": _weight_in_service(item.obj), "tags": _other_tags(item.obj)}
+def _drained(item: Item[Member]) -> Obj:
+    tag = f"{DRAINED}{_weight_in_service(item.obj)}"
+    return repairing(item, {"weight": 0, "tags": [*_other_tags(item.obj), tag]})
+
+
+def _restored(item: Item[Member]) -> Obj:
+    return repairing(item, {"weight": _weight_in_service(item.obj), "tags": _other_tags(item.obj)})
+
+
+class _Restore:
+    def __init__(self, members: Members) -> None:
+        self.members, self.health, self.writer = members, Health(members), MemberWriter(members, _restored)
 
     def plan_return(self, item: Item[Member], steady: float | None, timeout: float | None) -> Events:
         ailment = self.health.ailment
         is_checked = item.obj["admin_state_up"] and not self.health.is_idle
         if not item.obj["admin_state_up"]:
-            yield Note("warnings", item.path, "is disabled, so it takes no traffic and is not checked")
+            yield item.warning("is disabled, so it takes no traffic and is not checked")
         elif not is_checked:
-            yield Note("warnings", item.path, f"comes back unchecked: {IDLE}")
+            yield item.warning(f"comes back unchecked: {IDLE}")
         elif not _weight_in_service(item.obj):
-            yield Note("warnings", item.path, "has weight 0 even when not drained, so it takes no traffic")
+            yield item.warning("has weight 0 even when not drained, so it takes no traffic")
 
         def restore() -> Events:
             if is_checked and drained_weight(item.obj) is not None:
                 yield from self._await_up(item, self._blind_time() if steady is None else steady, timeout)
-            yield from self.replan(item)
+            yield from self.writer.read_again(item)
+            yield from self.writer.converge(item)
 
         def await_healthy() -> Events:
             if is_checked and item.obj["weight"] and ailment(item.obj):
                 yield watch(
-                    self,
+                    self.members,
                     f"the member `{item.name}` to be healthy",
                     lambda held: not ailment(_among(held, item)),
                     lambda held: f"that it is {ailment(_among(held, item))}",
                     timeout,
                 )
 
-        forecast = [change for step in self.steps(item) if isinstance(step, Step) for change in step.changes]
-        yield from in_order([Step(item.path, forecast, then=restore), Step(item.path, then=await_healthy)])
+        forecast = changes_in(self.writer.converge(item))
+        yield in_turn([Step(item.path, forecast, then=restore), Step(item.path, then=await_healthy)])
 
     def _await_up(self, item: Item[Member], steady: float, timeout: float | None) -> Events:
         since: float | None = None
@@ -93,12 +94,12 @@ class _Restore(_Reweighing):
             return since is not None and clock.now() - since >= steady
 
         yield watch(
-            self,
+            self.members,
             f"the member `{item.name}`, which stays drained, to be up"
             + (f" for {steady:g} s" if steady else ""),
             is_steady,
             lambda held: _among(held, item)["operating_status"],
-            steady + (timeout or self.service.declared.wait_timeout),
+            steady + (timeout or self.members.service.declared.wait_timeout),
         )
 
     def _blind_time(self) -> float:
@@ -108,41 +109,41 @@ class _Restore(_Reweighing):
         return 0
 
 
-class _Drain(_Reweighing):
-    min_healthy = 0
+class _Drain(MemberWriter):
+    """A writer that leaves `min_healthy` members in service, also when it has to plan again."""
 
-    def desired(self, item: Item[Member]) -> Obj:
-        return {"weight": 0, "tags": [*_other_tags(item.obj), f"{DRAINED}{_weight_in_service(item.obj)}"]}
+    def __init__(self, members: Members, min_healthy: int) -> None:
+        super().__init__(members, _drained)
+        self.health, self.min_healthy = Health(members), min_healthy
 
-    def check(self, item: Item[Member], change: Difference) -> None:
-        super().check(item, change)
-        if shortage := self._shortage(item):
+    def steps(self, edit: Edit) -> Events:
+        if shortage := self._shortage(edit.item):
             raise InfraError(f"not drained: that would leave {shortage}")
+        return super().steps(edit)
 
-    def settle(self, item: Item[Member], change: Difference) -> Events:
+    def settle(self, edit: Edit) -> Events:
         """Two drains can pass the check at once. Whichever then finds too few left steps back."""
-        yield from super().settle(item, change)
-        if "weight" in change.values and (shortage := self._shortage(item)):
-            assert self.owner and self.parent
+        yield from super().settle(edit)
+        if "weight" in edit.difference.values and (shortage := self._shortage(edit.item)):
 
             def refuse() -> Events:
                 raise InfraError(f"the drain was undone: the pool changed meanwhile, which left {shortage}")
 
-            undo = self.owner.below(self.parent, _Restore).steps(item)
-            yield from in_order([*undo, Step(item.path, then=refuse)])
+            undo = MemberWriter(self.kind, _restored).converge(edit.item)
+            yield in_turn([*undo, Step(edit.item.path, then=refuse)])
 
     def plan_drain(self, item: Item[Member], grace: float) -> Events:
-        if self.provider == OVN:
+        if self.kind.provider == OVN:
             raise InfraError(
                 "not drained: the provider `ovn` ignores weights, so the member would keep its traffic;"
                 " set its `admin_state_up` to false"
             )
-        if self.above.get("session_persistence"):
-            yield Note("warnings", item.path, "keeps the clients that session persistence has tied to it")
-        writes = list(self.steps(item))
+        if self.kind.above.get("session_persistence"):
+            yield item.warning("keeps the clients that session persistence has tied to it")
+        writes = self.converge(item)
 
         def verify() -> Events:
-            self.reread(item)
+            self.kind.reread(item)
             if item.live is None:
                 raise InfraError(f"the member `{item.name}` was deleted meanwhile")
             if item.live["weight"] or drained_weight(item.live) is None:
@@ -156,16 +157,17 @@ class _Drain(_Reweighing):
                 yield Pause(grace)
                 return
             # An earlier run may have been interrupted, before the provider or the grace time had finished.
-            yield from self.catch_up(item)
-            if again := list(self.steps(item)):
-                yield from in_order([*again, Step(item.path, then=lambda: iter([Pause(grace)]))])
+            yield from self.service.statuses.active(self.kind.balancer.obj)
+            self.kind.reread(item)
+            if again := self.converge(item):
+                yield in_turn([*again, Step(item.path, then=lambda: iter([Pause(grace)]))])
             else:
                 yield Pause(max(0, grace - _age(item.obj)))
 
-        yield from in_order([*writes, Step(item.path, then=rest), Step(item.path, then=verify)])
+        yield in_turn([*writes, Step(item.path, then=rest), Step(item.path, then=verify)])
 
     def _shortage(self, item: Item[Member]) -> str | None:
-        others = [obj for obj in self.listing() if obj["id"] != item.obj["id"]]
+        others = [obj for obj in self.kind.listing() if obj["id"] != item.obj["id"]]
         is_short = len(self.health.healthy(others)) < self.min_healthy and not self.health.is_idle
         return f"{self.health.census(others)}, and `min_healthy` is {self.min_healthy}" if is_short else None
 
@@ -183,27 +185,20 @@ def _age(member: Obj) -> float:
     return max(0, (datetime.now(timezone.utc) - written.replace(tzinfo=timezone.utc)).total_seconds())
 
 
-R = TypeVar("R", bound=_Reweighing)
-
-
-def _find(
-    service: Octavia, kind: type[R], name: str, pool: str, loadbalancer: str | None
-) -> tuple[R, Item[Any]]:
+def _find(service: Octavia, name: str, pool: str, loadbalancer: str | None) -> tuple[Members, Item[Any]]:
     if not service.client.is_octavia:
         raise InfraError("Neutron-LBaaS has no tags to keep a drained member's weight in; set its `weight`")
-    balancer, parent = find_pool(service, pool, loadbalancer)
-    service.statuses.refuse_error(balancer.obj)
-    members = service.pools(balancer).below(parent, kind)
-    return members, members.find(name)
+    members = find_members(service, pool, loadbalancer)[1]
+    service.statuses.refuse_error(members.balancer.obj)
+    return members, members.collection.find(name)
 
 
 def drain(
     service: Octavia, name: str, pool: str, loadbalancer: str | None, min_healthy: Count, grace: Duration
 ) -> Events:
-    members, item = _find(service, _Drain, name, pool, loadbalancer)
-    members.min_healthy = min_healthy
+    members, item = _find(service, name, pool, loadbalancer)
     yield Resource(item.path, members.noun)
-    yield from guarded(item.path, members.plan_drain(item, grace))
+    yield from guarded(item.path, _Drain(members, min_healthy).plan_drain(item, grace))
 
 
 def restore(
@@ -214,6 +209,6 @@ def restore(
     steady: Duration | None,
     timeout: Seconds | None,
 ) -> Events:
-    members, item = _find(service, _Restore, name, pool, loadbalancer)
+    members, item = _find(service, name, pool, loadbalancer)
     yield Resource(item.path, members.noun)
-    yield from guarded(item.path, members.plan_return(item, steady, timeout))
+    yield from guarded(item.path, _Restore(members).plan_return(item, steady, timeout))

@@ -1,22 +1,25 @@
 """How a load balancer is doing: statuses, statistics, healthy members, and failover."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from saltinfra.core.bundles import retried
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.kind import Item
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Change, Events, Note, Obj, Resource, Step
+from saltinfra.core.planning.item import Item
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
 from saltinfra.octavia.healthmonitors import HealthMonitors
+from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.loadbalancers import LoadBalancers
 from saltinfra.octavia.members import Members
 from saltinfra.octavia.parents import with_parents
+from saltinfra.octavia.pools import Pools
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.service import Octavia
 from saltinfra.octavia.status import is_pending, status_of
@@ -29,14 +32,15 @@ POLL_INTERVAL = 0.5
 
 def find_balancer(service: Octavia, reference: str) -> Item[Any]:
     service.focus = reference
-    return service.kind(LoadBalancers).find(reference)
+    return service.kind(LoadBalancers).collection.find(reference)
 
 
-def find_pool(service: Octavia, reference: str, loadbalancer: str | None) -> tuple[Item[Any], Item[Any]]:
-    """The load balancer and the pool."""
-    parents = with_parents(service, "member", "", {"pool": reference, "loadbalancer": loadbalancer})
-    balancer = find_balancer(service, parents["loadbalancer"])
-    return balancer, service.pools(balancer).find(reference)
+def find_members(service: Octavia, pool: str, loadbalancer: str | None) -> tuple[Item[Any], Members]:
+    """The pool, and its members."""
+    parents = with_parents(service, "member", "", {"pool": pool, "loadbalancer": loadbalancer})
+    pools = service.kind(LoadBalancers).below(find_balancer(service, parents["loadbalancer"]), Pools)
+    found = pools.collection.find(pool)
+    return found, pools.below(found, Members)
 
 
 class Health:
@@ -47,10 +51,10 @@ class Health:
         self._pool = members.above
         self._monitors = members.owner.below(members.parent, HealthMonitors)
 
-    @cached_property
+    @computed_once
     def monitor(self) -> Obj | None:
         """The pool's monitor, unless it is disabled."""
-        monitors = self._monitors.live if self._pool.get("healthmonitor_id") else []
+        monitors = self._monitors.collection.live if self._pool.get("healthmonitor_id") else []
         return next((monitor for monitor in monitors if monitor["admin_state_up"]), None)
 
     @property
@@ -115,15 +119,14 @@ def statistics(service: Octavia, name: str, listener: str | None) -> Obj:
     if listener is None:
         return service.client.get(f"loadbalancers/{segment(balancer.obj['id'])}/stats")
     _require_octavia(service, "statistics for one listener")
-    found = service.listeners(balancer).find(listener)
+    found = service.kind(LoadBalancers).below(balancer, Listeners).collection.find(listener)
     return service.client.get(f"listeners/{segment(found.obj['id'])}/stats")
 
 
 def wait_healthy(
     service: Octavia, name: str, min_healthy: Count, loadbalancer: str | None, timeout: Seconds | None
 ) -> Events:
-    balancer, pool = find_pool(service, name, loadbalancer)
-    members = service.pools(balancer).below(pool, Members)
+    pool, members = find_members(service, name, loadbalancer)
     health = Health(members)
 
     def is_enough(held: list[Obj]) -> bool:
@@ -134,10 +137,10 @@ def wait_healthy(
         cure = (
             "make it a listener's default pool, or the target of a policy, which need not match any request"
         )
-        raise InfraError(f"has {health.census(members.live)} and cannot get more: {IDLE}; {cure}")
+        raise InfraError(f"has {health.census(members.collection.live)} and cannot get more: {IDLE}; {cure}")
 
     yield Resource(pool.path, "pool")
-    is_met = is_enough(members.live)
+    is_met = is_enough(members.collection.live)
     if health.is_idle:
         # A preview only warns: an earlier state may be about to put the pool to use.
         yield Note("warnings", pool.path, f"{IDLE}, so its members' statuses say nothing of the present")
@@ -145,7 +148,9 @@ def wait_healthy(
     elif not is_met:
         what = f"{min_healthy} healthy in the pool `{pool.name}`"
         wait = watch(members, what, is_enough, health.census, timeout)
-        yield Note("warnings", pool.path, f"has to wait: at first it had {health.census(members.live)}")
+        yield Note(
+            "warnings", pool.path, f"has to wait: at first it had {health.census(members.collection.live)}"
+        )
         yield Step(pool.path, then=lambda: iter([wait]))
 
 
@@ -155,20 +160,25 @@ def failover(service: Octavia, name: str, timeout: Seconds | None) -> Events:
     if balancer.obj["provider"] == OVN:
         raise InfraError("the provider `ovn` has no failover")
     yield Resource(balancer.path, "loadbalancer")
-    yield _Failover(service, balancer, timeout).step()
+    sending = _Failover(service, balancer, timeout)
+    yield retried(sending.plan, sending.read_again)
 
 
 class _Failover:
     def __init__(self, service: Octavia, balancer: Item[Any], timeout: float | None) -> None:
         self._service, self._balancer, self._timeout = service, balancer, timeout
         self._url = f"loadbalancers/{segment(balancer.obj['id'])}"
-        self._may_have_started = False
+        self._may_have_started = self._has_started = False
 
-    def step(self) -> Step:
+    def plan(self) -> Events:
+        if self._has_started:
+            doubt = "the reply was lost and the load balancer has changed since, so it was not sent again"
+            yield self._balancer.warning(doubt)
+            return
         path, key = self._balancer.path, "provisioning_status"
         old, new = {key: status_of(self._balancer.obj)}, {key: "ACTIVE"}
         change = Change(path, "loadbalancer", "fail over", old, new)
-        return Step(path, [change], self._write, self._settle, self._again, timeout=self._timeout)
+        yield Step(path, [change], self._write, self._settle, timeout=self._timeout)
 
     def _write(self) -> None:
         try:
@@ -185,16 +195,13 @@ class _Failover:
             held = self._balancer.obj
             raise InfraError(f"the failover left the load balancer (id {held['id']}) in {status_of(held)}")
 
-    def _again(self) -> Events:
+    def read_again(self) -> Events:
         """Octavia keeps no record of a failover: all that shows is that the load balancer was written."""
         before, now = self._balancer.obj, self._service.client.get(self._url)
         is_written = any(now[key] != before[key] for key in ("provisioning_status", "updated_at"))
-        if self._may_have_started and is_written:
-            doubt = "the reply was lost and the load balancer has changed since, so it was not sent again"
-            yield Note("warnings", self._balancer.path, doubt)
-            return
-        yield from self._idle()
-        yield self.step()
+        self._has_started = self._may_have_started and is_written
+        if not self._has_started:
+            yield from self._idle()
 
     def _idle(self) -> Events:
         wait = Wait(

@@ -1,17 +1,14 @@
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.item import Item
 from saltinfra.core.spec import FIXED
-from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
-from saltinfra.octavia.pool_user import after_run
-
-if TYPE_CHECKING:
-    from saltinfra.octavia.service import Octavia
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
+from saltinfra.octavia.session import OctaviaSession
 
 HTTP_KEYS = ("http_method", "url_path", "expected_codes")
 DATAGRAMS = ("UDP", "SCTP")
@@ -70,15 +67,15 @@ class HealthMonitors(OctaviaKind[HealthMonitor]):
     parent_key = "pool_id"
     required = ("type", "delay", "timeout", "max_retries")
     key_is_name = False
-    blocks_parent = True
+    blocks_neutron_parent = True
     since = {"http_version": 10, "domain_name": 10, "type: TLS-HELLO": 0, "type: UDP-CONNECT": 0}
 
     @classmethod
-    def complete(cls, service: "Octavia", name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: OctaviaSession, name: str, arguments: Obj) -> tuple[str, Obj]:
         """A pool has one monitor, so the call's name can be the pool's."""
         if name and not (arguments.get("pool") or arguments.get("pool_id")):
             arguments = arguments | {"pool": name}
-        return super().complete(service, "", arguments)
+        return super().locate(service, "", arguments)
 
     def observe(self, obj: Obj) -> Obj:
         values = super().observe(obj)

@@ -1,23 +1,24 @@
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from saltinfra.core.bundles import goes_ahead
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Obj, Path
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.compare import must_replace
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Wire, declared_twice
 from saltinfra.core.values import Url
 from saltinfra.core.words import some
-from saltinfra.octavia.all_or_nothing import all_or_nothing, goes_ahead
-from saltinfra.octavia.built_off import BuiltOff, whole
-from saltinfra.octavia.kind import OctaviaEntry, Text
-from saltinfra.octavia.l7order import arranged, moves
+from saltinfra.octavia.l7_positions import arranged, moves
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
-from saltinfra.octavia.pool_user import after_run
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
+from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool
 from saltinfra.octavia.providers import AMPHORA
+from saltinfra.octavia.step_keys import disabled, whole
 
 TARGETS = {
     "REDIRECT_TO_POOL": "redirect_pool",
@@ -68,7 +69,7 @@ class L7Policy(OctaviaEntry):
         yield from declared_twice("rules", self.rules, lambda rule: rule.content if rule.value else None)
 
 
-class L7Policies(BuiltOff[L7Policy]):
+class L7Policies(OctaviaKind[L7Policy]):
     """A listener's policies, which redirect or reject the requests that match their rules."""
 
     noun = "l7policy"
@@ -84,10 +85,13 @@ class L7Policies(BuiltOff[L7Policy]):
     refers_to = {"redirect_pool": "pool"}
     moved_by_others = ("position",)
     since = {"redirect_prefix": 3, "redirect_http_code": 9}
+    parent: Item[Any]  # the listener
 
-    def listener_of(self, item: Item[L7Policy]) -> Item[Any]:
-        assert self.parent
-        return self.parent
+    def before_planning(self) -> Iterable[Note]:
+        """Deletions come first, and then each policy in the order that it is to have."""
+        going = [item for item in self.collection.items if item.spec.absent or item.error]
+        self.collection.items = list(dict.fromkeys(going + [it for it in self._wanted_order if it.selected]))
+        return ()
 
     def desired(self, item: Item[L7Policy]) -> Obj:
         values = super().desired(item)
@@ -100,26 +104,19 @@ class L7Policies(BuiltOff[L7Policy]):
     def same(self, key: str, held: Any, wanted: Any) -> bool:
         return key != "position" and super().same(key, held, wanted)
 
-    def must_replace(self, item: Item[L7Policy]) -> bool:
+    def needs_replacing(self, item: Item[L7Policy]) -> bool:
         """Octavia does not delete a pool that a policy uses, so a policy is replaced with its pool."""
         pool = self.held_pool(item.live) if item.live and item.spec.replace and not item.spec.absent else None
-        return pool is not None and (pool.live is None or self.pools.must_replace(pool))
+        return pool is not None and (pool.live is None or must_replace(self.pools, pool))
 
-    def plan_item(self, item: Item[L7Policy]) -> Events:
-        """With only some of its rules, a policy matches more requests than it should."""
-        yield from all_or_nothing(item.path, self.with_switches(item, super().plan_item(item)))
-
-    def passes_through_harm(self, item: Item[L7Policy]) -> bool:
+    def matches_too_much_midway(self, item: Item[L7Policy]) -> bool:
         """A policy matches nothing without rules, and the most with one. Other changes narrow it first."""
-        rules = self.below(item, L7Rules)
+        rules = self.below(item, L7Rules).collection
         has_rules = any(rule["admin_state_up"] for rule in rules.live)
         return has_rules != any(after_run(rule, "admin_state_up") is not False for rule in rules.remaining)
 
-    def diverts(self, item: Item[L7Policy]) -> bool:
-        return True
-
     def refusals(self, item: Item[L7Policy], values: Obj) -> Iterator[str]:
-        protocol = after_run(self.listener_of(item), "protocol")
+        protocol = after_run(self.parent, "protocol")
         is_http = protocol in ("HTTP", "TERMINATED_HTTPS")
         if not item.live and (protocol == "PROMETHEUS" or (self.provider in AMPHORA and not is_http)):
             yield f"a {protocol} listener cannot have L7 policies"
@@ -127,15 +124,16 @@ class L7Policies(BuiltOff[L7Policy]):
             if re.search(r"[\x00-\x20\x7f-\x9f]", values.get(key) or ""):
                 yield f"`{key}` cannot hold a space or a control character; write a space as %20"
 
-    def reaches(self, item: Item[L7Policy], change: Difference) -> Iterator[str]:
+    def notes(self, item: Item[L7Policy], change: Difference) -> Iterator[Note]:
         if "position" in change.values or (change.action == "delete" and self.is_old(item)):
             places = enumerate(self._wanted_order, 1)
             shifted = [each for at, each in places if each.live and each.live["position"] != at]
             if names := [f"`{each.name}`" for each in shifted if each not in self._moves]:
-                yield f"Octavia renumbers the positions of {some(names, 20)}"
+                yield item.warning(f"Octavia renumbers the positions of {some(names, 20)}")
 
     def check(self, item: Item[L7Policy], change: Difference) -> None:
         super().check(item, change)
+        check_pool(self, self.parent, change)
         if change.action != "delete":
             action = after_run(item, "action")
             target = TARGETS.get(action)
@@ -145,23 +143,25 @@ class L7Policies(BuiltOff[L7Policy]):
             if item.spec.redirect_http_code and action not in REDIRECTS:
                 raise InfraError(f"`redirect_http_code` means nothing with the action {action}")
 
-    def prerequisites(self, item: Item[L7Policy], change: Difference) -> list[Hashable]:
-        needs = super().prerequisites(item, change)
-        if change.action == "update" and item.spec.has("rules") and self.is_old(item):
-            # A new action must not meet the old rules alone.
-            return needs + self.below(item, L7Rules).narrowing
-        if change.action == "delete" and (pool := self.held_pool(item.obj)) and pool.live is None:
-            return [*needs, goes_ahead(pool.path)]
-        if change.action == "delete" and self.is_old(item) and item.obj["id"] not in self._by_id:
-            # A policy that is pruned stays until those that may take its place are whole.
-            return needs + [
-                key for each in self.items if not each.spec.absent for key in (each.path, whole(each.path))
-            ]
-        return needs
+    def order(self, item: Item[L7Policy], change: Difference) -> Iterator[Order]:
+        yield from super().order(item, change)
+        yield from joins_pool(self, change, diverts=True)
+        yield Order(needs=[disabled(item.path), *self._prerequisites(item, change)])
+        if item.live and (change.action == "delete" or {"action", "redirect_pool"} & change.values.keys()):
+            yield Order(gives=leaves_pool(self, item.live))
+        if change.action != "delete" and (previous := self._moves.get(item)):
+            yield Order(needs=[previous.path])
 
-    def releases(self, item: Item[L7Policy], change: Difference) -> Iterable[Hashable]:
-        is_leaving = change.action == "delete" or {"action", "redirect_pool"} & change.values.keys()
-        return super().releases(item, change) if is_leaving else []
+    def _prerequisites(self, item: Item[L7Policy], change: Difference) -> list[Hashable]:
+        if change.action == "update" and item.spec.has("rules") and self.is_old(item):
+            return self.below(item, L7Rules).narrowing  # a new action must not meet the old rules alone
+        if change.action == "delete" and (pool := self.held_pool(item.obj)) and pool.live is None:
+            return [goes_ahead(pool.path)]
+        if change.action == "delete" and self.is_old(item) and not self.collection.entry_for(item.obj):
+            # A policy that is pruned stays until those that may take its place are whole.
+            staying = [each.path for each in self.collection.items if not each.spec.absent]
+            return [*staying, *map(whole, staying)]
+        return []
 
     def body(self, item: Item[L7Policy], values: Obj) -> Obj:
         # The server clears the other targets itself, and resets the code when a URL comes without it.
@@ -169,12 +169,12 @@ class L7Policies(BuiltOff[L7Policy]):
         code = (item.live or {}).get("redirect_http_code")
         if code and (body.get("redirect_url") or body.get("redirect_prefix")):
             body.setdefault("redirect_http_code", code)
-        if body.pop("position", None) and self.parent and self.parent.live:
+        if body.pop("position", None) and self.parent.live:
             body["position"] = self._place(item, self.fresh())
         return body
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        entries = super().export(self._in_order(self.live))
+    def export(self, globs: list[str] | None = None) -> Obj:
+        entries = self.collection.as_entries(self._in_order(self.collection.live))
         for entry in entries.values():
             if "rules" in entry:
                 entry["rules"] = list(entry["rules"].values())
@@ -184,40 +184,31 @@ class L7Policies(BuiltOff[L7Policy]):
 
     # Order. Each write renumbers the neighbours, so a policy's place is "just after that one".
 
-    @cached_property
-    def items(self) -> list[Item[L7Policy]]:
-        going = [item for item in self.paired if item.selected and (item.spec.absent or item.error)]
-        return list(dict.fromkeys(going + [item for item in self._wanted_order if item.selected]))
-
-    @cached_property
+    @computed_once
     def _held_order(self) -> list[Item[L7Policy]]:
         """What a run that moved nothing would leave."""
-        staying = [item for item in self.remaining if not item.error]
-        old = [item for item in staying if item.live and not self.must_replace(item)]
+        staying = [item for item in self.collection.remaining if not item.error]
+        old = [item for item in staying if item.live and not self.needs_replacing(item)]
         return list(dict.fromkeys([*sorted(old, key=lambda item: item.obj["position"]), *staying]))
 
-    @cached_property
+    @computed_once
     def _positions(self) -> dict[Item[L7Policy], int]:
         positions = {item: item.declared.position for item in self._held_order if item.declared.position}
-        if self.parent and self.parent.declared.existing:
+        if self.parent.declared.existing:
             # Seen alone, 10 and 20 would both mean "last", and two states would take turns at it.
             last = len(self._held_order)
             return {item: at for item, at in positions.items() if at <= last or not item.live}
         return positions
 
-    @cached_property
+    @computed_once
     def _wanted_order(self) -> list[Item[L7Policy]]:
         return arranged(self._held_order, self._positions)
 
-    @cached_property
+    @computed_once
     def _moves(self) -> dict[Item[L7Policy], Item[L7Policy] | None]:
         movable = {item for item in self._positions if item.spec.has("position")}
-        new = {item for item in movable if item.live is None or self.must_replace(item)}
+        new = {item for item in movable if item.live is None or self.needs_replacing(item)}
         return moves(self._held_order, self._wanted_order, movable, new)
-
-    def uses(self, item: Item[L7Policy], change: Difference) -> Iterable[Item[Any]]:
-        previous = self._moves.get(item)
-        return [*super().uses(item, change), *([previous] if previous else [])]
 
     def reread(self, item: Item[L7Policy]) -> None:
         super().reread(item)

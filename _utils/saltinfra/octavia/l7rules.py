@@ -1,13 +1,13 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 from typing import Literal
 
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj, Path
-from saltinfra.octavia.built_off import switched_off
-from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Obj, Order, Path
+from saltinfra.core.planning.item import Difference, Item
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.step_keys import disabled
 
 KEYED = ("HEADER", "COOKIE", "SSL_DN_FIELD")
 
@@ -103,25 +103,28 @@ class L7Rules(OctaviaKind[L7Rule]):
     def name_of(self, obj: Obj) -> str:
         return _content(obj) + (f" (copy {obj['copy']})" if "copy" in obj else "")
 
+    identity = name_of
+
     def identity_of(self, item: Item[L7Rule]) -> Hashable:
         return item.declared.content
 
-    @cached_property
+    @computed_once
     def narrowing(self) -> list[Hashable]:
         """The paths of the rules that are in force after the run. A request has to match them all."""
-        return [item.path for item in self.items if item.spec.admin_state_up and not item.spec.absent]
+        return [it.path for it in self.collection.items if it.spec.admin_state_up and not it.spec.absent]
 
-    def prerequisites(self, item: Item[L7Rule], change: Difference) -> list[Hashable]:
+    def order(self, item: Item[L7Rule], change: Difference) -> Iterator[Order]:
         """A rule goes only once the new rules, and the policy's new action, are there."""
         assert self.parent
         is_widening = change.action == "delete" or change.values.get("admin_state_up") is False
         first = [*self.narrowing, self.parent.path] if is_widening and self.is_old(item) else []
-        return [switched_off(self.parent.path), *first]
+        yield from super().order(item, change)
+        yield Order(needs=[disabled(self.parent.path), *first])
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        for copy in (rule for rule in self.live if "copy" in rule):
+    def export(self, globs: list[str] | None = None) -> Obj:
+        for copy in (rule for rule in self.collection.live if "copy" in rule):
             self.service.warn(
                 f"the L7 rule {_content(copy)} (id {copy['id']}) repeats another and is left out;"
                 " applying the export deletes it, and the policy matches the same requests"
             )
-        return super().export([rule for rule in self.live if "copy" not in rule])
+        return self.collection.as_entries([rule for rule in self.collection.live if "copy" not in rule])

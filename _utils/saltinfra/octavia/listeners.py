@@ -1,20 +1,21 @@
-from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from netaddr import IPNetwork
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Obj, Path
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Obj, Order, Path
+from saltinfra.core.planning.compare import must_replace
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, Wire, declared_twice
 from saltinfra.core.values import Network, Port, SetOf, WordSet
 from saltinfra.core.words import did_you_mean
-from saltinfra.octavia.built_off import BuiltOff
-from saltinfra.octavia.kind import OctaviaEntry, Text
 from saltinfra.octavia.l7policies import L7Policies, L7Policy
-from saltinfra.octavia.pool_user import after_run
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
+from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool
+from saltinfra.octavia.step_keys import disabled
 from saltinfra.octavia.tls import Tls, cipher_refusals, with_stock, without_stock
 
 HEADERS = [
@@ -116,7 +117,7 @@ def check_guards(old: Obj, successor: Listener) -> None:
             )
 
 
-class Listeners(BuiltOff[Listener]):
+class Listeners(OctaviaKind[Listener]):
     """The ports that a load balancer listens on."""
 
     noun = "listener"
@@ -129,7 +130,7 @@ class Listeners(BuiltOff[Listener]):
     required = ("protocol", "protocol_port")
     pool_key = "default_pool"
     refers_to = {"default_pool": "pool"}
-    blocks_parent = True
+    blocks_neutron_parent = True
     moved_by_others = ("default_pool",)
     since = {
         **{f"timeout_{what}": 1 for what in ("client_data", "member_connect", "member_data", "tcp_inspect")},
@@ -159,15 +160,11 @@ class Listeners(BuiltOff[Listener]):
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         return without_stock(super().exported(obj, with_name))
 
-    def plan_item(self, item: Item[Listener]) -> Events:
-        yield from self.with_switches(item, super().plan_item(item))
-
-    def plan_replacement(self, item: Item[Listener]) -> Events:
-        check_guards(item.obj, item.spec)
-        yield from super().plan_replacement(item)
-
     def check(self, item: Item[Listener], change: Difference) -> None:
+        if item.successor:
+            check_guards(item.obj, item.successor.spec)
         super().check(item, change)
+        check_pool(self, item, change)
         if change.action != "create":
             return
         wanted = socket(item.spec.protocol, item.spec.protocol_port)
@@ -210,30 +207,23 @@ class Listeners(BuiltOff[Listener]):
             return set()
         return {IPNetwork(place).version for place in places} if all(places) else set()
 
-    @cached_property
+    @computed_once
     def _staying(self) -> dict[str, Item[Listener]]:
-        held = [item for item in self.remaining if item.live and not self.must_replace(item)]
+        held = [item for item in self.collection.remaining if item.live and not must_replace(self, item)]
         return {socket(item.obj["protocol"], item.obj["protocol_port"]): item for item in held}
 
-    def prerequisites(self, item: Item[Listener], change: Difference) -> list[Hashable]:
-        freed = (self.path, socket(item.spec.protocol, item.spec.protocol_port))
-        return super().prerequisites(item, change) + ([freed] if change.action == "create" else [])
-
-    def releases(self, item: Item[Listener], change: Difference) -> Iterable[Hashable]:
-        if change.action != "delete":
-            # Deleting a pool detaches it, so one that is replaced need not wait for its listeners.
-            pool = self.held_pool(item.obj) if "default_pool" in change.values else None
-            return super().releases(item, change) if pool and pool.live else []
-        policies = self.below(item, L7Policies)
-        return [
-            (self.path, socket(item.obj["protocol"], item.obj["protocol_port"])),
-            *super().releases(item, change),
-            *(key for obj in policies.live for key in policies.releases(policies.removal(obj), change)),
-        ]
-
-    def nested(self, item: Item[Listener]) -> Obj:
-        body = super().nested(item)
-        for pool in self.pools.items:
-            if pool.spec.listener and not pool.spec.absent and self.find(pool.spec.listener) is item:
-                body["default_pool"] = {"name": pool.name}
-        return body
+    def order(self, item: Item[Listener], change: Difference) -> Iterator[Order]:
+        held, place = self.held_pool(item.live or {}), self.collection.path
+        has_pool = bool(held and held.live)  # a pool that is being replaced has gone by then
+        yield from super().order(item, change)
+        yield from joins_pool(self, change, diverts=has_pool)
+        yield Order(needs=[disabled(item.path)])
+        if change.action == "create":
+            yield Order(needs=[(place, socket(item.spec.protocol, item.spec.protocol_port))])
+        elif change.action == "delete":
+            policies = self.below(item, L7Policies)
+            yield Order(gives=[(place, socket(item.obj["protocol"], item.obj["protocol_port"]))])
+            yield Order(gives=leaves_pool(self, item.obj))
+            yield from (Order(gives=leaves_pool(policies, obj)) for obj in policies.collection.live)
+        elif has_pool and "default_pool" in change.values:
+            yield Order(gives=leaves_pool(self, item.obj))

@@ -1,24 +1,21 @@
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Annotated, Any
 
 from netaddr import IPNetwork
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Note, Obj, Path, Step, guarded
+from saltinfra.core.plan import Note, Obj, Path
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
 from saltinfra.core.values import Address, WordSet, address
 from saltinfra.core.words import did_you_mean, some
-from saltinfra.octavia.floating import FLOATING_IPS, attached, plan_floating_ip
-from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.floating_ip import FloatingIp, attached
 from saltinfra.octavia.listeners import Listener, Listeners, check_guards, socket
 from saltinfra.octavia.names import unless_hidden
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.pools import Pool, Pools
-from saltinfra.octavia.providers import AMPHORA
-from saltinfra.octavia.status import RIVALS_INTERVAL, is_pending, status_of
-from saltinfra.octavia.whole_tree import in_one_request
-
-FEW = 5  # up to so many are looked up one by one, in place of a list of the whole project
+from saltinfra.octavia.session import FEW
+from saltinfra.octavia.status import is_pending, status_of
 
 
 class AdditionalVip(Spec):
@@ -70,12 +67,13 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
     """The project's load balancers. Deleting one that has listeners or pools takes `cascade: true`."""
 
     noun = "loadbalancer"
-    title = "load balancer"
+    title = label = "load balancer"
     example = "site: {vip_subnet: apps, description: Shop}"
     spec = LoadBalancer
     place = ("loadbalancers",)
     endpoint = "loadbalancers"
     children = (Pools, Listeners)
+    parts = (FloatingIp,)
     refers_to = {
         "vip_subnet": "subnet",
         "vip_network": "network",
@@ -85,14 +83,34 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
     since = {"availability_zone": 14, "additional_vips": 26, "vip_sg_ids": 29}
     since |= {"vip_port_id": 0, "vip_qos_policy_id": 0}
 
-    @property
-    def words(self) -> str:
-        return "load balancer"
+    def before_planning(self) -> Iterable[Note]:
+        items = self.collection.items
+        self._read_ahead(items)
+        # Another client is changing these, so they are planned again once they are at rest.
+        self.pending = {item: item.obj for item in items if is_pending(item.live)}
+        for item, obj in self.pending.items():
+            item.live = None if status_of(obj) == "PENDING_DELETE" else obj
+        return ()
+
+    def _read_ahead(self, balancers: list[Item[Any]]) -> None:
+        """Fetch the lists that planning will need, a level at a time and side by side."""
+        level: list[tuple[OctaviaKind[Any], list[Item[Any]]]] = [(self, balancers)]
+        while level:
+            below: list[Any] = [
+                owner.below(item, kind)
+                for owner, items in level
+                for item in items
+                for kind in owner.children
+                if item.live and not item.spec.absent
+            ]
+            declared = [kind for kind in below if kind.collection.entries is not None]
+            read = filter(None, self.service.each(_read, declared))
+            level = [(kind, kind.collection.items) for kind in read if kind.children]
 
     # Reading. A name is sought in the credentials' project, or in the entry's.
 
     def listing(self) -> list[Obj]:
-        service, entries = self.service, self.entries or {}
+        service, entries = self.service, self.collection.entries or {}
         if not service.reads_widely and 0 < len(entries) <= FEW:
             wanted = [(entry.id or name, entry.project_id) for name, entry in entries.items()]
             lists = service.each(lambda one: service.look_up(self.url, *one), wanted)
@@ -107,9 +125,9 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
         if item.live:
             item.live = self.client.find(self.url_of(item.live))
         if not (item.live or item.spec.absent):
-            item.live = next(iter(self._namesakes(item)), None)
+            item.live = next(iter(self.namesakes(item)), None)
 
-    def _namesakes(self, item: Item[LoadBalancer]) -> list[Obj]:
+    def namesakes(self, item: Item[LoadBalancer]) -> list[Obj]:
         found = self.client.listing(self.url, project_id=self._project(item.spec), name=item.name)
         return [obj for obj in found if obj["name"] == item.name and status_of(obj) != "PENDING_DELETE"]
 
@@ -135,6 +153,12 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
         own = {"vip_address": address(obj["vip_address"])} if obj.get("vip_address") else {}
         return super().observe(obj) | own | {"additional_vips": vips}
 
+    def desired(self, item: Item[LoadBalancer]) -> Obj:
+        if item.live:
+            self.service.statuses.refuse_error(item.live)
+        provider = None if item.spec.provider else self.kept_provider(item)
+        return super().desired(item) | ({"provider": provider} if provider else {})
+
     def same(self, key: str, held: Any, wanted: Any) -> bool:
         if key != "additional_vips":
             return super().same(key, held, wanted)
@@ -155,9 +179,9 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             for vip in vips
         ]
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        self.service.reads_widely = objects is None or len(objects) > FEW
-        return super().export(objects)
+    def export(self, globs: list[str] | None = None) -> Obj:
+        self.service.reads_widely = globs is None or len(self.collection.matching(globs)) > FEW
+        return super().export(globs)
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         # The subnet implies the network, and the port goes with its load balancer.
@@ -166,71 +190,17 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             for vip in entry.get("additional_vips", ()):
                 vip["subnet"] = self.service.names.name_of("subnet", vip["subnet"])
             try:
-                for floating in attached(self.client, obj):
-                    entry["floating_ip"] = floating["floating_ip_address"]
+                for ip in attached(self.service, obj):
+                    entry["floating_ip"] = ip
             except InfraError as error:
                 self.service.warn(f"the floating IP of `{obj['name']}`, if it has one, is left out: {error}")
         return entry
 
-    # Planning.
-
-    def plan_entries(self) -> Events:
-        self.service.read_ahead([item for item in self.items if item.live and not item.spec.absent])
-        yield from super().plan_entries()
-
-    def plan_item(self, item: Item[LoadBalancer]) -> Events:
-        """A tree that is being changed is planned again once it is at rest."""
-        busy = item.live if item.live and is_pending(item.live) else None
-        if busy is None:
-            yield from self._plan_tree(item)
-            return
-
-        def later() -> Events:
-            item.live = yield from self.service.statuses.idle(busy, RIVALS_INTERVAL)
-            item.collections.clear()
-            self.service.forget()
-            yield from guarded(item.path, self._plan_tree(item))
-
-        if status_of(busy) == "PENDING_DELETE":
-            item.live = None
-        forecast = list(self._plan_tree(item))
-        yield from (event for event in forecast if not isinstance(event, Step))
-        changes = [change for event in forecast if isinstance(event, Step) for change in event.changes]
-        yield Step(item.path, changes, then=later, gives=[item.path])
-
-    def _plan_tree(self, item: Item[LoadBalancer]) -> Events:
-        if item.live and not item.spec.absent and not item.error:
-            self.service.statuses.refuse_error(item.live)
-        is_replaced = self.must_replace(item)
-        events = list(super().plan_item(item))
-        if not (item.live or item.spec.absent):
-            events = list(in_one_request(self, item, events))
-        if item.spec.has("floating_ip") and not item.spec.absent:
-            floating = plan_floating_ip(self.client, item)
-            # Unguarded, its failure stops the replacement too.
-            events += floating if is_replaced else guarded(item.path, floating)
-        yield from events
-
-    def plan_replacement(self, item: Item[LoadBalancer]) -> Events:
-        for old in self.below(self.removal(item.obj), Listeners).live:
-            successor = item.spec.listeners.get(old["name"])
-            if successor and not successor.absent:
-                check_guards(old, successor)
-        provider = item.obj["provider"]
-        if self.client.is_octavia and provider not in AMPHORA and not item.spec.provider:
-            # The cloud's default may be another provider, and no API tells which it is.
-            item.spec = item.spec.model_copy(update={"provider": provider})
-        for ip in self._floating_ips(item.obj) if not item.spec.has("floating_ip") else ():
-            raise InfraError(
-                f"not replaced: it would lose its floating IP, {ip}, which the pillar leaves out;"
-                " declare `floating_ip`, as `null` to let it go"
-            )
-        if not item.spec.vip_address:
-            warning = f"it is replaced, so its VIP, now {item.obj['vip_address']}, may change"
-            yield Note("warnings", item.path, warning)
-        yield from super().plan_replacement(item)
+    # What follows from a change.
 
     def check(self, item: Item[LoadBalancer], change: Difference) -> None:
+        if item.successor:
+            self._check_nothing_is_lost(item, item.successor.spec)
         super().check(item, change)
         if change.action == "create":
             self._vips(change.values.get("additional_vips", []))
@@ -239,10 +209,23 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
                     "the load balancer does not exist, and creating it takes `vip_subnet`, `vip_network` or"
                     " `vip_port_id`"
                 )
-        elif change.action == "delete" and not item.spec.cascade:
+        elif change.action == "delete" and not _cascades(item):
             below = [self.below(item, kind) for kind in (Listeners, Pools)]
-            if held := [f"the {k.noun} `{obj['name'] or obj['id']}`" for k in below for obj in k.live]:
+            if held := [
+                f"the {k.noun} `{obj['name'] or obj['id']}`" for k in below for obj in k.collection.live
+            ]:
                 raise InfraError(f"still has {some(held, 20)}; `cascade: true` deletes them with it")
+
+    def _check_nothing_is_lost(self, old: Item[LoadBalancer], new: LoadBalancer) -> None:
+        for listener in self.below(old, Listeners).collection.live:
+            successor = new.listeners.get(listener["name"])
+            if successor and not successor.absent:
+                check_guards(listener, successor)
+        for ip in self._floating_ips(old.obj) if not new.has("floating_ip") else ():
+            raise InfraError(
+                f"not replaced: it would lose its floating IP, {ip}, which the pillar leaves out;"
+                " declare `floating_ip`, as `null` to let it go"
+            )
 
     def refusals(self, item: Item[LoadBalancer], values: Obj) -> Iterator[str]:
         if values.get("provider") and self.client.is_octavia:
@@ -256,54 +239,35 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             if cidr and IPNetwork(values["vip_address"]) not in IPNetwork(cidr):
                 yield f"`vip_address` {values['vip_address']} is outside `vip_subnet`, which is {cidr}"
 
-    def reaches(self, item: Item[LoadBalancer], change: Difference) -> Iterator[str]:
+    def notes(self, item: Item[LoadBalancer], change: Difference) -> Iterator[Note]:
+        if item.successor and not item.successor.spec.vip_address:
+            yield item.warning(f"it is replaced, so its VIP, now {item.obj['vip_address']}, may change")
         try:
             for ip in self._floating_ips(item.obj) if change.action == "delete" else ():
-                yield f"deleting it detaches the floating IP {ip}, which stays allocated"
+                yield item.warning(f"deleting it detaches the floating IP {ip}, which stays allocated")
         except InfraError as error:  # the deletion itself takes nothing from Neutron
-            yield f"deleting it detaches its floating IP, if it has one: {error}"
+            yield item.warning(f"deleting it detaches its floating IP, if it has one: {error}")
 
     def _floating_ips(self, obj: Obj) -> list[str]:
         with unless_hidden():
-            found = self.service.cached((FLOATING_IPS, obj["id"]), lambda: attached(self.client, obj))
-            return [floating["floating_ip_address"] for floating in found]
+            return list(attached(self.service, obj))
         return []
 
-    def removal(self, obj: Obj) -> Item[LoadBalancer]:
-        return self.stand_in(obj, absent=True, cascade=True)
-
-    # Writing.
-
     def delete(self, item: Item[LoadBalancer]) -> None:
-        query = {"cascade": "true"} if item.spec.cascade and self.client.is_octavia else {}
+        query = {"cascade": "true"} if _cascades(item) and self.client.is_octavia else {}
         self.client.delete(self.url_of(item.obj), **query)
 
-    def replan(self, item: Item[LoadBalancer]) -> Events:
-        yield from self.catch_up(item)
-        yield from self.steps(item)
 
-    def catch_up(self, item: Item[LoadBalancer]) -> Events:
-        self.reread(item)
-        if item.live:
-            item.live = yield from self.service.statuses.idle(item.live)
-        if item.live and not item.spec.absent:
-            self.service.statuses.refuse_error(item.live)
+def _cascades(item: Item[LoadBalancer]) -> bool:
+    """One that is pruned or replaced has no entry that could say `cascade`."""
+    return item.spec.cascade or not item.selected
 
-    def settle(self, item: Item[LoadBalancer], change: Difference) -> Events:
-        statuses = self.service.statuses
-        if change.action == "delete":
-            if item.live and (left := (yield from statuses.idle(item.live))):
-                statuses.refuse_error(left)
-                raise InfraError(
-                    f"the load balancer (id {left['id']}) is {status_of(left)} after its deletion"
-                )
-            return
-        # Each load balancer under way slows the others, and one poll serves them all.
-        item.live = yield from statuses.active(item.obj, min(0.4 * len(self.items), 2))
-        if change.action == "create":
-            has_policies = any(listener.l7policies for listener in item.spec.listeners.values())
-            if failed := statuses.in_error(item.obj, has_policies):
-                raise InfraError(f"the provider failed to create {some(failed, 20)}, now in ERROR")
-            yield from self.yield_to_twin(item, self._namesakes(item))
-            if is_pending(item.live):
-                item.live = yield from statuses.active(item.obj)
+
+def _read(kind: OctaviaKind[Any]) -> OctaviaKind[Any] | None:
+    try:
+        kind.listing()
+    except InfraError as error:
+        if error.fatal:
+            raise
+        return None  # planning meets it again, and reports it in its place
+    return kind

@@ -1,21 +1,20 @@
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
 from typing import Annotated, Any
 
 from netaddr import IPNetwork
 from pydantic import Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Note, Obj, Step, guarded
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Note, Obj, Order
+from saltinfra.core.planning.item import Difference, Item, LeftAlone
 from saltinfra.core.sources import Source
 from saltinfra.core.spec import FIXED, KEY, Spec, Wire
 from saltinfra.core.values import Address, Port, SetOf, address
-from saltinfra.octavia.all_or_nothing import additions_first
-from saltinfra.octavia.batch import Write, batched
 from saltinfra.octavia.drain_tag import DRAINED, drained_weight
-from saltinfra.octavia.kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.providers import OVN
+from saltinfra.octavia.step_keys import filled
 
 
 def endpoint(ip: str | None, port: int | None) -> str | None:
@@ -73,10 +72,22 @@ class Members(OctaviaKind[Member]):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._writes: dict[Step, Write] = {}
         self.source: MembersFrom | None = self.parent.spec.members_from if self.parent else None
-        if self.source and self.entries is None:
-            self.entries = {}
+        if self.source and self.collection.entries is None:
+            self.collection.entries, self.collection.is_exhaustive = {}, True
+
+    def before_planning(self) -> Iterator[Note]:
+        members = self.collection
+        if self.source:
+            self._add_sourced(self.source)
+            yield from self._without_hosts()
+        for name, successor in self._placed.items():
+            for obj in self._by_name.get(name, ()):
+                if not (successor.error or members.entry_for(obj)):  # its name has moved to another address
+                    members.supersede(obj, successor)
+        if self.source and members.prunes:
+            going = [self.name_of(obj) for obj in members.undeclared if not self._keeps_drain(obj)]
+            self.source.check_removals(going, len(members.live))
 
     # Identity: address and port. The name is a field.
 
@@ -90,21 +101,20 @@ class Members(OctaviaKind[Member]):
         """An entry that gives no address and port is found by name or id."""
         if self.identity_of(item):
             return None
-        found = self._by_name.get(item.name, [])
-        if len(found) > 1:
-            raise self.ambiguous(item.name, map(self.id_of, found))
-        return found[0] if found else super().adopt(item, unclaimed)
+        named = self.collection.only_one(item.name, self._by_name.get(item.name, []))
+        found, ip = named or super().adopt(item, unclaimed), item.declared.address
+        if item.declared.absent and not found and any(address(obj["address"]) == ip for obj in unclaimed):
+            raise InfraError(f"the member at {ip} has another name; add `protocol_port` to delete it")
+        return found
 
-    def stand_in(self, obj: Obj, **keys: Any) -> Item[Member]:
-        item = super().stand_in(obj, **keys)
-        if obj["name"] in (self.entries or {}):  # the entry of that name is another member's
-            item.path = self.path_of(f"{obj['name']} at {self.identity(obj)}")
-        return item
+    def name_of(self, obj: Obj) -> str:
+        is_anothers = obj["name"] in (self.collection.entries or {})
+        return f"{obj['name']} at {self.identity(obj)}" if is_anothers else super().name_of(obj)
 
-    @cached_property
+    @computed_once
     def _by_name(self) -> dict[str, list[Obj]]:
         members: dict[str, list[Obj]] = {}
-        for obj in self.live:
+        for obj in self.collection.live:
             members.setdefault(obj["name"], []).append(obj)
         return members
 
@@ -115,8 +125,10 @@ class Members(OctaviaKind[Member]):
         return super().observe(obj) | addresses | {"request_sriov": obj.get("vnic_type") == "direct"}
 
     def desired(self, item: Item[Member]) -> Obj:
-        """A member that takes the place of a drained one starts out drained."""
+        """A drained member keeps its weight of 0, and one that takes its place starts out drained."""
         values = super().desired(item)
+        if item.live and drained_weight(item.live) is not None:
+            values.pop("weight", None)
         if item.live or not self._succeeds_drained(item.name):
             return values
         tag = f"{DRAINED}{values.get('weight', self.shapes['weight'].default)}"
@@ -126,9 +138,34 @@ class Members(OctaviaKind[Member]):
         held = self.listing() if name in self._by_name and name in self._placed else []
         return any(obj["name"] == name and drained_weight(obj) is not None for obj in held)
 
-    def difference(self, item: Item[Member]) -> Difference | None:
-        is_unasked_removal = item.spec.absent and not item.selected and item.live
-        return None if is_unasked_removal and self._keeps_drain(item.obj) else super().difference(item)
+    def check(self, item: Item[Member], change: Difference) -> None:
+        super().check(item, change)
+        if item.path == self.service.must_be_new and (namesakes := self._by_name.get(item.name)):
+            raise InfraError(f"the member exists already, at {self.identity(namesakes[0])}")
+        if change.action != "delete":
+            return
+        if not item.selected and self._keeps_drain(item.obj):
+            fate = "it is not deleted until it is restored, or declared `absent`"
+            raise LeftAlone(item.drift(f"{_drain_words(item.obj)}; {fate}"))
+        ip, port, held = item.spec.address, item.spec.protocol_port, self.observe(item.obj)
+        if not item.spec.id and (
+            ip not in (None, held["address"]) or port not in (None, held["protocol_port"])
+        ):
+            raise InfraError(f"not deleted: the member of that name is at {self.identity(item.obj)}")
+
+    def notes(self, item: Item[Member], change: Difference) -> Iterator[Note]:
+        saved = drained_weight(item.live) if item.live and item.selected and not item.spec.absent else None
+        if saved is not None:
+            weight = item.spec.weight if item.spec.has("weight") else saved
+            yield item.drift(_drain_words(item.obj), {"weight": item.obj["weight"]}, {"weight": weight})
+
+    def order(self, item: Item[Member], change: Difference) -> Iterator[Order]:
+        """No member is pruned until all the new ones are there."""
+        yield from super().order(item, change)
+        if change.action == "create" and not item.predecessor:
+            yield Order(gives=[filled(self.collection.path)])
+        elif change.action == "delete" and not (item.selected or item.successor):
+            yield Order(needs=[filled(self.collection.path)])
 
     def _keeps_drain(self, obj: Obj) -> bool:
         """Whether deleting the member would lose its drain, so that a later run would put it in service."""
@@ -143,11 +180,6 @@ class Members(OctaviaKind[Member]):
             if cidr and IPNetwork(values["address"]) not in IPNetwork(cidr):
                 yield f"is outside the VIP's subnet, {cidr}, so the provider `ovn` needs its `subnet`"
 
-    def compared(self, obj: Obj, wanted: Obj) -> tuple[Obj, Obj]:
-        if drained_weight(obj) is not None:
-            wanted = {key: value for key, value in wanted.items() if key != "weight"}
-        return super().compared(obj, wanted)
-
     def body(self, item: Item[Member], values: Obj) -> Obj:
         body = super().body(item, values)
         if item.live is None and not self.client.is_octavia:  # which requires a subnet
@@ -158,127 +190,42 @@ class Members(OctaviaKind[Member]):
         weight = drained_weight(obj)
         return super().exported(obj if weight is None else obj | {"weight": weight}, with_name)
 
-    # Planning.
+    # Entries.
 
-    def plan_entries(self) -> Events:
-        if self.source:
-            self._add_sourced(self.source)
-            yield from self._without_hosts()
-        events = list(additions_first(self, super().plan_entries()))
-        events += guarded(self.path, self._plan_superseded())
-        events += self._spared()
-        if self.source and self.prunes:
-            going = [self.stand_in(obj).name for obj in self.undeclared if not self._keeps_drain(obj)]
-            self.source.check_removals(going, len(self.live))
-        yield from batched(self, events, self._writes) if self.client.is_octavia else events
-
-    def plan_item(self, item: Item[Member]) -> Events:
-        if item.path == self.service.must_be_new and (namesakes := self._by_name.get(item.name)):
-            raise InfraError(f"the member exists already, at {self.identity(namesakes[0])}")
-        if item.spec.absent and not (item.spec.id or self.identity_of(item)):
-            self._check_half_identity(item)
-        yield from super().plan_item(item)
-        saved = drained_weight(item.live) if item.live and not item.spec.absent else None
-        if saved is not None:
-            weight = item.spec.weight if item.spec.has("weight") else saved
-            yield Note(
-                "drift", item.path, _drain_words(item.obj), {"weight": item.obj["weight"]}, {"weight": weight}
-            )
-
-    def _spared(self) -> Events:
-        """The members that this run would delete if they were not drained."""
-        for obj in self.live:
-            is_surplus = obj["id"] not in self._by_id and (self.prunes or obj["name"] in self._placed)
-            if is_surplus and self._keeps_drain(obj):
-                fate = "it is not deleted until it is restored, or declared `absent`"
-                yield Note("drift", self.stand_in(obj).path, f"{_drain_words(obj)}; {fate}")
-
-    def _check_half_identity(self, item: Item[Member]) -> None:
-        """To delete, an address or a port alone has to agree with the name."""
-        ip, port = item.spec.address, item.spec.protocol_port
-        if item.live and (
-            ip not in (None, address(item.obj["address"])) or port not in (None, item.obj["protocol_port"])
-        ):
-            raise InfraError(f"not deleted: the member of that name is at {self.identity(item.obj)}")
-        if ip and not item.live and any(address(obj["address"]) == ip for obj in self.undeclared):
-            raise InfraError(f"the member at {ip} has another name; add `protocol_port` to delete it")
-
-    def step(self, item: Item[Member], change: Difference) -> Step:
-        step = super().step(item, change)
-        self._writes[step] = item, change
-        return step
-
-    def settle(self, item: Item[Member], change: Difference) -> Events:
-        before = item.obj
-        yield from super().settle(item, change)
-        if change.action == "update" and "weight" in change.values:
-            yield from self.drain_again([before], [item.obj])
-
-    def drain_again(self, before: list[Obj], after: list[Obj]) -> Events:
-        """A drain can land between the last read and a write, which then gives the member a weight again."""
-        in_service = {obj["id"] for obj in before if drained_weight(obj) is None}
-        for obj in after:
-            if obj["id"] in in_service and drained_weight(obj) is not None and obj["weight"]:
-                assert self.owner and self.parent
-                members = self.owner.below(self.parent, _Redrain)
-                item = members.stand_in(obj)
-                item.path = self._by_id[obj["id"]].path if obj["id"] in self._by_id else item.path
-                yield Note(
-                    "warnings", item.path, "was drained while this run wrote it, so it is drained again"
-                )
-                yield from members.steps(item)
-
-    @cached_property
-    def undeclared(self) -> list[Obj]:
-        return [obj for obj in super().undeclared if obj["name"] not in self._placed]
-
-    @cached_property
+    @computed_once
     def _placed(self) -> dict[str, Item[Member]]:
         """The entries that say which address and port their name stands for."""
-        items = [i for i in self.items if self.identity_of(i) and i.path != self.service.must_be_new]
+        items = [
+            i for i in self.collection.items if self.identity_of(i) and i.path != self.service.must_be_new
+        ]
         return {item.name: item for item in items if not (item.spec.absent or item.spec.existing)}
-
-    def _plan_superseded(self) -> Events:
-        """Members whose name has moved to another address or port."""
-        for name, successor in self._placed.items():
-            for obj in self._by_name.get(name, ()) if not successor.error else ():
-                if obj["id"] not in self._by_id:
-                    for step in self.steps(self.removal(obj)):
-                        assert isinstance(step, Step)
-                        step.needs.append(successor.path)
-                        yield step
 
     def _add_sourced(self, source: MembersFrom) -> None:
         """A declared entry wins. One that has a host's name and no address adjusts that host's member."""
-        assert self.entries is not None
+        entries = self.collection.entries
+        assert entries is not None
         options = {key: getattr(source, key) for key in source.model_fields_set & Member.model_fields.keys()}
-        taken = {endpoint(entry.address, entry.protocol_port) for entry in self.entries.values()}
+        taken = {endpoint(entry.address, entry.protocol_port) for entry in entries.values()}
         for host in self.service.hosts(source):
-            own = self.entries.get(host.name, Member.model_construct())
+            own = entries.get(host.name, Member.model_construct())
             adjusted = {key: getattr(own, key) for key in own.model_fields_set}
             keys: Obj = options | {"address": host.address} | adjusted
             member = Member.model_construct(**keys)
             if not own.address and endpoint(member.address, member.protocol_port) not in taken:
                 taken.add(endpoint(member.address, member.protocol_port))
-                self.entries[host.name] = member
-        self._declared = (self._declared or {}) | self.entries
+                entries[host.name] = member
+        self.collection.declared |= entries
 
-    def _without_hosts(self) -> Events:
+    def _without_hosts(self) -> Iterator[Note]:
         """Entries that would adjust a host which the source does not yield."""
-        assert self.entries is not None and self._declared is not None
-        for name, entry in list(self.entries.items()):
+        entries = self.collection.entries or {}
+        for name, entry in list(entries.items()):
             if entry.address or entry.id or entry.absent:
                 continue
             if name in self._by_name:
                 fate = "its member stays until this entry is removed"
             else:
                 fate = "the entry is skipped"
-                del self.entries[name], self._declared[name]
-            yield Note("warnings", self.path_of(name), f"the source has no host of this name; {fate}")
-
-
-class _Redrain(Members):
-    def compared(self, obj: Obj, wanted: Obj) -> tuple[Obj, Obj]:
-        """Unless it has been restored since."""
-        is_due = drained_weight(obj) is not None and obj["weight"]
-        return ({"weight": obj["weight"]}, {"weight": 0}) if is_due else ({}, {})
+                del entries[name], self.collection.declared[name]
+            comment = f"the source has no host of this name; {fate}"
+            yield Note("warnings", self.collection.path_of(name), comment)

@@ -1,20 +1,16 @@
 """A call on one resource names its parent, by name or id. The ancestors are looked up from there."""
 
-from __future__ import annotations
-
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import some
 from saltinfra.octavia.names import is_id
-
-if TYPE_CHECKING:
-    from saltinfra.octavia.service import Octavia
+from saltinfra.octavia.session import OctaviaSession
 
 
-def with_parents(service: Octavia, noun: str, name: str, arguments: Obj) -> Obj:
+def with_parents(service: OctaviaSession, noun: str, name: str, arguments: Obj) -> Obj:
     """`arguments`, with a key for each ancestor. `pool_id` and the like are other names for those keys."""
     line: list[Any] = service.lineage(noun)
     arguments = dict(arguments)
@@ -35,7 +31,7 @@ def with_parents(service: Octavia, noun: str, name: str, arguments: Obj) -> Obj:
     return arguments
 
 
-def search(service: Octavia, kind: Any, reference: str, project: str | None = None) -> Obj:
+def search(service: OctaviaSession, kind: Any, reference: str, project: str | None = None) -> Obj:
     """The one object in the project with this name or id."""
     found = service.look_up(kind.endpoint, reference, project)
     if not found:

@@ -1,27 +1,22 @@
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Obj, Path, Step
+from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.compare import must_replace
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, LOCAL, Spec, declared_twice
 from saltinfra.core.values import Address
-from saltinfra.octavia.all_or_nothing import all_or_nothing
-from saltinfra.octavia.default_pool import attach, awaiting_tag, mark_as_awaiting
 from saltinfra.octavia.healthmonitors import DATAGRAMS, HealthMonitor, HealthMonitors
-from saltinfra.octavia.kind import TAGS_SINCE, OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listener, Listeners
 from saltinfra.octavia.members import Member, Members, MembersFrom, endpoint
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.parents import search
-from saltinfra.octavia.pool_user import after_run, check_protocols
+from saltinfra.octavia.pool_references import check_protocols
+from saltinfra.octavia.session import OctaviaSession
 from saltinfra.octavia.tls import Tls, cipher_refusals, with_stock, without_stock
-
-if TYPE_CHECKING:
-    from saltinfra.octavia.service import Octavia
 
 
 class SessionPersistence(Spec):
@@ -84,7 +79,7 @@ class Pools(OctaviaKind[Pool]):
     parent_key = "loadbalancer_id"
     children = (Members, HealthMonitors)
     required = ("protocol", "lb_algorithm")
-    blocks_parent = True
+    blocks_neutron_parent = True
     since = {
         **dict.fromkeys(["tls_enabled", "tls_container_ref", "ca_tls_container_ref", "crl_container_ref"], 8),
         "lb_algorithm: SOURCE_IP_PORT": 13,
@@ -97,17 +92,17 @@ class Pools(OctaviaKind[Pool]):
     }
 
     @classmethod
-    def complete(cls, service: Octavia, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: OctaviaSession, name: str, arguments: Obj) -> tuple[str, Obj]:
         listener = arguments.get("listener") or arguments.get("listener_id")
         if listener and not (arguments.get("loadbalancer") or arguments.get("loadbalancer_id")):
             project = arguments.get("project_id") or arguments.get("tenant_id")
             found = search(service, Listeners, str(listener), project)
             arguments = arguments | {"loadbalancer": Listeners.parent_id(found)}
-        return super().complete(service, name, arguments)
+        return super().locate(service, name, arguments)
 
     @property
     def listeners(self) -> Listeners:
-        return self.service.listeners(self.balancer)
+        return self.of_balancer(Listeners)
 
     def observe(self, obj: Obj) -> Obj:
         return super().observe(obj) | {"session_persistence": _set_keys(obj.get("session_persistence"))}
@@ -129,40 +124,13 @@ class Pools(OctaviaKind[Pool]):
             body["session_persistence"] = dict.fromkeys(held) | body["session_persistence"]
         return body
 
-    def plan_item(self, item: Item[Pool]) -> Events:
-        events = super().plan_item(item)
-        yield from all_or_nothing(item.path, events) if item.spec.members_from else events
-        yield from (attach(self.listeners, listener, item) for listener in self._awaiting(item))
-
-    def plan_replacement(self, item: Item[Pool]) -> Events:
-        """Deleting a pool detaches it, so its listeners get the new one, declared or not."""
-        held = [
-            each
-            for each in self.listeners.remaining
-            if each.live and self.listeners.held_pool(each.live) is item
-        ]
-        rejoining = []
-        for listener in held:
-            is_managed = listener.selected and listener.spec.has("default_pool")
-            if self.listeners.must_replace(listener) or (
-                is_managed and listener.spec.default_pool != item.name
-            ):
-                continue
-            check_protocols(self.listeners.stand_in(listener.obj), item)
-            if not is_managed and not (
-                item.spec.listener and self.listeners.find(item.spec.listener) is listener
-            ):
-                rejoining.append(listener)
-        if rejoining and self.client.has_version(TAGS_SINCE):
-            yield from [mark_as_awaiting(self.listeners, listener, item) for listener in rejoining]
-        yield from super().plan_replacement(item)
-        yield from (attach(self.listeners, listener, item) for listener in rejoining)
-
     def check(self, item: Item[Pool], change: Difference) -> None:
+        if item.successor:
+            self.listeners_to_rejoin(item.successor)
         super().check(item, change)
         if change.action == "delete" and self.is_old(item) and not self.balancer.spec.absent:
-            for listener in self.listeners.remaining:
-                if listener.live and not self.listeners.must_replace(listener):
+            for listener in self.listeners.collection.remaining:
+                if listener.live and not must_replace(self.listeners, listener):
                     self._check_unused(item, self.listeners.below(listener, L7Policies))
 
     def refusals(self, item: Item[Pool], values: Obj) -> Iterator[str]:
@@ -179,22 +147,22 @@ class Pools(OctaviaKind[Pool]):
             yield "`crl_container_ref` takes `ca_tls_container_ref`"
         yield from cipher_refusals(values)
 
-    def reaches(self, item: Item[Pool], change: Difference) -> Iterator[str]:
+    def notes(self, item: Item[Pool], change: Difference) -> Iterator[Note]:
         if change.action != "delete" or not self.is_old(item) or self.balancer.spec.absent:
             return
-        pool = self.with_id(item.obj["id"])
-        for listener in self.listeners.remaining if self.goes(pool) else ():
-            is_left = not listener.spec.has("default_pool") and not self.listeners.must_replace(listener)
+        pool = self.collection.with_id(item.obj["id"])
+        for listener in self.listeners.collection.remaining if self.collection.goes(pool) else ():
+            is_left = not listener.spec.has("default_pool") and not must_replace(self.listeners, listener)
             if is_left and listener.live and self.listeners.held_pool(listener.live) is pool:
-                yield f"the listener `{listener.name}` is left without a default pool"
+                yield item.warning(f"the listener `{listener.name}` is left without a default pool")
 
     def _check_unused(self, item: Item[Pool], policies: L7Policies) -> None:
-        pool = self.with_id(item.obj["id"])
-        for policy in policies.remaining:
+        pool = self.collection.with_id(item.obj["id"])
+        for policy in policies.collection.remaining:
             if policy.live and policy.live["redirect_pool_id"] == item.obj["id"]:
                 elsewhere = policy.spec.redirect_pool not in (None, pool.name, item.obj["id"])
                 leaves = elsewhere or after_run(policy, "action") != "REDIRECT_TO_POOL"
-                if not leaves and not policies.must_replace(policy):
+                if not leaves and not policies.needs_replacing(policy):
                     raise InfraError(
                         f"the L7 policy `{policy.name}` redirects to it: point the policy elsewhere,"
                         " or delete it; to replace both, give the policy `replace: true` too"
@@ -202,27 +170,30 @@ class Pools(OctaviaKind[Pool]):
 
     # A pool that names its listener.
 
-    def steps(self, item: Item[Pool]) -> Events:
-        listener = self._listener_to_join(item)
-        for event in super().steps(item):
-            if listener and not item.live and isinstance(event, Step):
-                event.changes[0].new = (event.changes[0].new or {}) | {"listener": listener.name}
-                event.needs.append(listener.path)
-            yield event
-        if listener and item.live:
-            yield attach(self.listeners, listener, item)
+    def describe(self, item: Item[Pool], change: Difference) -> tuple[Obj, Obj]:
+        old, new = super().describe(item, change)
+        listener = None if item.live else self.listener_to_join(item)
+        return old, new | ({"listener": listener.name} if listener else {})
+
+    def order(self, item: Item[Pool], change: Difference) -> Iterator[Order]:
+        yield from super().order(item, change)
+        if not item.live and (listener := self.listener_to_join(item)):
+            yield Order(needs=[listener.path])
 
     def create(self, item: Item[Pool], values: Obj) -> Obj:
-        listener = self._listener_to_join(item)
+        listener = self.listener_to_join(item)
         return super().create(item, values | ({"listener_id": listener.obj["id"]} if listener else {}))
 
-    def _listener_to_join(self, item: Item[Pool]) -> Item[Listener] | None:
+    def listener_to_join(self, item: Item[Pool]) -> Item[Listener] | None:
         if item.spec.absent or not item.spec.listener:
             return None
-        listener = self.listeners.find(item.spec.listener)
+        listener = self.listeners.collection.find(item.spec.listener)
         check_protocols(listener, item)
         if listener.declared.has("default_pool"):
-            if not listener.declared.default_pool or self.find(listener.declared.default_pool) is not item:
+            if (
+                not listener.declared.default_pool
+                or self.collection.find(listener.declared.default_pool) is not item
+            ):
                 raise InfraError(f"the listener `{listener.name}` declares another `default_pool`")
             return None
         held = self.listeners.held_pool(listener.live) if listener.live else None
@@ -233,17 +204,20 @@ class Pools(OctaviaKind[Pool]):
             )
         return None if held and item.live else listener
 
-    def _awaiting(self, item: Item[Pool]) -> list[Item[Listener]]:
-        """The listeners that an interrupted replacement of this pool left without one."""
-        if item.spec.absent or not item.spec.replace:
-            return []
-        bare = [each for each in self.listeners.remaining if each.live and not each.live["default_pool_id"]]
-        marked = [each for each in bare if awaiting_tag(item) in (each.obj.get("tags") or ())]
-        return [
-            each
-            for each in marked
-            if not (each.declared.has("default_pool") or self.listeners.must_replace(each))
-        ]
+    def listeners_to_rejoin(self, item: Item[Pool]) -> list[Item[Listener]]:
+        """Deleting a pool detaches it. These listeners get its replacement although no entry says so."""
+        listeners, rejoining = self.listeners, []
+        for listener in listeners.collection.remaining:
+            if not listener.live or listeners.held_pool(listener.live) is not item:
+                continue
+            is_managed = listener.selected and listener.spec.has("default_pool")
+            if must_replace(listeners, listener) or (is_managed and listener.spec.default_pool != item.name):
+                continue
+            check_protocols(listeners.collection.stand_in(listener.obj), item)
+            is_named = item.spec.listener and listeners.collection.find(item.spec.listener) is listener
+            if not (is_managed or is_named):
+                rejoining.append(listener)
+        return rejoining
 
 
 def _set_keys(persistence: Obj | None) -> Obj | None:

@@ -74,7 +74,7 @@ class IpRanges(NetworkKind[IpRange]):
     unclearable = ("comment",)
 
     @classmethod
-    def complete(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
         """Without `subnet`, it is the one that holds the start address, which may be given as the name."""
         if arguments.get("subnet") is not None:
             return name, arguments

@@ -236,7 +236,7 @@ class Reach:
     def _is_written(self, noun: str, kind: Kind[Any, Any], obj: Obj) -> bool:
         return (noun, kind.with_id(kind.id_of(obj)).path) in self.changes
 
-    def _kind(self, noun: str) -> Kind[Any, Any]:
+    def _kind(self, noun: str) -> Any:
         return self.maas.kind(self.maas.lineage(noun)[0])
 
 

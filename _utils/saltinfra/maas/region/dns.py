@@ -96,7 +96,7 @@ class DnsNames(RegionKind[DnsName]):
     endpoint = "dnsresources/"
 
     @classmethod
-    def complete(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
         """Without `domain`, the name is an FQDN, or a label in the default domain."""
         if arguments.get("domain") is not None:
             return name, arguments

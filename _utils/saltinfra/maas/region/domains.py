@@ -183,7 +183,7 @@ class DefaultDomain(RegionKind[Default]):
     gives = (PROVISIONING,)
 
     @classmethod
-    def complete(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
         return name, arguments | {"name": name} if name else arguments
 
     def listing(self) -> list[Obj]:

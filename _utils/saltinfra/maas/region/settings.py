@@ -56,10 +56,10 @@ class Settings(RegionKind[Setting]):
     gives = (PROVISIONING,)
 
     @classmethod
-    def complete(cls, service: "Maas", name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: "Maas", name: str, arguments: Obj) -> tuple[str, Obj]:
         if canonical(name) in SECRETS and arguments.get("value"):
             service.secrets.add(str(arguments["value"]))
-        return super().complete(service, name, arguments)
+        return super().locate(service, name, arguments)
 
     def listing(self) -> list[Obj]:
         """Any declared name is tried, so that a newer MAAS's settings work too."""

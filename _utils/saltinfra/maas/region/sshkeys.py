@@ -74,7 +74,7 @@ class SshKeys(RegionKind[SshKey]):
     gives = (PROVISIONING,)
 
     @classmethod
-    def complete(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
         """Without `key`, the name is the key."""
         if "key" in arguments or "id" in arguments:
             return name, arguments

@@ -60,7 +60,7 @@ class WafClassic(Service[ClassicTree]):
     def plan(self) -> Events:
         self.outputs["change_tokens"] = self.tokens.used
         # From the ACLs down, so that a deletion knows which of its users let go.
-        plans = [list(self.kind(kind).plan()) for kind in reversed(self.kinds)]
+        plans = [list(self.named(kind.noun).plan()) for kind in reversed(self.kinds)]
         events = [event for plan in reversed(plans) for event in plan]
         yield from events
         yield Step(self.root, then=self.tokens.at_the_end, after=[e for e in events if isinstance(e, Step)])

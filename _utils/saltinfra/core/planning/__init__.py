@@ -1,0 +1,1 @@
+"""From a pillar collection to steps: kinds answer questions, the planner decides, writers choose requests."""

@@ -1,0 +1,1 @@
+"""Which requests carry out the changes to a load balancer."""
