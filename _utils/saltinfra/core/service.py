@@ -12,6 +12,8 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.link import Link
 from saltinfra.core.narrow import narrowed
 from saltinfra.core.plan import Events, Failed, Note, Obj, Path
+from saltinfra.core.planning.kind import Kind
+from saltinfra.core.planning.writer import steps_for
 from saltinfra.core.settings import Settings, Tree
 from saltinfra.core.sources import Host, Source
 from saltinfra.core.words import did_you_mean
@@ -52,8 +54,8 @@ class Service(Generic[T]):
         self._locks: dict[Hashable, threading.RLock] = defaultdict(threading.RLock)
 
     def plan(self) -> Events:
-        for kind in self.kinds:
-            yield from self.kind(kind).plan()
+        for kind in map(self.kind, self.kinds):
+            yield from steps_for(kind) if isinstance(kind, Kind) else kind.plan()
 
     def foreseen_failures(self) -> Events:
         """For `validate`: entries that will fail alone in a plan, as far as that shows without a server."""

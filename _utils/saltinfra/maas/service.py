@@ -1,10 +1,6 @@
-from collections.abc import Iterator, Set
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator
 
-from saltinfra.core.plan import Events, Obj
-from saltinfra.core.service import Service
-from saltinfra.maas.client import MaasClient
+from saltinfra.core.plan import Events
 from saltinfra.maas.images.selections import Selections
 from saltinfra.maas.images.sources import BootSources
 from saltinfra.maas.images.uploads import BootResources
@@ -26,14 +22,14 @@ from saltinfra.maas.region.sshkeys import SshKeys
 from saltinfra.maas.region.tags import Tags
 from saltinfra.maas.region.users import Users
 from saltinfra.maas.region.zones import Zones
+from saltinfra.maas.session import MaasSession
 from saltinfra.maas.settings import MaasSettings
 from saltinfra.maas.tree import MaasTree
 
 
-class Maas(Service[MaasTree]):
+class Maas(MaasSession):
     settings_spec = MaasSettings
     tree_spec = MaasTree
-    pool_names: Set[str] = frozenset()  # the address pool's hosts, in lower case; the boundary fills it in
     kinds = (
         Settings,
         Zones,
@@ -57,10 +53,6 @@ class Maas(Service[MaasTree]):
         DhcpSnippets,
         Machines,
     )
-
-    @cached_property
-    def client(self) -> MaasClient:
-        return MaasClient(self.declared, self.context, self.secrets)
 
     @property
     def domains(self) -> Domains:
@@ -98,11 +90,6 @@ class Maas(Service[MaasTree]):
 
     def foreseen_failures(self) -> Events:
         return self.kind(Machines).foreseen_failures()
-
-    def read(self, path: str, /, **query: Any) -> list[Obj]:
-        """A listing, read once for all kinds."""
-        listing: list[Obj] = self.cached((path, repr(query)), lambda: self.client.get(path, **query))
-        return listing
 
     def fabrics_named_elsewhere(self) -> Iterator[str]:
         """The fabrics that the pillar refers to, other than from subnets."""

@@ -2,7 +2,6 @@
 
 from saltinfra.core.plan import Events
 from saltinfra.core.planning.tree import with_collections
-from saltinfra.core.planning.writer import steps_for
 from saltinfra.octavia.floating_ip import FloatingIp
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listeners
@@ -37,6 +36,5 @@ class Octavia(OctaviaSession):
     def plan(self) -> Events:
         selected = self.kind(LoadBalancers).collection.entries or {}
         self.reads_widely = not self.is_partial or len(selected) > FEW
-        for kind in self.kinds:
-            yield from steps_for(self.kind(kind))
+        yield from super().plan()
         self.reads_widely = False
