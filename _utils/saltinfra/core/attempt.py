@@ -5,7 +5,7 @@ from collections.abc import Generator
 from math import inf
 
 from saltinfra.core import clock
-from saltinfra.core.bundles import failures_in, steps_in
+from saltinfra.core.bundles import failures_in, remarks_in, steps_in
 from saltinfra.core.errors import IN_DOUBT, InfraError
 from saltinfra.core.plan import Bundle, Event, Retry, Step, dotted
 from saltinfra.core.wait import Pause
@@ -60,8 +60,11 @@ def _recover(step: Step, retry: Retry, error: InfraError, timeout: float) -> Wor
             raise InfraError(f"timed out after {timeout:g} s waiting to be accepted: {error}", code="timeout")
         if retry.failures >= repeats:
             raise InfraError(f"gave up after {retry.failures + 1} tries: {error}") if repeats else error
-    planned = others | {later.identity for later in steps}
-    next_try = Retry(retry.plan, retry.read_again, planned, others, retry.failures + 1, first_failure)
-    yield Bundle(events, retry=next_try)
-    if failure.may_have_written and not steps and step.then:
+    if steps:
+        planned = others | {later.identity for later in steps}
+        next_try = Retry(retry.plan, retry.read_again, planned, others, retry.failures + 1, first_failure)
+        yield Bundle(events, retry=next_try)
+        return
+    yield from remarks_in(events)
+    if failure.may_have_written and step.then:
         yield from step.then()
