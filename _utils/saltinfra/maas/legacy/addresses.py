@@ -6,6 +6,7 @@ from typing import Any
 
 from netaddr import IPAddress, IPNetwork
 
+from saltinfra.core.bundles import retried
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Change, Events, Obj, Step
@@ -91,11 +92,11 @@ def release_ipaddress(call: Call, ipaddress: Any) -> str:
                 release_address(maas, ip)
 
             change = Change((ip,), "address", "release", {"address": ip})
-            yield Step((ip,), [change], write=release, again=lambda: plan(maas))
+            yield Step((ip,), [change], write=release)
         elif maas.client.get("ipaddresses/", ip=ip, all=True):
             raise InfraError(f"{ip} is a machine's, or another user's, so it is not released")
 
-    succeeded(call.operations.act(plan, {}, call.test, {}))
+    succeeded(call.operations.act(lambda maas: [retried(lambda: plan(maas))], {}, call.test, {}))
     return ""
 
 

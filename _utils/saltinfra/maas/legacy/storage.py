@@ -4,12 +4,12 @@ They name partitions as MAAS does, since that is how `list_partitions` gives the
 """
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, TypeVar
 
 from saltinfra.core.arguments import given
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Event, Obj, dotted
 from saltinfra.core.reading import Reader, canonical, plain
 from saltinfra.core.spec import Spec
@@ -41,7 +41,7 @@ class _Machine:
         self._call, self.maas = call, region(call)
         self.obj = find_machine(self.maas, call.name(hostname))
 
-    @cached_property
+    @computed_once
     def live(self) -> Storage:
         return read_storage(self.maas, self.obj)
 

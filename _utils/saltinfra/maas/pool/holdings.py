@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
-from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 USER_RESERVED, DISCOVERED = 4, 6  # of `alloc_type`; a discovered address is only seen, not held
 
@@ -20,7 +20,7 @@ class Named(NamedTuple):
     ip: str
 
 
-def default_domain(maas: Maas) -> str:
+def default_domain(maas: MaasSession) -> str:
     domains = maas.read("domains/")
     return str(next(d for d in domains if d.get("is_default", d["id"] == 0))["name"]).lower()
 
@@ -40,7 +40,7 @@ def by_network(resources: list[Obj]) -> dict[str, Addresses]:
     }
 
 
-def usage(maas: Maas, cidr: str) -> dict[str, Obj] | None:
+def usage(maas: MaasSession, cidr: str) -> dict[str, Obj] | None:
     """Every address in use in the subnet, or None if MAAS has no such subnet."""
 
     def read() -> dict[str, Obj] | None:
@@ -55,14 +55,14 @@ def usage(maas: Maas, cidr: str) -> dict[str, Obj] | None:
     return maas.cached(("usage", cidr), read)
 
 
-def used_in(maas: Maas, cidr: str) -> dict[str, Obj]:
+def used_in(maas: MaasSession, cidr: str) -> dict[str, Obj]:
     used = usage(maas, cidr)
     if used is None:
         raise InfraError(f"MAAS has no subnet {cidr}", Failure.MISSING)
     return used
 
 
-def node_addresses(maas: Maas, cidr: str) -> Addresses:
+def node_addresses(maas: MaasSession, cidr: str) -> Addresses:
     """What machines, devices and controllers hold in the subnet."""
 
     def read() -> Addresses:
@@ -75,7 +75,7 @@ def node_addresses(maas: Maas, cidr: str) -> Addresses:
     return maas.cached(("node addresses", cidr), read)
 
 
-def dhcp_reservations(maas: Maas) -> dict[str, Obj]:
+def dhcp_reservations(maas: MaasSession) -> dict[str, Obj]:
     """By address. MAAS would hand these out as if they were free."""
 
     def read() -> dict[str, Obj]:

@@ -10,12 +10,12 @@ from saltinfra.core.sources import Host
 from saltinfra.core.words import did_you_mean
 from saltinfra.maas.pool.holdings import Addresses, by_network, default_domain, node_addresses
 from saltinfra.maas.pool.spec import RELEASED, SKIPPED, Pool, PoolHost, read_pool
-from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 Found = dict[PoolHost, str | None]  # None: not reserved yet
 
 
-def read_names(maas: Maas) -> Obj:
+def read_names(maas: MaasSession) -> Obj:
     """Plain data that serves any pool in the region, so that it can be cached."""
     return {"domain": default_domain(maas), "networks": by_network(maas.read("dnsresources/"))}
 
@@ -61,5 +61,5 @@ def pool_hosts(call: Call, network: str) -> list[Host]:
 def _ask(call: Call, hosts: list[PoolHost]) -> Found:
     if not hosts:
         return {}
-    maas = cast(Maas, call.operations.open())
+    maas = cast(MaasSession, call.operations.open())
     return look_up(hosts, read_names(maas), lambda cidr: node_addresses(maas, cidr))

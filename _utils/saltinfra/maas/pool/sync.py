@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable
-from functools import cached_property
 
 from netaddr import IPAddress
 
+from saltinfra.core.bundles import guarded
 from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Events, Note, Obj, Step, dotted, guarded
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Bundle, Events, Note, Obj, Step, dotted
 from saltinfra.core.words import UNKNOWN, did_you_mean, some
 from saltinfra.maas.pool.holdings import (
     by_network,
@@ -19,9 +20,9 @@ from saltinfra.maas.pool.holdings import (
     used_in,
 )
 from saltinfra.maas.pool.spec import AUTO, RELEASED, ROOT, Pool, PoolHost, declared_twice, read_pool
-from saltinfra.maas.pool.writes import Claim, Writes, holder, marks_among
+from saltinfra.maas.pool.writes import Claim, Writes, describe_use, marks_among
 from saltinfra.maas.region.dns_writes import addresses_of
-from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 FIRST_ROUND, RESERVING = "fixed addresses and releases", "reservations"  # keys that steps give
 
@@ -44,7 +45,7 @@ def apply_pool(call: Call) -> Obj:
 def run(call: Call, pool: Pool, test: bool, only_adds: bool = False, stop_at: float = math.inf) -> Obj:
     """The report of a sync. It starts no reservation once `clock.now()` has passed `stop_at`."""
 
-    def plan(maas: Maas) -> Events:
+    def plan(maas: MaasSession) -> Events:
         yield from pool.warnings
         yield from pool.errors
         if pool.hosts and not pool.errors:
@@ -54,7 +55,7 @@ def run(call: Call, pool: Pool, test: bool, only_adds: bool = False, stop_at: fl
 
 
 class Sync:
-    def __init__(self, maas: Maas, hosts: list[PoolHost], only_adds: bool, stop_at: float) -> None:
+    def __init__(self, maas: MaasSession, hosts: list[PoolHost], only_adds: bool, stop_at: float) -> None:
         self._maas, self._only_adds = maas, only_adds
         self._default_domain = default_domain(maas)
         self._domains = {domain["name"].lower(): domain["name"] for domain in maas.read("domains/")}
@@ -94,23 +95,23 @@ class Sync:
         reserving: list[Hashable] = []
         if host.wish != RELEASED and (moves or not kept) and not self._is_a_node(claim):
             self._check_name(claim)
-            step = self._writes.reserve(claim)
-            if host.fixed:
-                step.needs, step.gives = self._check_address(claim, host.fixed), [FIRST_ROUND]
-            else:
-                step.after, step.gives = [FIRST_ROUND], [RESERVING]
+            needs = self._check_address(claim, host.fixed) if host.fixed else []
             if surplus and not claim.is_marked:
-                marking = self._writes.mark(claim, surplus[0])
-                marking.needs, marking.gives = list(step.needs), [FIRST_ROUND]
-                step.needs.append(marking)
-                yield marking
-            reserving = [step]
-            yield step
+                yield (
+                    marking := Bundle(
+                        [self._writes.mark(claim, surplus[0])], needs=needs, gives=[FIRST_ROUND]
+                    )
+                )
+                needs = [*needs, marking]
+            after, gives = ([], [FIRST_ROUND]) if host.fixed else ([FIRST_ROUND], [RESERVING])
+            yield (
+                reservation := Bundle([self._writes.reserve(claim)], needs=needs, after=after, gives=gives)
+            )
+            reserving = [reservation]
         for index, ip in enumerate(surplus):
             shown_as = ("former_address" if host.fixed else "address") + (f"_{index + 1}" if index else "")
-            step = self._writes.release(claim, ip, shown_as)
-            step.needs, step.gives = reserving, [FIRST_ROUND, ("freed", ip)]
-            yield step
+            release = self._writes.release(claim, ip, shown_as)
+            yield Bundle([release], needs=reserving, gives=[FIRST_ROUND, ("freed", ip)])
 
     def _surplus(self, claim: Claim) -> list[str]:
         """What the host gives up. Where a host that moves has several, only a mark says which was ours."""
@@ -139,9 +140,9 @@ class Sync:
         if fqdn not in self._domains and domain not in self._domains:
             hint = did_you_mean(domain, self._domains)
             raise InfraError(f"MAAS has no domain `{domain}`{hint}", Failure.MISSING)
-        if len(twins := self._resources.get(fqdn, [])) > 1:
+        if len(namesakes := self._resources.get(fqdn, [])) > 1:
             raise InfraError(
-                f"MAAS has several DNS resources called {fqdn}, with ids {some(r['id'] for r in twins)},"
+                f"MAAS has several DNS resources called {fqdn}, with ids {some(r['id'] for r in namesakes)},"
                 " and reserves nothing more for that name; release the address of all but one"
             )
 
@@ -159,7 +160,7 @@ class Sync:
         if use is None:
             return []
         names = self._writes.names_at.get(ip, set())
-        held = f"{ip} is held by {holder(use, names)}"
+        held = f"{ip} is held by {describe_use(use, names)}"
         leaving = {other.fqdn.lower() for other in self._leaving.get(ip, ())}
         if "node_summary" in use or not names or names != leaving:
             raise InfraError(held)
@@ -169,7 +170,7 @@ class Sync:
             )
         return [("freed", ip)]
 
-    @cached_property
+    @computed_once
     def _closed_ranges(self) -> dict[str, list[Obj]]:
         """By CIDR. In a subnet that MAAS does not manage, the reserved ranges are where it allocates."""
         ranges = defaultdict(list)
@@ -178,7 +179,7 @@ class Sync:
                 ranges[iprange["subnet"]["cidr"]].append(iprange)
         return ranges
 
-    @cached_property
+    @computed_once
     def _leaving(self) -> dict[str, list[Claim]]:
         """By address, the hosts that give it up."""
         leaving = defaultdict(list)
@@ -187,7 +188,7 @@ class Sync:
                 leaving[ip].append(claim)
         return leaving
 
-    @cached_property
+    @computed_once
     def _in_a_circle(self) -> set[Claim]:
         """Hosts that swap addresses: none can hold its new one before it gives up the old."""
         waits_for = {c: self._leaving[c.host.wish][0] for c in self._claims if c.host.wish in self._leaving}

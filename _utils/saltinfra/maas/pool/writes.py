@@ -1,23 +1,25 @@
-"""Reserving and releasing, so that neither a lost reply nor a rival sync leaves a host two addresses."""
+"""The pool's requests. Neither a lost reply nor two syncs at once leave a host two addresses."""
 
 import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 from netaddr import iter_iprange
 
 from saltinfra.core import clock
+from saltinfra.core.bundles import in_turn, retried
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_order
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Bundle, Change, Events, Failed, Note, Obj, Outcome, Step
 from saltinfra.core.words import UNKNOWN, some
 from saltinfra.maas.pool.holdings import USER_RESERVED, by_network, dhcp_reservations, used_in
 from saltinfra.maas.pool.spec import PoolHost
 from saltinfra.maas.region.dns import MOVING
 from saltinfra.maas.region.dns_writes import addresses_of
-from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 
 @dataclass(eq=False)
@@ -29,7 +31,7 @@ class Claim:
     before: list[str]  # its addresses when the sync began, oldest first
     mine: list[str] = field(default_factory=list)  # those that this sync reserved
     unanswered: int = 0  # reservations that were sent, and have not been seen since
-    shown: Obj = field(default_factory=dict)  # in the report; an automatic address is filled in when known
+    address: str | None = None  # the one that it got, once that is known
     is_marked: bool = False
 
     @property
@@ -40,17 +42,25 @@ class Claim:
         """
         return MOVING + hashlib.sha256(f"{self.fqdn.lower()} {self.host.cidr}".encode()).hexdigest()[:12]
 
+    def reservation(self, address: str) -> Change:
+        old = {"address": next(iter(self.before), None)}
+        return Change(self.host.path, "address", "reserve", old, {"address": address})
+
+    @computed_once
+    def planned(self) -> Change:
+        return self.reservation(self.host.fixed or UNKNOWN)
+
     def among(self, networks: dict[str, dict[str, list[str]]]) -> list[str]:
         return networks.get(self.host.cidr, {}).get(self.fqdn.lower(), [])
 
 
 class Writes:
-    def __init__(self, maas: Maas, claims: list[Claim], stop_at: float) -> None:
+    def __init__(self, maas: MaasSession, claims: list[Claim], stop_at: float) -> None:
         self._maas, self._claims, self._stop_at = maas, claims, stop_at
         self._to_free: set[str] = set()  # addresses that were first taken off their name
         self._picking = threading.Lock()
 
-    @cached_property
+    @computed_once
     def names_at(self) -> dict[str, set[str]]:
         """By address, the names that had it when the sync began."""
         names = defaultdict(set)
@@ -59,7 +69,7 @@ class Writes:
                 names[held["ip"]].add(resource["fqdn"].lower())
         return dict(names)
 
-    def mark(self, claim: Claim, ip: str) -> Step:
+    def mark(self, claim: Claim, ip: str) -> Bundle:
         def write() -> None:
             claim.is_marked = True
             domain = next(d["id"] for d in self._maas.read("domains/") if d.get("is_default", d["id"] == 0))
@@ -71,67 +81,63 @@ class Writes:
                 if error.status != 403:  # any user may reserve addresses, but only an admin may name them
                     raise
 
-        def again() -> Events:
-            if not self._maas.client.get("dnsresources/", name=claim.mark):
-                yield self.mark(claim, ip)
+        step = Step(claim.host.path, write=write, lane=claim.fqdn)
+        return retried(lambda: [] if self._marks_of(claim) else [step], planned=[step])
 
-        return Step(claim.host.path, write=write, again=again, lane=claim.fqdn)
+    def _unmark(self, claim: Claim, mark: Obj) -> Bundle:
+        step = Step(claim.host.path, write=partial(self._maas.client.delete, f"dnsresources/{mark['id']}/"))
+        return retried(lambda: [step for m in self._marks_of(claim) if m["id"] == mark["id"]], planned=[step])
 
-    def _unmark(self, claim: Claim, marks: list[Obj]) -> Events:
-        def again() -> Events:
-            return self._unmark(claim, self._maas.client.get("dnsresources/", name=claim.mark))
+    def _marks_of(self, claim: Claim) -> list[Obj]:
+        marks: list[Obj] = self._maas.client.get("dnsresources/", name=claim.mark)
+        return marks
 
-        for mark in marks:
-            delete = partial(self._maas.client.delete, f"dnsresources/{mark['id']}/")
-            yield Step(claim.host.path, write=delete, again=again)
-
-    def reserve(self, claim: Claim) -> Step:
+    def reserve(self, claim: Claim) -> Bundle:
         """The lane matters: two reservations of one new name at once make two DNS resources."""
-        host = claim.host
-        claim.shown["address"] = host.fixed or UNKNOWN
-        old = {"address": next(iter(claim.before), None)}
-        return Step(
-            host.path,
-            [Change(host.path, "address", "reserve", old, claim.shown)],
-            write=lambda: self._reserve(claim),
-            again=lambda: self._reserve_again(claim),
-            lane=claim.fqdn,
-        )
+        step = Step(claim.host.path, [claim.planned], lambda: self._reserve(claim), lane=claim.fqdn)
+        return retried(lambda: self._unless_reserved(claim, step), planned=[step])
 
-    def release(self, claim: Claim, ip: str, shown_as: str | None) -> Step:
+    def release(self, claim: Claim, ip: str, shown_as: str | None) -> Bundle:
         path = claim.host.path
-
-        def again() -> Events:
-            if ip in claim.among(by_network(self._resources(claim))):
-                yield self.release(claim, ip, shown_as)
 
         def free() -> Events:
             if ip in self._to_free and self._maas.client.get("ipaddresses/", ip=ip):
-                yield Step(path, write=lambda: release_address(self._maas, ip), again=free)
+                yield Step(path, write=lambda: release_address(self._maas, ip))
+
+        def unless_released() -> list[Step]:
+            return [step] if ip in claim.among(by_network(self._resources(claim))) else []
 
         changes = [Change(path, "address", "release", {shown_as: ip}, {shown_as: None})] if shown_as else []
         write = partial(self._release, claim, ip)
-        return Step(path, changes, write=write, then=free, again=again, lane=claim.fqdn)
+        step = Step(path, changes, write, lambda: iter([retried(free)]), lane=claim.fqdn, label=ip)
+        return retried(unless_released, planned=[step])
 
     def read_back(self) -> Events:
+        """The last step of a sync. It also puts the addresses that MAAS picked into the report."""
+        try:
+            yield from self._tidy_up()
+        finally:
+            yield from (Outcome(it.planned, it.reservation(it.address)) for it in self._claims if it.address)
+
+    def _tidy_up(self) -> Events:
         if written := [claim for claim in self._claims if claim.mine or claim.unanswered or claim.is_marked]:
             resources = self._maas.client.get("dnsresources/")
             networks, marks = by_network(resources), marks_among(resources)
             for claim in written:
                 held = claim.among(networks)
-                yield from self._settle(claim, held)
+                yield from self._keep_oldest(claim, held)
                 for mark in marks.get(claim.mark, ()):
                     leaving = {address["ip"] for address in addresses_of(mark)} - {claim.host.fixed}
                     if not (claim.host.fixed in held and leaving.intersection(held)):
-                        yield from self._unmark(claim, [mark])
+                        yield self._unmark(claim, mark)
 
-    def _settle(self, claim: Claim, held: list[str]) -> Events:
+    def _keep_oldest(self, claim: Claim, held: list[str]) -> Events:
         """Of the addresses that appeared during this sync, the one created first wins."""
         host, new = claim.host, [ip for ip in held if ip not in claim.before]
         if not new or not (claim.mine or claim.unanswered):
             return
         winner, *losers = new
-        claim.shown["address"] = winner
+        claim.address = winner
         late = [ip for ip in reversed(losers) if ip not in claim.mine][: claim.unanswered]
         for ip in losers:
             if ip not in (*claim.mine, *late):
@@ -180,7 +186,7 @@ class Writes:
         ips = (str(ip) for gap in gaps for ip in iter_iprange(gap["start"], gap["end"]))
         return (ip for ip in ips if ip not in self._kept_free[cidr])
 
-    @cached_property
+    @computed_once
     def _kept_free(self) -> dict[str, set[str]]:
         """By CIDR: DHCP reservations, and the fixed addresses that could not be reserved this time."""
         kept = defaultdict(set)
@@ -200,36 +206,39 @@ class Writes:
             claim.unanswered += error.failure.may_have_written and not claim.host.fixed
             raise
         claim.mine.append(reserved["ip"])
-        claim.shown["address"] = reserved["ip"]
+        claim.address = reserved["ip"]
 
-    def _reserve_again(self, claim: Claim) -> Events:
+    def _unless_reserved(self, claim: Claim, step: Step) -> Events:
+        """What is left to do after a reservation has failed, or its reply was lost."""
         host, resources = claim.host, self._resources(claim)
         networks = by_network(resources)
         new = [ip for ip in claim.among(networks) if ip not in claim.before]
         if host.fixed in new or (new and not host.fixed):
-            claim.shown["address"] = host.fixed or new[-1]
+            claim.address = host.fixed or new[-1]
             if claim.unanswered:  # MAAS does not say whose it is, and ours was sent last
                 claim.unanswered -= 1
                 claim.mine.append(new[-1])
             return
         if host.fixed:
             self._name_new_holder(host.fixed, host.cidr)
-        twins = self._by_name[claim.fqdn] if len(resources) > 1 else []
-        giving_way = [event for other in twins for event in self._settle(other, other.among(networks))]
-        yield from in_order([*giving_way, self.reserve(claim)])
+        namesakes = self._by_name[claim.fqdn] if len(resources) > 1 else []
+        giving_way = [
+            event for other in namesakes for event in self._keep_oldest(other, other.among(networks))
+        ]
+        yield in_turn([*giving_way, step])
 
     def _name_new_holder(self, ip: str, cidr: str) -> None:
         """Whoever took the address since the sync began. Read once for all hosts, however many fail."""
 
         def read() -> tuple[dict[str, Obj], dict[str, set[str]]]:
-            now = Maas(self._maas.root, self._maas.declared, self._maas.context)
+            now = MaasSession(self._maas.root, self._maas.declared, self._maas.context)
             return used_in(now, cidr), Writes(now, [], 0).names_at
 
         used, names_at = self._maas.cached(("after a refusal", cidr), read)
         if ip in used and ip not in used_in(self._maas, cidr):
-            raise InfraError(f"{ip} is held by {holder(used[ip], names_at.get(ip, set()))}")
+            raise InfraError(f"{ip} is held by {describe_use(used[ip], names_at.get(ip, set()))}")
 
-    @cached_property
+    @computed_once
     def _by_name(self) -> dict[str, list[Claim]]:
         claims = defaultdict(list)
         for claim in self._claims:
@@ -268,7 +277,7 @@ def marks_among(resources: list[Obj]) -> dict[str, list[Obj]]:
     return marks
 
 
-def release_address(maas: Maas, ip: str) -> None:
+def release_address(maas: MaasSession, ip: str) -> None:
     try:
         maas.client.post("ipaddresses/", {"ip": ip}, op="release")
     except InfraError as error:
@@ -277,7 +286,7 @@ def release_address(maas: Maas, ip: str) -> None:
         raise
 
 
-def holder(use: Obj, names: set[str]) -> str:
+def describe_use(use: Obj, names: set[str]) -> str:
     if node := use.get("node_summary"):
         return f"{node['fqdn']} (system id {node['system_id']})"
     return some(sorted(names)) or f"a reservation without a name, of the user {use.get('user', '(unknown)')}"
