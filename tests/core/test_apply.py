@@ -4,8 +4,9 @@ import threading
 import pytest
 
 from saltinfra.core.apply import Applier
+from saltinfra.core.bundles import all_or_nothing, goes_ahead, in_turn, retried
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Change, Failed, Step, in_order
+from saltinfra.core.plan import Bundle, Change, Failed, Note, Outcome, Step
 from saltinfra.core.report import Report
 from saltinfra.core.wait import Wait
 
@@ -133,7 +134,7 @@ def test_a_deferred_step_shows_its_forecast_and_reports_what_it_did():
     def plan(*expansion):
         forecast = [Change(("forecast",), "thing", "create")]
         return [
-            Step(("later",), forecast, then=lambda: in_order(expansion), gives=["later"]),
+            Step(("later",), forecast, then=lambda: iter([in_turn(expansion)]), gives=["later"]),
             step("z", needs=["later"]),
         ]
 
@@ -157,9 +158,9 @@ def test_a_write_that_keeps_failing_is_sent_a_bounded_number_of_times(failure, w
     sent = []
 
     def plan():
-        yield step("a", lambda: (sent.append(1), fail(failure)()), again=plan)
+        yield step("a", lambda: (sent.append(1), fail(failure)()))
 
-    made, errors = run(plan())
+    made, errors = run([retried(plan)])
     assert (made, len(sent), errors["a"][-2:]) == ([], writes, "no")
 
 
@@ -167,29 +168,26 @@ def test_a_step_without_changes_is_bounded_too():
     sent = []
 
     def plan():
-        yield Step(("a",), write=lambda: (sent.append(1), fail(Failure.CONFLICT)()), again=plan)
+        yield Step(("a",), write=lambda: (sent.append(1), fail(Failure.CONFLICT)()))
 
-    assert (run(plan())[1], len(sent)) == ({"a": "gave up after 9 tries: no"}, 9)
+    assert (run([retried(plan)])[1], len(sent)) == ({"a": "gave up after 9 tries: no"}, 9)
 
 
 def test_a_busy_server_is_tried_until_the_time_is_up(simulated_clock):
     def plan():
-        yield step("a", fail(Failure.BUSY), again=plan)
+        yield step("a", fail(Failure.BUSY))
 
-    assert "timed out after 600 s" in run(plan(), timeout=600)[1]["a"]
+    assert "timed out after 600 s" in run([retried(plan)], timeout=600)[1]["a"]
     assert 600 < simulated_clock() < 625
 
 
 @pytest.mark.parametrize(("failure", "made"), [(Failure.LOST, ["a"]), (Failure.STALE, [])])
 def test_only_a_write_that_may_be_ours_is_reported(failure, made):
-    assert run([step("a", fail(failure), again=lambda: iter(()))]) == (made, {})
+    assert run([retried(list, planned=[step("a", fail(failure))])]) == (made, {})
 
 
 def test_a_lost_write_that_cannot_be_read_back_is_not_claimed():
-    def again():
-        yield fail()()
-
-    made, errors = run([step("a", fail(Failure.LOST), again=again)])
+    made, errors = run([retried(list, fail(), [step("a", fail(Failure.LOST))])])
     assert (made, errors) == ([], {"a": "no; it is not known whether that took effect. Then: no"})
 
 
@@ -203,5 +201,64 @@ def test_a_circle_and_a_bug_are_errors_of_their_own_steps():
 
 
 def test_a_long_chain_needs_no_recursion():
-    made, errors = run(in_order(step(str(n), fail() if n == 1 else lambda: None) for n in range(3000)))
+    made, errors = run([in_turn(step(str(n), fail() if n == 1 else lambda: None) for n in range(3000))])
     assert (made, len(errors)) == (["0"], 2999)
+
+
+def test_a_bundle_gives_its_keys_for_all_that_is_in_it():
+    inner = [step("a"), Failed(("b",), InfraError("no"))]
+    plan = [step("c", needs=["both"]), Bundle([Bundle(inner)], gives=["both"]), step("d", after=["both"])]
+    assert run(plan) == (["a", "d"], {"b": "no", "c": "not attempted, because b failed"})
+
+
+def test_in_turn_looks_past_a_part_that_has_no_step():
+    plan = in_turn([step("a", fail()), Bundle([Note("warnings", ("n",), "note")]), step("b")])
+    assert run([plan]) == ([], {"a": "no", "b": "not attempted, because a failed"})
+
+
+def test_planning_again_repeats_only_the_step_that_failed():
+    sent, failures = [], [Failure.CONFLICT] * 2
+
+    def send(name):
+        sent.append(name)
+        if name == "b" and failures:
+            fail(failures.pop())()
+
+    def plan():
+        yield in_turn(step(name, lambda name=name: send(name)) for name in "abc")
+
+    assert (run([retried(plan)]), "".join(sent)) == ((["a", "b", "c"], {}), "abbbc")
+
+
+def test_failures_are_counted_through_a_plan_that_retries_its_own_steps():
+    def plan():
+        yield retried(plan, planned=[step("a", fail(Failure.CONFLICT))])
+
+    assert run([retried(plan)])[1] == {"a": "gave up after 9 tries: no"}
+
+
+@pytest.mark.parametrize(
+    ("failure", "test", "made"),
+    [
+        (Failure.REFUSED, True, []),
+        (Failure.TOO_FEW, False, []),
+        (Failure.TOO_FEW, True, ["p:q", "a", "elsewhere"]),
+    ],
+)
+def test_all_or_nothing_lets_only_a_preview_past_a_short_source(failure, test, made):
+    plan = all_or_nothing(("p",), [step("a"), Bundle([Failed(("p", "q"), InfraError("no", failure))])])
+    assert run([*plan, step("elsewhere", needs=[goes_ahead(("p",))])], test)[0] == made
+
+
+def test_an_outcome_takes_the_place_of_the_change_that_was_reported():
+    planned, ended = (
+        Change(("a",), "thing", "deploy", None, {"status": it}) for it in ("Deployed", "Failed")
+    )
+
+    def wait():
+        yield Outcome(planned, ended)
+        fail()()
+
+    report = Report(False)
+    Applier(report, 1, 60).run([Step(("a",), [planned], lambda: None, wait)])
+    assert [change["new"] for change in report.as_data()["changes"]] == [{"status": "Failed"}]

@@ -667,7 +667,7 @@ KINDS = {
             about="The project's load balancers. Deleting one that has listeners or pools takes `cascade: true`.",
             argument_help='Its name.',
             keys="""\
-  admin_state_up (true or false; default true)
+  admin_state_up (true or false; default true): False disables it without deleting it.
   tags (list of text): Tags on the server that start with `salt-` are kept.
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
@@ -675,12 +675,13 @@ KINDS = {
   vip_subnet (text; fixed): By name or id. A new load balancer takes this, `vip_network` or
       `vip_port_id`. Also `vip_subnet_id`.
   vip_network (text; fixed): By name or id. Also `vip_network_id`.
-  vip_port_id (text; fixed)
-  vip_address (address; fixed)
-  additional_vips (list of {subnet, ip_address, port_id}; fixed)
+  vip_port_id (text; fixed): An existing Neutron port to use for the VIP.
+  vip_address (address; fixed): By default, Neutron picks a free address.
+  additional_vips (list of {subnet, ip_address, port_id}; fixed): Further addresses to listen
+      on.
   vip_qos_policy_id (text)
   vip_sg_ids (list of text): Security groups for the VIP's port.
-  provider (text; fixed)
+  provider (text; fixed): The driver, such as `amphora` or `ovn`. By default, the cloud's.
   flavor (text; fixed): By name or id. Also `flavor_id`.
   availability_zone (text; fixed)
   floating_ip (address): An existing floating IP to attach to the VIP; `null` detaches.
@@ -712,10 +713,11 @@ KINDS = {
   loadbalancer: The load balancer, by name or id.
 """,
             keys="""\
-  protocol (one of HTTP, HTTPS, TCP, UDP, SCTP, PROXY, PROXYV2; required to create; fixed)
+  protocol (one of HTTP, HTTPS, TCP, UDP, SCTP, PROXY, PROXYV2; required to create; fixed): What
+      the load balancer speaks to the members.
   lb_algorithm (one of ROUND_ROBIN, LEAST_CONNECTIONS, SOURCE_IP, SOURCE_IP_PORT; required to
-      create): Also `lb_method`.
-  admin_state_up (true or false; default true)
+      create): How a member is picked for each new connection. Also `lb_method`.
+  admin_state_up (true or false; default true): False disables it without deleting it.
   tags (list of text): Tags on the server that start with `salt-` are kept.
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
@@ -725,14 +727,15 @@ KINDS = {
   alpn_protocols (list of h2, http/1.1, http/1.0): Most preferred first. `[]` restores all
       three.
   description (text)
-  session_persistence ({type, cookie_name, persistence_timeout, persistence_granularity}): Also
-      `persistence`.
+  session_persistence ({type, cookie_name, persistence_timeout, persistence_granularity}): Keep
+      each client on one member. `null` turns it off. Also `persistence`.
   listener (text): A listener whose default pool this is, by name or id. It must have no other.
       Also `listener_id`.
   tls_enabled (true or false; default false): Speak TLS to the members.
   tls_container_ref (text): The key manager's reference to a client certificate.
-  ca_tls_container_ref (text)
-  crl_container_ref (text)
+  ca_tls_container_ref (text): The key manager's reference to the CA that signs the members'
+      certificates.
+  crl_container_ref (text): The key manager's reference to that CA's revocation list.
   healthmonitor (nested keys): `null` deletes it.
   members (names, each with nested keys): The servers that a pool sends traffic to. Each is
       found by its address and port, or by its name.
@@ -766,25 +769,26 @@ KINDS = {
             keys="""\
   address (address; required to create; fixed): With the port, it identifies the member. If
       either changes, a new member takes the old one's place.
-  protocol_port (integer; required to create; fixed)
-  admin_state_up (true or false; default true)
+  protocol_port (integer; required to create; fixed): The port that the server listens on.
+  admin_state_up (true or false; default true): False disables it without deleting it.
   tags (list of text): Tags on the server that start with `salt-` are kept.
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
-  weight (integer; default 1)
+  weight (integer; default 1): Its share of new connections, relative to the other members. At 0
+      it gets none.
   backup (true or false; default false): Take traffic only while all other members are down.
   subnet (text; fixed): By name or id. By default the member is reached through the VIP's
       subnet. Also `subnet_id`.
-  monitor_address (address)
-  monitor_port (integer)
-  request_sriov (true or false; default false; fixed)
+  monitor_address (address): Where the health monitor checks it, if not at `address`.
+  monitor_port (integer): Where the health monitor checks it, if not at `protocol_port`.
+  request_sriov (true or false; default false; fixed): Reach the member through an SR-IOV port.
 """ + ID + REPLACE + EXISTING,
             deletion_keys="""\
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
   address (address; fixed): With the port, it identifies the member. If either changes, a new
       member takes the old one's place.
-  protocol_port (integer; fixed)
+  protocol_port (integer; fixed): The port that the server listens on.
 """ + ID,
             functions={
                 'list_members': Regular('list', 'The members, as the server returns them.', 'pool=app'),
@@ -807,18 +811,19 @@ KINDS = {
       ambiguous.
 """,
             keys="""\
-  type (one of HTTP, HTTPS, PING, TCP, TLS-HELLO, UDP-CONNECT, SCTP; required to create; fixed)
+  type (one of HTTP, HTTPS, PING, TCP, TLS-HELLO, UDP-CONNECT, SCTP; required to create; fixed):
+      How each member is probed.
   delay (integer; required to create): Seconds between probes.
   timeout (integer; required to create): Seconds to wait for a member's answer.
   max_retries (integer; required to create): Successes that make a member healthy.
-  admin_state_up (true or false; default true)
+  admin_state_up (true or false; default true): False disables it without deleting it.
   tags (list of text): Tags on the server that start with `salt-` are kept.
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
   max_retries_down (integer; default 3): Failures that make it unhealthy.
   http_method (one of GET, HEAD, POST, PUT, DELETE, TRACE, OPTIONS, CONNECT, PATCH; default
       "GET")
-  url_path (text; default "/")
+  url_path (text; default "/"): What an HTTP or HTTPS probe asks for.
   expected_codes (status codes; default "200"): One status, a list, or one range such as
       `200-204`.
   http_version (number): 1.0 or 1.1.
@@ -848,9 +853,10 @@ KINDS = {
 """,
             keys="""\
   protocol (one of HTTP, HTTPS, TERMINATED_HTTPS, TCP, UDP, SCTP, PROMETHEUS; required to
-      create; fixed)
-  protocol_port (integer; required to create; fixed)
-  admin_state_up (true or false; default true)
+      create; fixed): What clients speak. HTTPS passes TLS through to the members, and
+      TERMINATED_HTTPS ends it here.
+  protocol_port (integer; required to create; fixed): The port that clients connect to.
+  admin_state_up (true or false; default true): False disables it without deleting it.
   tags (list of text): Tags on the server that start with `salt-` are kept.
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
@@ -861,22 +867,30 @@ KINDS = {
       three.
   description (text)
   default_pool (text): A pool of this load balancer, by name or id. Also `default_pool_id`.
-  connection_limit (integer; default -1)
+  connection_limit (integer; default -1): The most connections at once; -1 means no limit of its
+      own.
   allowed_cidrs (list of network): `[]` admits everyone.
   insert_headers (names, each with true or false): Such as `X-Forwarded-For: true`. Replaced
       whole; `{}` clears.
-  timeout_client_data (integer; default 50000): In milliseconds, as are the other timeouts.
-  timeout_member_connect (integer; default 5000)
-  timeout_member_data (integer; default 50000)
-  timeout_tcp_inspect (integer; default 0)
+  timeout_client_data (integer; default 50000): How long a client may stay silent. In
+      milliseconds, as are the other timeouts.
+  timeout_member_connect (integer; default 5000): How long to wait for a member to accept a
+      connection.
+  timeout_member_data (integer; default 50000): How long a member may stay silent.
+  timeout_tcp_inspect (integer; default 0): How long to wait for more TCP packets when
+      inspecting content.
   default_tls_container_ref (text): The key manager's reference to the certificate and key.
-  sni_container_refs (list of text)
-  client_authentication (one of NONE, OPTIONAL, MANDATORY; default "NONE")
-  client_ca_tls_container_ref (text)
-  client_crl_container_ref (text)
+  sni_container_refs (list of text): Further certificates, of which the client's server name
+      picks one.
+  client_authentication (one of NONE, OPTIONAL, MANDATORY; default "NONE"): Whether clients have
+      to show a certificate.
+  client_ca_tls_container_ref (text): The key manager's reference to the CA that signs client
+      certificates.
+  client_crl_container_ref (text): The key manager's reference to that CA's revocation list.
   hsts_max_age (integer): In seconds. `null` turns HSTS off.
-  hsts_include_subdomains (true or false; default false)
-  hsts_preload (true or false; default false)
+  hsts_include_subdomains (true or false; default false): Add `includeSubDomains` to the HSTS
+      header.
+  hsts_preload (true or false; default false): Add `preload` to the HSTS header.
   l7policies (names, each with nested keys): A listener's policies, which redirect or reject the
       requests that match their rules.
 """ + ID + PRUNE + REPLACE + EXISTING,
@@ -905,7 +919,7 @@ KINDS = {
       ambiguous.
 """,
             keys="""\
-  admin_state_up (true or false; default true)
+  admin_state_up (true or false; default true): False disables it without deleting it.
   tags (list of text): Tags on the server that start with `salt-` are kept.
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
@@ -915,8 +929,8 @@ KINDS = {
   action (one of REJECT, REDIRECT_TO_POOL, REDIRECT_TO_URL, REDIRECT_PREFIX): By default it
       follows from the `redirect_` key.
   redirect_pool (text): A pool of this load balancer, by name or id. Also `redirect_pool_id`.
-  redirect_url (text)
-  redirect_prefix (text)
+  redirect_url (text): Redirect to exactly this URL.
+  redirect_prefix (text): Redirect to this scheme and host, and keep the request's path.
   redirect_http_code (one of 301, 302, 303, 307, 308): For a URL or a prefix; by default 302.
   rules (names, each with nested keys): A list, which is replaced whole. A mapping of labels to
       rules only adds, unless it is pruned.
@@ -948,25 +962,27 @@ KINDS = {
 """,
             keys="""\
   type (one of HOST_NAME, PATH, FILE_TYPE, HEADER, COOKIE, SSL_CONN_HAS_CERT, SSL_VERIFY_RESULT,
-      SSL_DN_FIELD; required to create)
-  compare_type (one of EQUAL_TO, STARTS_WITH, ENDS_WITH, CONTAINS, REGEX; required to create)
-  value (text; required to create)
-  admin_state_up (true or false; default true)
+      SSL_DN_FIELD; required to create): The part of the request to look at.
+  compare_type (one of EQUAL_TO, STARTS_WITH, ENDS_WITH, CONTAINS, REGEX; required to create):
+      How that part is compared with `value`.
+  value (text; required to create): The text or regular expression to compare with.
+  admin_state_up (true or false; default true): False disables it without deleting it.
   tags (list of text): Tags on the server that start with `salt-` are kept.
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
   key (text): The name of the header, cookie or certificate field.
-  invert (true or false; default false)
+  invert (true or false; default false): Match the requests for which the comparison fails.
 """ + ID + REPLACE + EXISTING,
             deletion_keys="""\
   project_id (text; fixed): By default, the credentials' project. A child is always in its load
       balancer's. Also `tenant_id`.
   type (one of HOST_NAME, PATH, FILE_TYPE, HEADER, COOKIE, SSL_CONN_HAS_CERT, SSL_VERIFY_RESULT,
-      SSL_DN_FIELD)
-  compare_type (one of EQUAL_TO, STARTS_WITH, ENDS_WITH, CONTAINS, REGEX)
+      SSL_DN_FIELD): The part of the request to look at.
+  compare_type (one of EQUAL_TO, STARTS_WITH, ENDS_WITH, CONTAINS, REGEX): How that part is
+      compared with `value`.
   key (text): The name of the header, cookie or certificate field.
-  value (text)
-  invert (true or false; default false)
+  value (text): The text or regular expression to compare with.
+  invert (true or false; default false): Match the requests for which the comparison fails.
 """ + ID,
             functions={
                 'list_l7rules': Regular('list', 'The L7 rules, as the server returns them.', 'l7policy=moved'),

@@ -30,6 +30,7 @@ class HealthMonitor(OctaviaEntry):
     type: Annotated[
         Literal["HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"] | None, FIXED
     ] = None
+    """How each member is probed."""
     delay: Annotated[int, Field(ge=0)] | None = None
     """Seconds between probes."""
     timeout: Annotated[int, Field(ge=0)] | None = None
@@ -42,6 +43,7 @@ class HealthMonitor(OctaviaEntry):
         "GET"
     )
     url_path: Annotated[str, Field(pattern="^/")] = "/"
+    """What an HTTP or HTTPS probe asks for."""
     expected_codes: Annotated[str, BeforeValidator(_status_codes)] = "200"
     """One status, a list, or one range such as `200-204`."""
     http_version: float | None = None

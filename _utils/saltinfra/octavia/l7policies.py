@@ -40,7 +40,9 @@ class L7Policy(OctaviaEntry):
     redirect_pool: Annotated[str | None, Wire("redirect_pool_id")] = None
     """A pool of this load balancer, by name or id."""
     redirect_url: Url | None = None
+    """Redirect to exactly this URL."""
     redirect_prefix: Url | None = None
+    """Redirect to this scheme and host, and keep the request's path."""
     redirect_http_code: Literal[301, 302, 303, 307, 308] | None = None
     """For a URL or a prefix; by default 302."""
     rules: dict[str, L7Rule] = {}

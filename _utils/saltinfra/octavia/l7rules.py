@@ -46,11 +46,15 @@ class L7Rule(OctaviaEntry):
         ]
         | None
     ) = None  # fmt: skip
+    """The part of the request to look at."""
     compare_type: Literal["EQUAL_TO", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "REGEX"] | None = None
+    """How that part is compared with `value`."""
     key: Text | None = None
     """The name of the header, cookie or certificate field."""
     value: Text | None = None
+    """The text or regular expression to compare with."""
     invert: bool = False
+    """Match the requests for which the comparison fails."""
 
     @property
     def content(self) -> str:

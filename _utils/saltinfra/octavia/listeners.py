@@ -69,29 +69,41 @@ class Listener(Tls, OctaviaEntry):
     protocol: Annotated[
         Literal["HTTP", "HTTPS", "TERMINATED_HTTPS", "TCP", "UDP", "SCTP", "PROMETHEUS"] | None, FIXED
     ] = None
+    """What clients speak. HTTPS passes TLS through to the members, and TERMINATED_HTTPS ends it here."""
     protocol_port: Annotated[Port | None, FIXED] = None
+    """The port that clients connect to."""
     default_pool: Annotated[str | None, Wire("default_pool_id")] = None
     """A pool of this load balancer, by name or id."""
     connection_limit: Annotated[int, Field(ge=-1)] = -1
+    """The most connections at once; -1 means no limit of its own."""
     allowed_cidrs: Annotated[WordSet[Network], AfterValidator(lambda cidrs: list(dict.fromkeys(cidrs)))] = []
     """`[]` admits everyone."""
     insert_headers: Headers = {}
     """Such as `X-Forwarded-For: true`. Replaced whole; `{}` clears."""
     timeout_client_data: Milliseconds = 50000
-    """In milliseconds, as are the other timeouts."""
+    """How long a client may stay silent. In milliseconds, as are the other timeouts."""
     timeout_member_connect: Milliseconds = 5000
+    """How long to wait for a member to accept a connection."""
     timeout_member_data: Milliseconds = 50000
+    """How long a member may stay silent."""
     timeout_tcp_inspect: Milliseconds = 0
+    """How long to wait for more TCP packets when inspecting content."""
     default_tls_container_ref: Text | None = None
     """The key manager's reference to the certificate and key."""
     sni_container_refs: SetOf[Text] = []
+    """Further certificates, of which the client's server name picks one."""
     client_authentication: Literal["NONE", "OPTIONAL", "MANDATORY"] = "NONE"
+    """Whether clients have to show a certificate."""
     client_ca_tls_container_ref: Text | None = None
+    """The key manager's reference to the CA that signs client certificates."""
     client_crl_container_ref: Text | None = None
+    """The key manager's reference to that CA's revocation list."""
     hsts_max_age: Annotated[int, Field(ge=0)] | None = None
     """In seconds. `null` turns HSTS off."""
     hsts_include_subdomains: bool = False
+    """Add `includeSubDomains` to the HSTS header."""
     hsts_preload: bool = False
+    """Add `preload` to the HSTS header."""
     l7policies: dict[str, L7Policy] = {}
 
     def problems(self) -> Iterator[tuple[Path, str]]:

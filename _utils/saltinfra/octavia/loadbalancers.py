@@ -36,12 +36,16 @@ class LoadBalancer(OctaviaEntry):
     vip_network: Annotated[str | None, FIXED, Wire("vip_network_id")] = None
     """By name or id."""
     vip_port_id: Annotated[str | None, FIXED] = None
+    """An existing Neutron port to use for the VIP."""
     vip_address: Annotated[Address | None, FIXED] = None
+    """By default, Neutron picks a free address."""
     additional_vips: Annotated[list[AdditionalVip], FIXED] = []
+    """Further addresses to listen on."""
     vip_qos_policy_id: str | None = None
     vip_sg_ids: WordSet[str] = []
     """Security groups for the VIP's port."""
     provider: Annotated[str | None, FIXED] = None
+    """The driver, such as `amphora` or `ovn`. By default, the cloud's."""
     flavor: Annotated[str | None, FIXED, Wire("flavor_id")] = None
     """By name or id."""
     availability_zone: Annotated[str | None, FIXED] = None

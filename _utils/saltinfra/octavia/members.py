@@ -33,13 +33,17 @@ def _drain_words(member: Obj) -> str:
 
 class MemberOptions(Spec):
     weight: Annotated[int, Field(ge=0, le=256)] = 1
+    """Its share of new connections, relative to the other members. At 0 it gets none."""
     backup: bool = False
     """Take traffic only while all other members are down."""
     subnet: Annotated[str | None, FIXED, Wire("subnet_id")] = None
     """By name or id. By default the member is reached through the VIP's subnet."""
     monitor_address: Address | None = None
+    """Where the health monitor checks it, if not at `address`."""
     monitor_port: Port | None = None
+    """Where the health monitor checks it, if not at `protocol_port`."""
     request_sriov: Annotated[bool, FIXED] = False
+    """Reach the member through an SR-IOV port."""
 
 
 class Member(MemberOptions, OctaviaEntry):
@@ -48,12 +52,14 @@ class Member(MemberOptions, OctaviaEntry):
     address: Annotated[Address | None, KEY, FIXED] = None
     """With the port, it identifies the member. If either changes, a new member takes the old one's place."""
     protocol_port: Annotated[Port | None, KEY, FIXED] = None
+    """The port that the server listens on."""
 
 
 class MembersFrom(MemberOptions, Source):
     aliases = {"subnet_id": "subnet"}
 
     protocol_port: Port
+    """The port that each host listens on."""
     admin_state_up: bool = True
     tags: SetOf[Text] = []
 

@@ -33,6 +33,7 @@ class OctaviaEntry(Entry):
     aliases = {"tenant_id": "project_id"}
 
     admin_state_up: bool = True
+    """False disables it without deleting it."""
     tags: SetOf[Text] = []
     """Tags on the server that start with `salt-` are kept."""
     project_id: Annotated[str | None, KEY, FIXED] = None

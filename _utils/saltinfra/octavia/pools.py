@@ -43,8 +43,11 @@ class Pool(Tls, OctaviaEntry):
     protocol: Annotated[Literal["HTTP", "HTTPS", "TCP", "UDP", "SCTP", "PROXY", "PROXYV2"] | None, FIXED] = (
         None
     )
+    """What the load balancer speaks to the members."""
     lb_algorithm: Literal["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"] | None = None
+    """How a member is picked for each new connection."""
     session_persistence: SessionPersistence | None = None
+    """Keep each client on one member. `null` turns it off."""
     listener: Annotated[str | None, LOCAL] = None
     """A listener whose default pool this is, by name or id. It must have no other."""
     tls_enabled: bool = False
@@ -52,7 +55,9 @@ class Pool(Tls, OctaviaEntry):
     tls_container_ref: Text | None = None
     """The key manager's reference to a client certificate."""
     ca_tls_container_ref: Text | None = None
+    """The key manager's reference to the CA that signs the members' certificates."""
     crl_container_ref: Text | None = None
+    """The key manager's reference to that CA's revocation list."""
     healthmonitor: HealthMonitor | None = None
     """`null` deletes it."""
     members: dict[str, Member] = {}
