@@ -16,6 +16,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet
 ENVS := .venv/installed .venv-openstack/installed
 PARALLEL := -n 3 --dist loadgroup
+QUICK := -n auto --dist worksteal -m "not slow"
 
 .PHONY: quick test lint demo sandbox matrix oldest newest sweep bench reference clean
 .PRECIOUS: .venv-salt%/installed
@@ -24,7 +25,7 @@ test: lint $(ENVS) .venv-bare/installed
 	$(BIN)/pytest $(PARALLEL)
 
 quick: lint
-	$(BIN)/pytest $(PARALLEL) -m "not slow"
+	$(BIN)/pytest $(QUICK)
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -50,7 +51,7 @@ oldest: $(ENVS) .venv-oldest/installed .venv-packaged/installed
 
 # The quick tests, on the Python that Salt 3008 ships with.
 newest: .venv-newest/installed
-	.venv-newest/bin/pytest $(PARALLEL) -m "not slow"
+	.venv-newest/bin/pytest $(QUICK)
 
 sweep: $(ENVS)
 	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP --show-capture=stdout

@@ -35,6 +35,8 @@ def pytest_configure():
     # Salt adds an import hook of the old kind, which pytest's importer trips over.
     import_module("salt")
     sys.meta_path[:] = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+    # It would also print every warning that was logged, after pytest's summary.
+    import_module("salt._logging").shutdown_temp_handler()
 
 
 def pytest_collection_finish():

@@ -1,5 +1,6 @@
 """Each way to install, outside the checkout, on a Salt that has neither the suite nor its extras."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -44,7 +45,7 @@ def pip_install(bare, source, monkeypatch):
     """Into a folder on Salt's path, as `salt-pip` does."""
     extras = bare.folder / "extras"
     run(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", extras, source)
-    monkeypatch.setenv("PYTHONPATH", str(extras))
+    monkeypatch.setenv("PYTHONPATH", str(extras), prepend=os.pathsep)
     bare.configure(file_roots={"base": [str(bare.states), str(extras / "share" / "saltext-infra")]})
     shipped = extras / "share" / "saltext-infra"
     assert {file.relative_to(shipped) for file in shipped.rglob("*.sls")} == {

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import MutableMapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -69,9 +69,14 @@ class LoadedSalt:
         copies = []
         for loader in self._loaders.values():
             copies += [loader.opts, loader.pack["__opts__"]]
-            scopes = [getattr(inspect.unwrap(fun), "__globals__", {}) for fun in loader._dict.values()]
+            scopes = {id(scope): scope for scope in map(_globals_of, loader._dict.values())}.values()
             copies += [scope["__opts__"] for scope in scopes if isinstance(scope.get("__opts__"), dict)]
         return list({id(held): held for held in copies}.values())
+
+
+@cache
+def _globals_of(function: Any) -> dict[str, Any]:
+    return getattr(inspect.unwrap(function), "__globals__", {})
 
 
 def _as_from_master(pillar: dict[Any, Any]) -> Any:

@@ -113,6 +113,7 @@ def classic_trees(classic):
     yield {"conditions": {"c": GONE}} | site(absent=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", [b"", b"OK"])
 @pytest.mark.parametrize(
     ("api", "trees"), [("v2", v2_trees), ("v2", cloudfront_trees), ("classic", classic_trees)]

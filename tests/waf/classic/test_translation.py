@@ -112,6 +112,7 @@ def random_request(random):
     return origin | parts | {"body": body, "rate": random.choice([1, 100, 101, 201])}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "server"), [(2, "strict"), pytest.param(3, "moto", marks=pytest.mark.moto)])
 def test_random_acls_and_their_translations_give_the_same_verdicts(connect, runs, request, seed, server):
     random, waf = Random(seed), connect(regional=server == "moto")
