@@ -16,6 +16,7 @@ from saltinfra.boundary.generated import KINDS
 from saltinfra.core.spec import FIXED, Entry
 from saltinfra.maas.region.zones import Zones
 from saltinfra.maas.service import Maas
+from sandbox.salt import LoadedSalt
 
 MODULES = ("maas.*", *(f"{module}.*" for module in KINDS))
 
@@ -71,6 +72,13 @@ def test_every_state_describes_profile_and_test_and_has_an_example(salt):
         assert (text.count("\n  profile ("), text.count("\n  test (")) == (1, 1), name
         (state,) = yaml.safe_load(text.partition("Example::")[2]).values()
         assert name in state
+
+
+def test_help_stays_the_same_when_salt_loads_a_file_again(salt):
+    """Each of Salt's loaders runs the file again, in the same module."""
+    before = salt.call("sys.doc", "maasng.create_zone")
+    LoadedSalt(salt.folder).function("maasng.create_zone")
+    assert salt.call("sys.doc", "maasng.create_zone") == before
 
 
 def run_examples(salt, module, nouns):

@@ -21,6 +21,8 @@ class LoaderFile:
         """`dunders` is the loader file's `globals()`."""
         self._module = module
         self._dunders = dunders
+        # Each of Salt's loaders runs the file again in the same module, which has the last run's functions.
+        self._from_earlier_run = set(filter(isfunction, dunders.values()))
 
     def takes_keys_of(self, noun: str) -> Callable[[F], F]:
         """Decorates a function that takes a kind's pillar keys, so that its help lists them."""
@@ -37,7 +39,8 @@ class LoaderFile:
 
     def _written_by_hand(self) -> Iterator[tuple[str, Callable[..., Any]]]:
         for name, value in list(self._dunders.items()):
-            if isfunction(value) and value.__module__ == self._dunders["__name__"] and name[0] != "_":
+            is_own = isfunction(value) and value.__module__ == self._dunders["__name__"]
+            if is_own and name[0] != "_" and value not in self._from_earlier_run:
                 yield name, value
 
     def _complete_help(self, function: Callable[..., Any]) -> None:
