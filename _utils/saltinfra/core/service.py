@@ -77,6 +77,11 @@ class Service(Generic[T]):
         found: K = self._kinds.get(kind) or self._kinds.setdefault(kind, kind(self))  # type: ignore[call-arg]
         return found
 
+    def kind_called(self, noun: str) -> Kind[Any, Any]:
+        """The same by its noun, for code that the kind's own file imports."""
+        found: Kind[Any, Any] = self.kind(self.lineage(noun)[0])
+        return found
+
     def cached(self, key: Hashable, read: Callable[[], R]) -> R:
         """Read once for all kinds and threads, until `forget`. That holds for a read that failed too."""
         reads = self._reads

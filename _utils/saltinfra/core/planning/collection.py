@@ -33,6 +33,8 @@ class Collection(Generic[E]):
         # Whether an object that has no entry counts as undeclared, and so may be pruned.
         self.is_exhaustive = self.entries is not None
         self.superseded: list[Item[E]] = []  # deleted even without `prune`; see `supersede`
+        # The paths of entries that a kind takes from within other resources. They are reported with those.
+        self.declared_within: dict[str, Path] = {}
         self._claims: dict[str, Item[E]] = {}  # by the object's id
 
     # The objects and the entries.
@@ -115,7 +117,7 @@ class Collection(Generic[E]):
         return str(obj[self._kind.id_field])
 
     def path_of(self, name: str) -> Path:
-        return self.path if self._kind.is_single else (*self.path, name)
+        return self.path if self._kind.is_single else self.declared_within.get(name, (*self.path, name))
 
     # References.
 
@@ -143,6 +145,10 @@ class Collection(Generic[E]):
             message = f"the {label} `{reference}` does not exist yet, and `only` leaves it out"
             raise InfraError(message, Failure.MISSING)
         return item
+
+    def candidates(self, reference: str) -> list[Item[E]]:
+        """All that a name or id could refer to, whatever this run does to them."""
+        return self._references.get(reference, [])
 
     def with_id(self, id: object) -> Item[E]:
         """The item of a listed object; its name is the one that it has after this run."""

@@ -51,7 +51,8 @@ def plan_collection(kind: Kind[Any, Any]) -> CollectionPlan:
     if collection.entries is None:
         return CollectionPlan(kind)
     paths = [collection.path_of(name) for name in collection.entries]
-    remarks: list[Event] = [] if kind.parent else [Resource(path, kind.noun) for path in paths]
+    own_paths = [path for path in paths if path not in collection.declared_within.values()]
+    remarks: list[Event] = [] if kind.parent else [Resource(path, kind.noun) for path in own_paths]
     try:
         remarks += kind.before_planning()
         items = [plan_item(kind, item) for item in collection.items]
