@@ -1033,7 +1033,8 @@ KINDS = {
   scope (one of REGIONAL, CLOUDFRONT): If given, it must be the tree's.
   tags (names, each with text): Replaced whole, except for AWS's own `aws:` tags and undeclared
       `salt-` ones.
-  patterns (list of text): Also `regular_expression_list`. Also `regularexpressionlist`.
+  patterns (list of text): Regular expressions, any of which may match. Also
+      `regular_expression_list`. Also `regularexpressionlist`.
   description (as in AWS's API): AWS's `Description`.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,

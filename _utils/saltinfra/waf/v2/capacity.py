@@ -1,17 +1,15 @@
 """CheckCapacity, which prices rules and also refuses most of what a write would."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
+from saltinfra.core.planning.item import Item
+from saltinfra.core.planning.kind import Kind
 from saltinfra.core.words import did_you_mean
+from saltinfra.waf.ownership import SHIELD_PREFIX
 from saltinfra.waf.v2.model import is_linked
-from saltinfra.waf.v2.rules import SHIELD_PREFIX
-
-if TYPE_CHECKING:
-    from saltinfra.waf.v2.service import WafV2
+from saltinfra.waf.v2.session import WafV2Session
 
 MANAGED = "ManagedRuleGroupStatement"
 # The answers that are about the rules, and not about the caller or the moment.
@@ -22,18 +20,26 @@ VERDICTS = {
 }
 
 
-def capacity(service: WafV2, rules: list[Obj]) -> int:
-    """Of a new group's rules, whose sets all exist."""
+def capacity_for(service: WafV2Session, rules: list[Obj]) -> int:
+    """The capacity that a new rule group needs for these rules, whose sets must all exist."""
+    if not rules:
+        return 1
     try:
-        return int(service.ask("CheckCapacity", Scope=service.scope, Rules=rules)["Capacity"])
+        return max(1, int(service.ask("CheckCapacity", Scope=service.scope, Rules=rules)["Capacity"]))
     except InfraError as error:
         if error.code in VERDICTS:
-            _blame(service, rules, [])
+            _name_the_refused_rule(service, rules, [])
         raise
 
 
-def known_capacity(service: WafV2, rules: list[Obj], held: list[Obj]) -> int:
-    """Of the rules that AWS can price already. Where it does not answer, the write will tell."""
+def check_capacity(kind: Kind[WafV2Session, Any], item: Item[Any], rules: list[Obj], most: int) -> None:
+    needed = _known_capacity(kind.service, rules, (item.live or {}).get("Rules", []))
+    if needed > most:
+        raise InfraError(f"the rules need {needed} capacity units, and the {kind.label} has {most}")
+
+
+def _known_capacity(service: WafV2Session, rules: list[Obj], held: list[Obj]) -> int:
+    """What the rules whose sets exist already need. It is 0 if AWS does not say: the write will tell."""
     priced = [rule for rule in map(_priceable, rules) if is_linked(rule)]
     try:
         return _price(service, priced) if priced else 0
@@ -41,11 +47,11 @@ def known_capacity(service: WafV2, rules: list[Obj], held: list[Obj]) -> int:
         if error.fatal:
             raise
         if error.code in VERDICTS:
-            _blame(service, priced, held)
+            _name_the_refused_rule(service, priced, held)
         return 0
 
 
-def _price(service: WafV2, rules: list[Obj]) -> int:
+def _price(service: WafV2Session, rules: list[Obj]) -> int:
     return int(service.client.call("CheckCapacity", Scope=service.scope, Rules=rules)["Capacity"])
 
 
@@ -57,8 +63,8 @@ def _priceable(rule: Obj) -> Obj:
     return rule | {"Statement": {MANAGED: group}}
 
 
-def _blame(service: WafV2, rules: list[Obj], held: list[Obj]) -> None:
-    """Raise for the first rule that AWS refuses by itself, changed ones first. Its own reasons name none."""
+def _name_the_refused_rule(service: WafV2Session, rules: list[Obj], held: list[Obj]) -> None:
+    """AWS does not say which rule it refuses, so ask about each, changed ones first, and raise for it."""
     for rule in sorted(rules, key=lambda rule: rule in held):
         if rule["Name"].startswith(SHIELD_PREFIX) or _awaits_its_group(service, rule):
             continue
@@ -73,16 +79,16 @@ def _blame(service: WafV2, rules: list[Obj], held: list[Obj]) -> None:
                 raise InfraError(f"AWS refuses the rule `{rule['Name']}`{hint}: {error}") from None
 
 
-def _awaits_its_group(service: WafV2, rule: Obj) -> bool:
+def _awaits_its_group(service: WafV2Session, rule: Obj) -> bool:
     """Whether it overrides a rule that this run may be about to add to the group."""
     reference = rule["Statement"].get("RuleGroupReferenceStatement", {})
     overrides = [*reference.get("RuleActionOverrides", ()), *reference.get("ExcludedRules", ())]
     name = overrides and service.name_of_arn("RuleGroupReferenceStatement", reference["ARN"])
-    group = service.tree.rule_groups.get(name or "")
+    group = (service.kind_called("rule_group").collection.entries or {}).get(name or "")
     return group is not None and any(override["Name"] in group.rules for override in overrides)
 
 
-def _managed_group_hint(service: WafV2, rule: Obj) -> str:
+def _managed_group_hint(service: WafV2Session, rule: Obj) -> str:
     if not (wanted := rule["Statement"].get(MANAGED)):
         return ""
     try:

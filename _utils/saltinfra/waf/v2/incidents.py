@@ -12,31 +12,20 @@ from pydantic import Field
 
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Events, Note, Obj, Resource
+from saltinfra.core.planning.item import Item
+from saltinfra.core.planning.writer import Writer
 from saltinfra.core.reading import Reader, canonical
 from saltinfra.core.words import some
-from saltinfra.waf.v2.entry import by_name
 from saltinfra.waf.v2.ip_sets import IpSet, IpSets, misfit, stored
-from saltinfra.waf.v2.rules import Rules
-from saltinfra.waf.v2.service import WafV2
+from saltinfra.waf.v2.rules import AclRules
+from saltinfra.waf.v2.schema import by_name
+from saltinfra.waf.v2.session import WafV2Session
 from saltinfra.waf.v2.web_acls import WebAcls
 
 
-class _Edit(IpSets):
-    """Works the addresses out from what the set holds, so a lock conflict loses nobody's change."""
-
-    def __init__(self, service: WafV2, addresses: set[str], adds: bool) -> None:
-        super().__init__(service)
-        self._addresses, self._adds = addresses, adds
-
-    def members(self, item: Item[IpSet]) -> Obj:
-        held = stored(item.obj)
-        return {"Addresses": sorted(held | self._addresses if self._adds else held - self._addresses)}
-
-
 def edit_addresses(call: Call, name: Any, typed: Any, adds: bool) -> Obj:
-    """The pillar is read apart from the change, so that a mistake in it holds nothing up."""
+    """The pillar is read only after the change, so that a mistake in it cannot delay a block."""
     call.expect_no_more()
     name, reader = call.name(name), Reader()
     given = reader.read(IpSet, {"addresses": typed}, ())
@@ -65,24 +54,32 @@ def _warnings(outlook: Obj, name: str) -> list[Obj]:
     return doubts + [warning for warning in outlook["warnings"] if warning["path"].endswith(f":{name}")]
 
 
-def _edit(service: WafV2, name: str, addresses: set[str], adds: bool) -> Events:
-    sets = _Edit(service, addresses, adds)
-    item = sets.stand_in(sets.load(sets.find(name).obj))
+def _edit(service: WafV2Session, name: str, addresses: set[str], adds: bool) -> Events:
+    def desired(item: Item[IpSet]) -> Obj:
+        """Worked out from what the set holds now, so that a lock conflict loses nobody's change."""
+        held = stored(item.obj)
+        return {"addresses": sorted(held | addresses if adds else held - addresses)}
+
+    sets = service.kind(IpSets)
+    item = sets.collection.stand_in(sets.load(sets.collection.find(name).obj))
     yield Resource(item.path, sets.noun)
     if why := misfit(addresses, item.obj["IPAddressVersion"]):
         raise InfraError(why)
-    yield from sets.steps(item)
+    yield from Writer(sets, desired).converge(item)
     if not adds and (covered := IPSet(stored(item.obj) - addresses) & IPSet(addresses)):
         yield Note(
             "warnings", item.path, f"other networks in the set still cover {some(covered.iter_cidrs())}"
         )
 
 
-def _undone(service: WafV2, name: str, addresses: set[str], adds: bool) -> Iterator[Note]:
-    sets, spec = service.kind(IpSets), service.tree.ip_sets.get(name)
+def _undone(service: WafV2Session, name: str, addresses: set[str], adds: bool) -> Iterator[Note]:
+    """A warning if the next highstate would undo the change."""
+    sets = service.kind(IpSets)
+    spec = (sets.collection.entries or {}).get(name)
     why = None
     if spec is None:
-        why = "deletes the set, by `prune`; declare it with `exclusive: false`" if sets.prunes else None
+        if sets.collection.prunes:
+            why = "deletes the set, by `prune`; declare it with `exclusive: false`"
     elif spec.absent:
         why = "deletes the set; take `absent: true` out of the pillar"
     elif not adds:
@@ -93,19 +90,20 @@ def _undone(service: WafV2, name: str, addresses: set[str], adds: bool) -> Itera
         cure = "add that to the set's `addresses`, or give the set `exclusive: false`"
         why = f"removes {some(lost)} again; {cure}" if lost else None
     if why:
-        yield Note("warnings", sets.path_of(name), f"the next highstate {why}")
+        yield Note("warnings", sets.collection.path_of(name), f"the next highstate {why}")
 
 
 def sampled_requests(
-    service: WafV2,
+    service: WafV2Session,
     web_acl: str,
     rule: str | None,
     minutes: Annotated[int, Field(ge=1, le=180)],
     limit: Annotated[int, Field(ge=1, le=500)],
 ) -> Obj:
     acls = service.kind(WebAcls)
-    acl = acls.stand_in(acls.load(acls.find(web_acl).obj))
-    visibility = (acl if rule is None else acls.below(acl, Rules).find(rule)).obj["VisibilityConfig"]
+    acl = acls.collection.stand_in(acls.load(acls.collection.find(web_acl).obj))
+    sampled: Item[Any] = acl if rule is None else acls.below(acl, AclRules).collection.find(rule)
+    visibility = sampled.obj["VisibilityConfig"]
     if not visibility["SampledRequestsEnabled"]:
         raise InfraError(
             f"`{rule or web_acl}` has `sampled_requests_enabled: false`, so AWS keeps no samples"
@@ -131,5 +129,5 @@ def _with_times_as_text(value: Any) -> Any:
     return value.astimezone(timezone.utc).isoformat() if isinstance(value, datetime) else value
 
 
-def managed_rule_groups(service: WafV2) -> list[Obj]:
+def managed_rule_groups(service: WafV2Session) -> list[Obj]:
     return service.client.pages("ListAvailableManagedRuleGroups", "ManagedRuleGroups", Scope=service.scope)

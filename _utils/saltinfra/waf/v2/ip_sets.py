@@ -1,3 +1,5 @@
+"""IP sets."""
+
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal
 
@@ -5,13 +7,13 @@ from netaddr import IPNetwork
 from pydantic import BeforeValidator
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.sources import Source
 from saltinfra.core.spec import FIXED, LOCAL, Wire
 from saltinfra.core.values import WordSet, network
-from saltinfra.waf.v2.entry import WafEntry, with_members
-from saltinfra.waf.v2.kind import LockedKind
+from saltinfra.waf.v2.schema import WafEntry, with_members
+from saltinfra.waf.v2.wafv2_kind import WafV2Kind
 from saltinfra.waf.values import family
 
 MOST_ADDRESSES = 10_000
@@ -26,7 +28,7 @@ def waf_network(value: Any) -> str:
 
 
 def stored(obj: Obj) -> set[str]:
-    """AWS expands IPv6 addresses."""
+    """The set's addresses. AWS writes IPv6 ones in full, so they are shortened again."""
     return {str(IPNetwork(text).cidr) if ":" in text else text for text in obj.get("Addresses") or ()}
 
 
@@ -57,7 +59,7 @@ class IpSet(WafEntry):
             yield ("addresses",), why
 
 
-class IpSets(LockedKind[IpSet]):
+class IpSets(WafV2Kind[IpSet]):
     """Sets of addresses and networks, for rules to match."""
 
     noun = "ip_set"
@@ -91,7 +93,7 @@ class IpSets(LockedKind[IpSet]):
         return members | {"IPAddressVersion": version, "Addresses": sorted(addresses)}
 
     def observe(self, obj: Obj) -> Obj:
-        return self.spelt(obj | {"Addresses": list(stored(obj))})
+        return super().observe(obj | {"Addresses": list(stored(obj))})
 
     def check(self, item: Item[IpSet], change: Difference) -> None:
         super().check(item, change)
@@ -102,6 +104,11 @@ class IpSets(LockedKind[IpSet]):
             if item.live and item.declared.addresses_from:
                 held = stored(item.live)
                 item.declared.addresses_from.check_removals(sorted(held - wanted), len(held))
+
+    def request(self, verb: str, item: Item[IpSet], values: Obj) -> Obj:
+        """`add_addresses` and `remove_addresses` have no entry, so the addresses are taken from `values`."""
+        addresses = {"Addresses": values["addresses"]} if "addresses" in values else {}
+        return super().request(verb, item, values) | addresses
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         entry = super().exported(obj, with_name)

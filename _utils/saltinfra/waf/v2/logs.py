@@ -5,19 +5,23 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.item import Difference, Item
+from saltinfra.core.planning.kind import Kind
 from saltinfra.core.spec import LOCAL, Entry
-from saltinfra.waf.v2 import unknown
-from saltinfra.waf.v2.entry import with_members
-from saltinfra.waf.v2.kind import ModelKind
+from saltinfra.waf.display import readable
+from saltinfra.waf.v2 import unknown_members
+from saltinfra.waf.v2.fields import as_fields, declared_members, desired_fields, whole_request
 from saltinfra.waf.v2.model import snake
+from saltinfra.waf.v2.schema import with_members
+from saltinfra.waf.v2.session import WafV2Session
 
+STRUCTURE = "LoggingConfiguration"
 DESTINATION = re.compile(r"arn:[\w-]+:(s3:::|[\w-]+:[\w-]+:\d+:(log-group:|deliverystream/))aws-waf-logs-.*")
 REDACTABLE = ("UriPath", "QueryString", "SingleHeader", "Method")
 
 
-@with_members("LoggingConfiguration", but=("ResourceArn", "ManagedByFirewallManager"))
+@with_members(STRUCTURE, but=("ResourceArn", "ManagedByFirewallManager"))
 class Logging(Entry):
     aliases = {"destination": "log_destination_configs"}
 
@@ -37,7 +41,7 @@ class Logging(Entry):
                 yield ("redacted_fields",), f"`{snake(name)}` cannot be redacted; only {known} can"
 
 
-class Logs(ModelKind[Logging]):
+class Logs(Kind[WafV2Session, Logging]):
     """Where a web ACL sends its logs. Deleting this turns logging off."""
 
     noun = "logging"
@@ -45,7 +49,6 @@ class Logs(ModelKind[Logging]):
     example = 'site: {destination: "arn:aws:s3:::aws-waf-logs-site"}'
     spec = Logging
     place = ("logging",)
-    structure = "LoggingConfiguration"
     id_field = "ResourceArn"
     is_single = True
     key_is_name = False
@@ -53,19 +56,33 @@ class Logs(ModelKind[Logging]):
 
     def listing(self) -> list[Obj]:
         try:
-            reply = self.client.call("GetLoggingConfiguration", ResourceArn=self.above["ARN"])
+            reply = self.service.client.call("GetLoggingConfiguration", ResourceArn=self.above["ARN"])
         except InfraError as error:
             if error.code != "WAFNonexistentItemException":
                 raise
             return []
-        return [unknown.noted(self.structure, reply)] if reply.get(self.structure) else []
+        return [unknown_members.object_in(STRUCTURE, reply)] if reply.get(STRUCTURE) else []
+
+    def observe(self, obj: Obj) -> Obj:
+        return as_fields(self, STRUCTURE, obj)
+
+    def desired(self, item: Item[Logging]) -> Obj:
+        return desired_fields(self, item, declared_members(item))
+
+    def check(self, item: Item[Logging], change: Difference) -> None:
+        if change.action == "update":
+            unknown_members.check_none_lost(item.obj)
+
+    def describe(self, item: Item[Logging], change: Difference) -> tuple[Obj, Obj]:
+        return readable(change)
 
     def create(self, item: Item[Logging], values: Obj) -> Obj:
-        config = self.overlaid(item, values, self.structure) | {"ResourceArn": self.above["ARN"]}
-        self.client.call("PutLoggingConfiguration", LoggingConfiguration=config)
+        config = whole_request(item, declared_members(item), values, STRUCTURE)
+        config["ResourceArn"] = self.above["ARN"]
+        self.service.client.call("PutLoggingConfiguration", LoggingConfiguration=config)
         return config
 
     update = create
 
     def delete(self, item: Item[Logging]) -> None:
-        self.client.call("DeleteLoggingConfiguration", ResourceArn=self.above["ARN"])
+        self.service.client.call("DeleteLoggingConfiguration", ResourceArn=self.above["ARN"])

@@ -18,8 +18,12 @@ UNIONS = {
     *("JsonMatchPattern", "HeaderMatchPattern", "CookieMatchPattern", "RateBasedStatementCustomKey"),
     "BedrockGuardrails",
 }
-# Statements with an ARN. Until it is looked up, they may hold a `Name` in its place.
-REFERENCES = {"IPSetReferenceStatement", "RegexPatternSetReferenceStatement", "RuleGroupReferenceStatement"}
+# Statements with an ARN, and the noun of what each refers to. Until the ARN is known, they hold a `Name`.
+REFERENCES = {
+    "IPSetReferenceStatement": "ip_set",
+    "RegexPatternSetReferenceStatement": "regex_pattern_set",
+    "RuleGroupReferenceStatement": "rule_group",
+}
 GROUP_STATEMENTS = {"RuleGroupReferenceStatement", "ManagedRuleGroupStatement"}
 RESERVED_METRICS = ("All", "Default_Action")
 MOST_CAPACITY = 5000
@@ -62,13 +66,13 @@ def shape_named(name: str) -> Shape:
 
 @cache
 def _service() -> Any:
-    """Needs no region, credentials or server."""
+    """botocore's model, loaded without a region, credentials or a server."""
     return ServiceModel(Loader().load_service_model("wafv2", "service-2"), "wafv2")
 
 
 @cache
 def members(structure: str) -> dict[str, Member]:
-    """By squashed name, in the model's order."""
+    """The structure's members by their `squashed` names, in the model's order."""
     found = shape_named(structure).members.items()
     return {squashed(name): Member(name, snake(name), shape) for name, shape in found}
 
@@ -78,7 +82,7 @@ def snake(name: str) -> str:
 
 
 def squashed(key: object) -> str:
-    """What all spellings of a key have in common."""
+    """A key without case or separators, so that `IPSet`, `ip_set` and `ip-set` compare equal."""
     return str(key).strip().lower().replace("_", "").replace("-", "")
 
 
@@ -95,7 +99,7 @@ def parts(value: Any) -> Iterator[tuple[str, Obj]]:
 
 
 def search_strings(value: Any) -> Iterator[Any]:
-    """Those within a rule, in any spelling."""
+    """The search strings within a rule, whether it has AWS's spelling or the pillar's."""
     for _, part in parts(value):
         yield from (inner for key, inner in part.items() if squashed(key) == "searchstring")
 

@@ -1,18 +1,14 @@
 """The resources that an ACL protects, through WAF's own calls or CloudFront's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.waf import cloudfront
 from saltinfra.waf.v2.model import shape_named
-
-if TYPE_CHECKING:
-    from saltinfra.waf.v2.service import WafV2
+from saltinfra.waf.v2.session import WafV2Session
 
 
 class Protected(NamedTuple):
@@ -24,12 +20,8 @@ def is_in_cloudfront(resource: str) -> bool:
     return resource.split(":")[2] == "cloudfront"
 
 
-def scope_of(resource: str) -> str:
-    return "CLOUDFRONT" if resource.split(":")[2].startswith(("cloudfront", "amplify")) else "REGIONAL"
-
-
-def acl_of(service: WafV2, resource: str) -> str | None:
-    """The ARN of the ACL that protects it; of a Classic ACL on a distribution, the id."""
+def acl_of(service: WafV2Session, resource: str) -> str | None:
+    """The ARN of the ACL that protects the resource. For a distribution with a Classic ACL, its id."""
     if is_in_cloudfront(resource):
         return _target(service, resource).acl
 
@@ -45,17 +37,17 @@ def acl_of(service: WafV2, resource: str) -> str | None:
     return service.cached(("acl of", resource), read)
 
 
-def inherited_acl(service: WafV2, tenant: str) -> str | None:
+def inherited_acl(service: WafV2Session, tenant: str) -> str | None:
     """A tenant without an ACL of its own has its distribution's."""
     parent = _target(service, tenant).inherits_from
     return parent and acl_of(service, f"{tenant.rpartition(':')[0]}:distribution/{parent}")
 
 
-def passes_acl_on(service: WafV2, resource: str) -> bool:
+def is_multi_tenant(service: WafV2Session, resource: str) -> bool:
     return is_in_cloudfront(resource) and cloudfront.has_tenants(_target(service, resource))
 
 
-def protect(service: WafV2, resource: str, acl: str | None) -> None:
+def protect(service: WafV2Session, resource: str, acl: str | None) -> None:
     """Put `acl` in the place of any other; None leaves the resource without one."""
     if is_in_cloudfront(resource):
         cloudfront.protect(service.cloudfront, _target(service, resource), acl)
@@ -65,14 +57,14 @@ def protect(service: WafV2, resource: str, acl: str | None) -> None:
         service.client.call("DisassociateWebACL", ResourceArn=resource)
 
 
-def protected_by(service: WafV2, acl: str, with_tenants: bool) -> Protected:
+def protected_by(service: WafV2Session, acl: str, with_tenants: bool) -> Protected:
     """One call for each type of resource. Each type takes a right of its own, which a role may lack."""
 
     def of_type(kind: str) -> list[str]:
         reply = service.client.call("ListResourcesForWebACL", WebACLArn=acl, ResourceType=kind)
         return list(reply.get("ResourceArns", ()))
 
-    is_global = service.scope == "CLOUDFRONT"
+    is_global = not service.is_regional
     lists: dict[str, Callable[[], list[str]]] = {
         kind: partial(of_type, kind)
         for kind in shape_named("ResourceType").enum
@@ -94,5 +86,5 @@ def protected_by(service: WafV2, acl: str, with_tenants: bool) -> Protected:
     return found
 
 
-def _target(service: WafV2, resource: str) -> cloudfront.Target:
+def _target(service: WafV2Session, resource: str) -> cloudfront.Target:
     return service.cached(resource, lambda: cloudfront.read(service.cloudfront, resource))

@@ -1,14 +1,17 @@
+"""Regex pattern sets."""
+
 from collections.abc import Iterator
 from typing import Annotated
 
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj, Path
+from saltinfra.core.plan import Note, Obj, Path
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import VERBATIM, Problems, Wire
 from saltinfra.core.values import SetOf
-from saltinfra.waf.v2.entry import WafEntry, Warn, with_members
-from saltinfra.waf.v2.kind import LockedKind
+from saltinfra.waf.quotas import over_quota
 from saltinfra.waf.v2.model import shape_named
+from saltinfra.waf.v2.schema import WafEntry, Warn, with_members
 from saltinfra.waf.v2.to_aws import to_aws
+from saltinfra.waf.v2.wafv2_kind import WafV2Kind
 
 MEMBER = "RegularExpressionList"
 MOST_PATTERNS = 10
@@ -19,6 +22,7 @@ class RegexSet(WafEntry):
     aliases = {"regular_expression_list": "patterns"}
 
     patterns: Annotated[SetOf[str], VERBATIM, Wire(MEMBER)] = []
+    """Regular expressions, any of which may match."""
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Warn) -> Obj:
@@ -35,7 +39,7 @@ class RegexSet(WafEntry):
             yield from ((("patterns", path[0]), why) for path, why in problems.found)
 
 
-class RegexSets(LockedKind[RegexSet]):
+class RegexSets(WafV2Kind[RegexSet]):
     """Sets of regular expressions, for rules to match."""
 
     noun = "regex_pattern_set"
@@ -51,12 +55,10 @@ class RegexSets(LockedKind[RegexSet]):
             return members
         return members | {MEMBER: [{"RegexString": pattern} for pattern in item.spec.patterns]}
 
-    def spelt(self, obj: Obj) -> Obj:
-        return super().spelt(obj) | {"patterns": sorted(it["RegexString"] for it in obj.get(MEMBER, ()))}
+    def observe(self, obj: Obj) -> Obj:
+        return super().observe(obj) | {"patterns": sorted(it["RegexString"] for it in obj.get(MEMBER, ()))}
 
-    def check(self, item: Item[RegexSet], change: Difference) -> None:
-        super().check(item, change)
-        count = len(change.values.get("patterns", ()))
-        self.check_quota(
-            item, "patterns in the set", count, len((item.live or {}).get(MEMBER, ())), MOST_PATTERNS
-        )
+    def notes(self, item: Item[RegexSet], change: Difference) -> Iterator[Note]:
+        yield from super().notes(item, change)
+        count, held = len(change.values.get("patterns", ())), len((item.live or {}).get(MEMBER, ()))
+        yield from over_quota(item, "patterns in the set", count, MOST_PATTERNS, held)

@@ -1,5 +1,6 @@
 """Pillar entries whose keys are the members of a structure in botocore's model."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -8,12 +9,15 @@ from pydantic import BeforeValidator, Field, create_model
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import FIXED, LOCAL, Entry, Problems, Spec, Wire
 from saltinfra.waf.v2.model import Shape, members, shape_named, squashed
-from saltinfra.waf.v2.tags import own_tags, tag_problems
 from saltinfra.waf.v2.to_aws import to_aws
 
 S = TypeVar("S", bound=Spec)
 Scope = Literal["REGIONAL", "CLOUDFRONT"]
 Warn = Callable[[str, str], None]
+
+AWS_TAG_PREFIX = "aws:"
+MOST_TAGS = 50
+TAG_TEXT = re.compile(r"[\w\s.:/=+@-]*")
 
 
 def with_members(
@@ -21,7 +25,7 @@ def with_members(
 ) -> Callable[[type[S]], type[S]]:
     """Adds a key for each member that the class lacks; its value comes out in AWS's spelling.
 
-    The further members of `read_as` are AWS's to set. They are ignored, so that an answer can be pasted.
+    Members that only `read_as` has are set by AWS. They are ignored, so that AWS's answer can be pasted.
     """
 
     def extended(spec: type[S]) -> type[S]:
@@ -68,9 +72,9 @@ def by_name(collection: str, entries: Any) -> Any:
 
 
 def _unpacked(entry: Obj) -> Obj:
-    """AWS's answer, whole or not, is found by its name, since its `Id` holds in one account only.
+    """A pasted answer of AWS's loses its wrapper and its `Id`, which is valid in one account only.
 
-    The id stays in a deletion, which it can only narrow.
+    An entry with `absent` keeps the id, since there it can only limit what is deleted.
     """
     for structure in entry.keys() & {"WebACL", "RuleGroup", "IPSet", "RegexPatternSet"}:
         if isinstance(entry[structure], dict):
@@ -100,7 +104,37 @@ class WafEntry(Entry):
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Warn) -> Obj:
-        return raw | {"tags": own_tags(raw["tags"], warn)} if "tags" in raw else raw
+        return raw | {"tags": _own_tags(raw["tags"], warn)} if "tags" in raw else raw
 
     def problems(self) -> Iterator[tuple[Path, str]]:
-        yield from tag_problems(self.tags)
+        yield from _tag_problems(self.tags)
+
+
+def _own_tags(typed: Any, warn: Warn) -> Any:
+    tags = _as_mapping(typed)
+    if not isinstance(tags, dict):
+        return tags
+    own = {key: value for key, value in tags.items() if not str(key).startswith(AWS_TAG_PREFIX)}
+    if len(own) < len(tags):
+        warn("tags", f"keys that start with `{AWS_TAG_PREFIX}` are AWS's own, and are left alone")
+    return own
+
+
+def _as_mapping(tags: Any) -> Any:
+    """AWS writes tags as a list of `Key` and `Value`."""
+    if not (isinstance(tags, list) and all(isinstance(tag, dict) for tag in tags)):
+        return tags
+    pairs = [{squashed(key): value for key, value in tag.items()} for tag in tags]
+    if any(pair.keys() != {"key", "value"} for pair in pairs):
+        return tags
+    return {str(pair["key"]): pair["value"] for pair in pairs}
+
+
+def _tag_problems(tags: dict[str, str]) -> Iterator[tuple[Path, str]]:
+    if len(tags) > MOST_TAGS:
+        yield ("tags",), f"has {len(tags)} tags, and AWS allows {MOST_TAGS}"
+    for key, value in tags.items():
+        if len(key) > 128 or len(value) > 256:
+            yield ("tags", key), "is too long: a key has at most 128 characters, and a value 256"
+        elif not TAG_TEXT.fullmatch(key + value):
+            yield ("tags", key), "should have only letters, digits, spaces or any of _.:/=+-@"

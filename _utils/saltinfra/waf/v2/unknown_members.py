@@ -1,7 +1,7 @@
 """Members of an answer that the installed botocore does not know. It drops them, so an update would too."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import botocore
@@ -12,18 +12,18 @@ from saltinfra.core.words import some
 from saltinfra.waf.client import VERBATIM
 from saltinfra.waf.v2.model import DEFAULTS, Shape, shape_named
 
-KEY = "UnknownMembers"  # of an object that has some: their paths, in which a rule goes by its name
+KEY = "UnknownMembers"  # a list of paths, such as `Rules.RULE_NAME.Statement.NewMember`
 # An update does not touch these. Emulators add the last three.
 UNTOUCHED = {"RetrofittedByFirewallManager", "ApplicationConfig", "LockToken", "Scope", "Tags"}
 
 
-def noted(structure: str, reply: Obj) -> Obj:
-    """The object in a reply."""
+def object_in(structure: str, reply: Obj) -> Obj:
+    """The reply's object, with the paths of any unknown members under `KEY`."""
     paths = list(_unknown(shape_named(structure), json.loads(reply[VERBATIM])[structure], ""))
     return dict(reply[structure]) | ({KEY: paths} if paths else {})
 
 
-def check_none_lost(obj: Obj, deleted_rules: set[str]) -> None:
+def check_none_lost(obj: Obj, deleted_rules: Iterable[str] = ()) -> None:
     going = tuple(f"Rules.{name}." for name in deleted_rules)
     if lost := [path for path in obj.get(KEY, ()) if not path.startswith(going)]:
         raise InfraError(f"is not updated, since that would erase {described(lost)}")

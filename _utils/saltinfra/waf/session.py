@@ -1,0 +1,34 @@
+"""One call's connections to AWS, for either API."""
+
+from abc import ABC, abstractmethod
+
+from saltinfra.core.once import computed_once
+from saltinfra.core.service import Service, T
+from saltinfra.waf.client import GLOBAL_REGION, AwsClient
+from saltinfra.waf.settings import AwsSettings
+
+
+class WafSession(Service[T], ABC):
+    settings: AwsSettings
+
+    @property
+    @abstractmethod
+    def api(self) -> str:
+        """botocore's name for the WAF API in use."""
+
+    @property
+    @abstractmethod
+    def is_regional(self) -> bool:
+        """False for CloudFront's ACLs, which AWS keeps in one region."""
+
+    @computed_once
+    def client(self) -> AwsClient:
+        return self.connect(self.api)
+
+    @computed_once
+    def cloudfront(self) -> AwsClient:
+        return self.connect("cloudfront")
+
+    def connect(self, api: str) -> AwsClient:
+        region = None if self.is_regional else GLOBAL_REGION
+        return AwsClient(api, self.settings, self.context, self.secrets, region)
