@@ -259,6 +259,8 @@ class Collection(Generic[E]):
     ) -> Obj | None:
         id = item.declared.id
         if id is not None:
+            if id not in by_id and self._kind.id_field == "name" and item.name in by_id:
+                return by_id[item.name]  # the name is the id, so the old one went with the renaming
             if id not in by_id and not item.declared.absent:
                 raise InfraError(f"there is no {self._kind.label} with id {id}", Failure.MISSING)
             return by_id.get(id)
