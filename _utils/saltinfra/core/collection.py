@@ -5,48 +5,23 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Failed, Obj, Path, dotted
-from saltinfra.core.spec import Entry, Spec
+from saltinfra.core.planning.item import E as E
+from saltinfra.core.planning.item import Item as Item
+from saltinfra.core.planning.item import released as released
+from saltinfra.core.spec import Spec
 from saltinfra.core.words import did_you_mean, some
 
 if TYPE_CHECKING:
     from saltinfra.core.service import Service
 
 S = TypeVar("S", bound="Service[Any]")
-E = TypeVar("E", bound=Entry)
 C = TypeVar("C", bound="Collection[Any, Any]")
-
-
-@dataclass(eq=False, repr=False)
-class Item(Generic[E]):
-    """An entry and its object. `live` is filled in when the object is created, for later steps to use."""
-
-    name: str
-    path: Path  # also the key that the item's steps give
-    spec: E  # narrowed by `only`, unlike `declared`
-    declared: E
-    live: Obj | None = None
-    selected: bool = True
-    error: InfraError | None = None  # why it could not be paired
-    collections: dict[type, Any] = field(default_factory=dict)
-
-    @property
-    def obj(self) -> Obj:
-        """`live`, for steps that run once it exists."""
-        if self.live is None:
-            raise InfraError(f"{dotted(self.path)} does not exist", Failure.MISSING)
-        return self.live
-
-
-def released(noun: str, id: object) -> Hashable:
-    """The key that a deletion needs: every step that stops using the object gives it."""
-    return "released", noun, str(id)
 
 
 class Collection(ABC, Generic[S, E]):
@@ -113,6 +88,10 @@ class Collection(ABC, Generic[S, E]):
         return self
 
     @property
+    def declared(self) -> dict[str, E]:
+        return self._declared or {}
+
+    @property
     def label(self) -> str:
         return self.words
 
@@ -139,7 +118,7 @@ class Collection(ABC, Generic[S, E]):
 
     def below(self, item: Item[E], kind: type[C]) -> C:
         """The item's children of one kind."""
-        found: C = item.collections.get(kind) or item.collections.setdefault(kind, kind(self.service, item))
+        found: C = item.children.get(kind) or item.children.setdefault(kind, kind(self.service, item))
         return found
 
     @cached_property

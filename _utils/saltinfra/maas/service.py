@@ -4,7 +4,8 @@ from saltinfra.core.plan import Events
 from saltinfra.maas.images.selections import Selections
 from saltinfra.maas.images.sources import BootSources
 from saltinfra.maas.images.uploads import BootResources
-from saltinfra.maas.machines.kind import Machines
+from saltinfra.maas.machines.machines import Machines
+from saltinfra.maas.machines.writer import MachineWriter
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.reach import Reach
 from saltinfra.maas.network.spaces import Spaces
@@ -53,6 +54,7 @@ class Maas(MaasSession):
         DhcpSnippets,
         Machines,
     )
+    writers = {Machines: MachineWriter}
 
     @property
     def domains(self) -> Domains:
@@ -89,7 +91,7 @@ class Maas(MaasSession):
             yield from Reach(self, events).events()
 
     def foreseen_failures(self) -> Events:
-        return self.kind(Machines).foreseen_failures()
+        return self.kind(Machines).power.shared_in_pillar()
 
     def fabrics_named_elsewhere(self) -> Iterator[str]:
         """The fabrics that the pillar refers to, other than from subnets."""

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from saltinfra.core.plan import Obj
 from saltinfra.maas.interfaces.model import ENCLOSING, Nic, observe, without_defaults
 from saltinfra.maas.interfaces.networks import Networks
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 
-def export_interfaces(maas: Maas, machine: Obj) -> Obj:
+def export_interfaces(maas: MaasSession, machine: Obj) -> Obj:
     boot_id = (machine["boot_interface"] or {}).get("id")
     networks = Networks(maas)
     entries = {nic.name: _entry(nic, nic.id == boot_id) for nic in observe(networks, machine)}

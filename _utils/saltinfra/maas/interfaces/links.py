@@ -1,10 +1,9 @@
 """Links to subnets. A new one is made before the old one goes, so a refused address costs nothing."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Hashable, Iterator
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Change, Note, Obj, Path, Step
+from saltinfra.core.plan import Bundle, Change, Note, Obj, Path
 from saltinfra.maas.interfaces.model import Link, Nic, about
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.spec import Interface
@@ -72,7 +71,7 @@ class Relinking:
             link.has_address for nic in nics if nic.enclosure for link in [*nic.links, *wanted.get(nic, ())]
         )
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Bundle]:
         addresses = self._addresses()
         for nic, links in self.wanted.items():
             modes = {link.mode for link in links if link not in self.kept}
@@ -103,17 +102,17 @@ class Relinking:
                 holders[ip] = nic
         return holders
 
-    def _link(self, nic: Nic, link: Link, path: Path) -> Step:
+    def _link(self, nic: Nic, link: Link, path: Path) -> Bundle:
         subnet = link.subnet
-        awaited = []
+        awaited: list[Hashable] = []
         if subnet and link.ip:
             self.networks.check_not_dynamic(subnet, link.ip)
             if self.writes.may_be_sent:
                 awaited = self.networks.awaited_for(subnet, link.ip, self.writes.hostname)
-        change = Change(path, "link", "create", None, link.fields())
         is_forced = self.may_force and len(self.wanted[nic]) == len(self.stale[nic]) == 1
+        replaced = self.stale[nic].pop().fields() if is_forced else None
+        change = Change(path, "link", "update" if is_forced else "create", replaced, link.fields())
         if is_forced:
-            change = replace(change, action="update", old=self.stale[nic].pop().fields())
             nic.links = []
         nic.links.append(link)
         alike = sum(map(link.is_met_by, nic.links))
@@ -123,16 +122,16 @@ class Relinking:
             form |= {"default_gateway": link.is_gateway, "force": is_forced}
             self.writes.post(nic, "link_subnet", {key: value for key, value in form.items() if value})
 
-        step = self.writes.step(
-            nic, [change], write, lambda now: bool(now and sum(map(link.is_met_by, now.links)) >= alike)
-        )
-        if subnet and subnet.item:
-            step.needs += [*subnet.vlan.needs, subnet.item.path]
-            step.after += [(*subnet.item.path, "ipranges", name) for name in subnet.item.spec.ipranges]
-            step.after += awaited
-        return step
+        def is_done(now: Nic | None) -> bool:
+            return bool(now and sum(map(link.is_met_by, now.links)) >= alike)
 
-    def _unlink(self, nic: Nic, link: Link) -> Step:
+        if not (subnet and subnet.item):
+            return self.writes.step(nic, [change], write, is_done)
+        needs = [*subnet.vlan.needs, subnet.item.path]
+        ranges = [(*subnet.item.path, "ipranges", name) for name in subnet.item.spec.ipranges]
+        return self.writes.step(nic, [change], write, is_done, needs, after=[*ranges, *awaited])
+
+    def _unlink(self, nic: Nic, link: Link) -> Bundle:
         self.stale[nic].remove(link)
         nic.links.remove(link)
         return self.writes.step(
@@ -142,16 +141,15 @@ class Relinking:
             lambda now: not now or all(other.id != link.id for other in now.links),
         )
 
-    def _make_gateway(self, nic: Nic, link: Link, path: Path) -> Step:
-        step = self.writes.step(
+    def _make_gateway(self, nic: Nic, link: Link, path: Path) -> Bundle:
+        assert link.subnet
+        return self.writes.step(
             nic,
             [Change(path, "link", "update", {"default_gateway": False}, {"default_gateway": True})],
             lambda: self.writes.post(nic, "set_default_gateway", {"link_id": link.id}),
             lambda now: bool(now and any(other.is_gateway and other.id == link.id for other in now.links)),
+            needs=[self.networks.subnets.collection.find(link.subnet.cidr).path],  # for its `gateway_ip`
         )
-        assert link.subnet
-        step.needs.append(self.networks.maas.subnets.find(link.subnet.cidr).path)  # for its `gateway_ip`
-        return step
 
 
 def _matched(wanted: list[Link], held: list[Link]) -> Iterator[tuple[Link, Link]]:

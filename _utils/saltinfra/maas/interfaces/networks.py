@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from netaddr import IPAddress, IPNetwork
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item, released
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj
-from saltinfra.maas.network.fabrics import DISCOVERED
+from saltinfra.core.planning.item import Item, released
+from saltinfra.maas.network.fabrics import DISCOVERED, Fabrics
 from saltinfra.maas.network.ipranges import IpRanges
 from saltinfra.maas.network.occupants import addresses_in, holder_of, may_be_given_up
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.network.subnets import Subnets
+from saltinfra.maas.session import MaasSession
 
 LAST_VID = 4094
 
@@ -45,8 +44,8 @@ class Subnet:
 class Networks:
     """What a machine's own JSON shows is never looked up: it may be newer than this run's listings."""
 
-    def __init__(self, maas: Maas) -> None:
-        self.maas = maas
+    def __init__(self, maas: MaasSession) -> None:
+        self.maas, self.fabrics, self.subnets = maas, maas.kind(Fabrics), maas.kind(Subnets)
 
     def seen_vlan(self, obj: Obj) -> Vlan:
         fabric: str = self._fabric_names.get(obj["fabric_id"]) or obj["fabric"]
@@ -58,28 +57,32 @@ class Networks:
 
     def goes_first(self, subnet: Obj) -> bool:
         """Whether this run deletes the subnet, and its links with it, without waiting for the machines."""
-        return bool(self.maas.tree.region.subnets) and self.maas.subnets.makes_way(subnet["id"])
+        return bool(self.subnets.collection.entries) and self.subnets.makes_way(subnet["id"])
 
     def may_vanish(self, fabric: str) -> bool:
-        fabrics = self.maas.fabrics
-        named = (obj for obj in fabrics.live if self._fabric_names.get(obj["id"], obj["name"]) == fabric)
+        fabrics = self.fabrics
+        named = (
+            obj for obj in fabrics.collection.live if self._fabric_names.get(obj["id"], obj["name"]) == fabric
+        )
         return any(fabrics.may_vanish(obj["id"]) for obj in named)
 
     def spare_fabric(self, name: str) -> bool:
         """Whether commissioning made it for an interface that it could not place."""
-        fabrics = self.maas.fabrics
+        fabrics = self.fabrics
         may_be = DISCOVERED.fullmatch(name) and name != "fabric-0"
-        return bool(may_be) and any(obj["name"] == name and fabrics.is_spare(obj) for obj in fabrics.live)
+        return bool(may_be) and any(
+            obj["name"] == name and fabrics.is_spare(obj) for obj in fabrics.collection.live
+        )
 
     def fabric(self, reference: str) -> str:
-        return self.maas.fabrics.identity_of(self.maas.fabrics.find(reference))
+        return self.fabrics.identity_of(self.fabrics.find(reference))
 
     def vlan(self, fabric: str, vid: int) -> Vlan:
-        item = self.maas.fabrics.find(fabric)
-        return self._vlan(item, self.maas.fabrics.vlans(item).find(vid))
+        item = self.fabrics.find(fabric)
+        return self._vlan(item, self.fabrics.vlans(item).collection.find(vid))
 
     def vlan_with_id(self, id: int) -> Vlan:
-        for fabric in self.maas.fabrics.live:
+        for fabric in self.fabrics.collection.live:
             for obj in fabric["vlans"]:
                 if obj["id"] == id:
                     return self.seen_vlan(obj)
@@ -87,9 +90,9 @@ class Networks:
 
     def subnet(self, reference: str | None, ip: str | None) -> Subnet | None:
         """The one that is named, or else the smallest that holds `ip`."""
-        subnets = self.maas.subnets
+        subnets = self.subnets
         if reference:
-            item = subnets.find(reference)
+            item = subnets.collection.find(reference)
         elif ip:
             item = self._holder_of(ip)
         else:
@@ -101,7 +104,7 @@ class Networks:
         return Subnet(cidr, vlan, _after_run(item, "gateway_ip"), lambda: item.obj["id"], item)
 
     def check_not_dynamic(self, subnet: Subnet, ip: str) -> None:
-        for iprange in self.maas.subnets.below(subnet.item, IpRanges).remaining if subnet.item else ():
+        for iprange in self.subnets.below(subnet.item, IpRanges).collection.remaining if subnet.item else ():
             start, end = _after_run(iprange, "start", "start_ip"), _after_run(iprange, "end", "end_ip")
             is_dynamic = _after_run(iprange, "type") == "dynamic" and start and end
             if is_dynamic and IPAddress(start) <= IPAddress(ip) <= IPAddress(end):
@@ -118,7 +121,7 @@ class Networks:
         return [released("address", ip)]
 
     def _vlan(self, fabric: Item[Any], vlan: Item[Any]) -> Vlan:
-        fabrics = self.maas.fabrics
+        fabrics = self.fabrics
         return Vlan(
             fabrics.identity_of(fabric),
             int(vlan.name),
@@ -130,30 +133,30 @@ class Networks:
         by_cidr = self.maas.cached("subnets by CIDR", self._subnets_by_cidr)
         for network in [IPNetwork(ip), *reversed(IPNetwork(ip).supernet())]:
             if str(network) in by_cidr:
-                return self.maas.subnets.find(by_cidr[str(network)])
+                return self.subnets.collection.find(by_cidr[str(network)])
         raise InfraError(f"no subnet holds {ip}", Failure.MISSING)
 
     def _subnets_by_cidr(self) -> dict[str, str]:
-        subnets = self.maas.subnets
-        known = [item for item in subnets.remaining if item.live or subnets.identity_of(item)]
+        subnets = self.subnets
+        known = [item for item in subnets.collection.remaining if item.live or subnets.identity_of(item)]
         return {subnets.cidr_of(item): item.name for item in known}
 
-    @cached_property
+    @computed_once
     def _cidrs(self) -> dict[int, str | None]:
         """This run may change that of a subnet that is declared by its id."""
-        if not any(entry.id for entry in self.maas.tree.region.subnets.values()):
+        if not any(entry.id for entry in (self.subnets.collection.entries or {}).values()):
             return {}
         return {
-            item.live["id"]: self.maas.subnets.identity_of(item)
-            for item in self.maas.subnets.items
+            item.live["id"]: self.subnets.identity_of(item)
+            for item in self.subnets.collection.items
             if item.live
         }
 
-    @cached_property
+    @computed_once
     def _fabric_names(self) -> dict[int, str]:
         """This run may rename them."""
-        fabrics = self.maas.fabrics
-        declared = fabrics.paired if self.maas.declared.region.fabrics else []
+        fabrics = self.fabrics
+        declared = fabrics.collection.paired if fabrics.collection.declared else []
         return {item.live["id"]: fabrics.identity_of(item) for item in declared if item.live}
 
 

@@ -4,57 +4,64 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from saltinfra.core.bundles import in_turn, steps_in
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step, in_order
+from saltinfra.core.plan import Bundle, Change, Event, Note, Obj, Order, Path
 from saltinfra.core.words import UNKNOWN, some
 from saltinfra.maas.deletion import delete_surely
-from saltinfra.maas.interfaces.departures import Departures
-from saltinfra.maas.interfaces.kept import Kept, to_keep
 from saltinfra.maas.interfaces.layout import Layout
 from saltinfra.maas.interfaces.links import Relinking, declared_links
 from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, about, parameters, without_defaults
 from saltinfra.maas.interfaces.networks import Networks
+from saltinfra.maas.interfaces.networks_left import NetworksLeft
 from saltinfra.maas.interfaces.placement import declared_place, place, vid_in
+from saltinfra.maas.interfaces.saved_settings import SavedSettings, to_save
 from saltinfra.maas.interfaces.spec import Interface
 from saltinfra.maas.interfaces.writes import Writes
 from saltinfra.maas.machines.spec import hostname_in
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.machines.steps import Guard, unguarded
+from saltinfra.maas.session import MaasSession
 
 
 def plan_interfaces(
-    maas: Maas, interfaces: dict[str, Interface], machine: Obj, path: Path, prune: bool
-) -> Events:
-    """The caller judges whether the machine may be written to. Raises before it yields anything."""
-    networks, kept = Networks(maas), Kept(maas, machine, path)
-    interfaces, unclaimed = kept.under(interfaces), [] if prune else kept.unclaimed(interfaces)
+    maas: MaasSession,
+    interfaces: dict[str, Interface],
+    machine: Obj,
+    path: Path,
+    prune: bool,
+    guard: Guard = unguarded,
+) -> list[Event]:
+    """The caller judges whether the machine may be written to."""
+    networks, saved = Networks(maas), SavedSettings(maas, machine, path, guard)
+    interfaces, unclaimed = saved.under(interfaces), [] if prune else saved.unclaimed(interfaces)
     layout = Layout(networks, interfaces, machine, prune)
     by_key, notes = declared_links(networks, interfaces, path)
     links = {nic: by_key[nic.key] for nic in layout.specs if nic.key in by_key}
     place(networks, layout, links)
-    writes = Writes(maas, machine, path)
+    writes = Writes(maas, machine, path, guard)
     rewiring = Rewiring(networks, writes, layout, links)
-    steps = [*kept.saving(rewiring.undeclared()), *rewiring.steps(), *(() if unclaimed else kept.dropping())]
+    steps = [
+        *saved.saving(rewiring.undeclared()),
+        *rewiring.steps(),
+        *(() if unclaimed else saved.dropping()),
+    ]
     if unclaimed:
         cure = "declare it, if only as `absent: true`, before the machine is deployed"
         notes.append(
             Note("warnings", path, f"a run stopped while it was rebuilding {some(unclaimed)}; {cure}")
         )
-    if steps:  # nothing is taken apart for the sake of a network that then fails
-        steps[0].needs = list(dict.fromkeys(key for step in steps for key in step.needs))
+    # Every step needs all the networks, so that nothing is taken apart for one that then fails.
+    order = Order(needs=list(dict.fromkeys(key for step in steps_in(steps) for key in step.needs)))
     if steps and writes.may_be_sent:
-        departures = Departures(networks, machine, rewiring.now.values())
-        steps[0].after += departures.after
-        steps[-1].gives += departures.gives
-        notes += departures.warnings(path)
+        left = NetworksLeft(networks, machine, rewiring.now.values())
+        order += Order(after=left.after, gives=left.gives)
+        notes += left.warnings(path)
     notes += [Note("undeclared", (*path, n.key), "interface not in the pillar") for n in layout.undeclared]
-    return iter([*notes, *in_order(steps)])
+    return [*notes, order.around([in_turn(steps)])]
 
 
-def forecast_interfaces(maas: Maas, interfaces: dict[str, Interface], path: Path) -> list[Change]:
+def forecast_interfaces(maas: MaasSession, interfaces: dict[str, Interface], path: Path) -> list[Change]:
     """For a machine whose hardware commissioning has yet to find."""
     networks = Networks(maas)
     links, _ = declared_links(networks, interfaces, path)
@@ -89,7 +96,7 @@ def forecast_interfaces(maas: Maas, interfaces: dict[str, Interface], path: Path
     return changes
 
 
-def interface_needs(maas: Maas, interfaces: dict[str, Interface]) -> list[Hashable]:
+def interface_needs(maas: MaasSession, interfaces: dict[str, Interface]) -> list[Hashable]:
     """The keys of the networks that must be written first. The steps themselves need all that they use."""
     networks = Networks(maas)
     links, _ = declared_links(networks, interfaces, ())
@@ -133,10 +140,10 @@ class Rewiring:
         found = {}
         for nic in filter(self.rebuilt.__contains__, self.layout.wanted):
             parent = self.now.get(nic.parents[0], nic.parents[0])
-            found[nic.name] = to_keep(nic, self.layout.specs[nic], self.links.get(nic, []), parent.vlan)
+            found[nic.name] = to_save(nic, self.layout.specs[nic], self.links.get(nic, []), parent.vlan)
         return found
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Bundle]:
         wanted, staying = self.layout.wanted, set(self.now.values())
         for held in sorted(self.layout.held, key=lambda nic: -nic.depth):
             if held not in staying:
@@ -160,7 +167,7 @@ class Rewiring:
         links = {self.now[nic]: links for nic, links in self.links.items()}
         yield from Relinking(self.networks, self.writes, list(self.now.values()), links).steps()
 
-    def _delete(self, held: Nic) -> Step:
+    def _delete(self, held: Nic) -> Bundle:
         change = Change((*self.writes.path, held.key), "interface", "delete", without_defaults(held.fields()))
         changes = [change, *self.writes.losses(held.drop_links())]
         held.set_parents([])
@@ -169,7 +176,7 @@ class Rewiring:
         client, url = self.writes.maas.client, self.writes.url_of(held)
         return self.writes.step(held, changes, lambda: delete_surely(client, url), lambda now: now is None)
 
-    def _update(self, held: Nic, nic: Nic, parents: list[Nic]) -> Step:
+    def _update(self, held: Nic, nic: Nic, parents: list[Nic]) -> Bundle:
         old, new = held.fields(), _edits(held, nic, parents)
         change = Change((*self.writes.path, held.key), "interface", "update", {k: old[k] for k in new}, new)
         lost = held.drop_links() if held.vlan != nic.vlan else []
@@ -189,16 +196,15 @@ class Rewiring:
                 return False
             return all(now.fields()[key] == new[key] for key in new.keys() - {"parents"})
 
-        step = self.writes.step(
+        return self.writes.step(
             held,
             [change, *self.writes.losses(lost), *self._spread(held, new.get("mtu"))],
             lambda: self.writes.maas.client.put(self.writes.url_of(held), _form(nic, parents, values)),
             is_done,
+            needs=nic.vlan.needs if nic.vlan else (),
         )
-        step.needs += nic.vlan.needs if nic.vlan else ()
-        return step
 
-    def _create(self, nic: Nic) -> Step:
+    def _create(self, nic: Nic) -> Bundle:
         parents = [self.now[parent] for parent in nic.parents]
         for twin in parents[0].children if nic.type == "vlan" else ():
             if twin.type == "vlan" and twin.vlan == nic.vlan:
@@ -217,9 +223,8 @@ class Rewiring:
             made.id = self.writes.maas.client.post(self.writes.endpoint, form, f"create_{nic.type}")["id"]
 
         change = Change((*self.writes.path, nic.key), "interface", "create", None, values)
-        step = self.writes.step(made, [change, *self._spread(made, values.get("mtu"))], write, bool)
-        step.needs += nic.vlan.needs if nic.vlan else ()
-        return step
+        changes = [change, *self._spread(made, values.get("mtu"))]
+        return self.writes.step(made, changes, write, bool, needs=nic.vlan.needs if nic.vlan else ())
 
     def _spread(self, written: Nic, mtu: int | None) -> list[Change]:
         """What MAAS does to the other interfaces when this one is written, with a new `mtu` or none."""

@@ -2,29 +2,31 @@
 
 from typing import Any
 
+from saltinfra.core.bundles import guarded
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Events, Note, Obj, Resource, guarded
+from saltinfra.core.plan import Events, Note, Obj, Resource
 from saltinfra.core.reading import Reader
 from saltinfra.core.words import some
 from saltinfra.maas.interfaces.plan import plan_interfaces
 from saltinfra.maas.interfaces.spec import Interface
-from saltinfra.maas.machines.configuration import as_drift
-from saltinfra.maas.machines.lookup import find_machine, why_left_alone
-from saltinfra.maas.service import Maas
+from saltinfra.maas.machines.holds import why_left_alone
+from saltinfra.maas.machines.lookup import find_machine
+from saltinfra.maas.machines.steps import as_drift
+from saltinfra.maas.session import MaasSession
 
 
-def list_interfaces(maas: Maas, machine: str) -> list[Obj]:
+def list_interfaces(maas: MaasSession, machine: str) -> list[Obj]:
     return list(find_machine(maas, machine)["interface_set"])
 
 
-def get_interface(maas: Maas, name: str, machine: str) -> Obj:
+def get_interface(maas: MaasSession, name: str, machine: str) -> Obj:
     by_name = {obj["name"]: obj for obj in list_interfaces(maas, machine)}
     if name not in by_name:
         raise InfraError(f"{machine} has no interface `{name}`, only {some(by_name, 20)}", Failure.MISSING)
     return by_name[name]
 
 
-def converge(maas: Maas, name: str, machine: str, must_be_new: bool = False, **entry: Any) -> Events:
+def converge(maas: MaasSession, name: str, machine: str, must_be_new: bool = False, **entry: Any) -> Events:
     path = (*maas.root, "region", "machines", machine, "interfaces", name)
     reader = Reader(maas.declared.ignore_unknown_keys)
     spec = reader.read(Interface, entry, path)
@@ -47,7 +49,7 @@ def converge(maas: Maas, name: str, machine: str, must_be_new: bool = False, **e
             )
         events = plan_interfaces(maas, {name: spec}, live, path[:-1], prune=False)
         if reason := why_left_alone(live):
-            events = as_drift(events, reason)
+            events = list(as_drift(events, reason))
         yield from (
             event for event in events if not (isinstance(event, Note) and event.topic == "undeclared")
         )

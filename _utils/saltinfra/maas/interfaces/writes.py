@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable, Iterable
 
 from saltinfra.core.http import segment
-from saltinfra.core.plan import Change, Events, Obj, Path, Step
+from saltinfra.core.plan import Bundle, Change, Obj, Path, Step
 from saltinfra.maas.interfaces.model import Link, Nic, observe
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.machines.status import INSTALLED
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.machines.steps import Guard, Send, until_done
+from saltinfra.maas.session import MaasSession
 
 
 class Writes:
-    def __init__(self, maas: Maas, machine: Obj, path: Path) -> None:
+    def __init__(self, maas: MaasSession, machine: Obj, path: Path, guard: Guard) -> None:
         self.maas, self.system_id, self.path = maas, machine["system_id"], path
+        self._guard = guard
         self.hostname: str = machine["hostname"]
         self.may_be_sent = machine["status"] not in INSTALLED  # otherwise the steps only serve to show drift
         self.endpoint = f"nodes/{segment(self.system_id)}/interfaces/"
@@ -39,17 +38,20 @@ class Writes:
         self,
         nic: Nic,
         changes: list[Change],
-        write: Callable[[], object],
+        send: Send,
         is_done: Callable[[Nic | None], bool],
-    ) -> Step:
-        """`is_done` is given the interface as MAAS then has it. One that was just created gets its id."""
+        needs: Iterable[Hashable] = (),
+        after: Iterable[Hashable] = (),
+    ) -> Bundle:
+        """After a failed request, `is_done` is given the interface as MAAS then has it."""
 
-        def again() -> Events:
+        def is_done_by_now() -> bool:
             nics = observe(Networks(self.maas), read_machine(self.maas, self.system_id))
             now = next((n for n in nics if (n.id == nic.id if nic.id else n.name == nic.name)), None)
-            if not is_done(now):
-                yield self.step(nic, changes, write, is_done)
-            elif now:
-                nic.id = now.id
+            if (done := is_done(now)) and now:
+                nic.id = now.id  # the reply that would have told a new interface's id was lost
+            return done
 
-        return Step(changes[0].path, changes, write, again=again, lane=("machine", self.system_id))
+        lane = "machine", self.system_id
+        step = Step(changes[0].path, changes, self._guard(send), needs=[*needs], after=[*after], lane=lane)
+        return until_done(step, is_done_by_now)

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from saltinfra.core.bundles import remarks_in
 from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step
@@ -12,8 +13,8 @@ from saltinfra.core.values import Seconds
 from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.legacy.adapter import region, succeeded
 from saltinfra.maas.legacy.pipeline import chosen
-from saltinfra.maas.machines.kind import Machines
 from saltinfra.maas.machines.lookup import machines_by
+from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Attempts, hostname_in
 from saltinfra.maas.machines.stages import Names, Statuses, focused, run_stage, watch
 from saltinfra.maas.machines.status import INSTALLED, Status, condition
@@ -25,7 +26,8 @@ SECONDS_FOR_MACHINES = 7200  # unless `wait_timeout` is set
 
 
 def plan_region(maas: Maas) -> Events:
-    maas.kind(Machines).entries = None
+    machines = maas.kind(Machines).collection
+    machines.entries, machines.is_exhaustive = None, False
     return maas.plan()
 
 
@@ -34,10 +36,14 @@ def plan_addresses(maas: Maas, machines: Names | None = None) -> Events:
     events = list(run_stage(maas, "interfaces", machines))
     yield from events
     depth = len(maas.root) + len(Machines.place)
-    skipped = {event.path[depth] for event in events if isinstance(event, Note) and event.topic == "drift"}
+    skipped = {
+        event.path[depth]
+        for event in remarks_in(events)
+        if isinstance(event, Note) and event.topic == "drift"
+    }
     declared = maas.declared.region.machines
     names = [name for name in sorted(skipped) if declared[name].interfaces]
-    for item in focused(maas, names).items if names else ():
+    for item in focused(maas, names).collection.items if names else ():
         if item.live is None:
             yield _unless_enlisted_first(item.path)
         elif item.live["status"] not in {Status.READY, *INSTALLED}:

@@ -15,8 +15,8 @@ from saltinfra.core.reading import Reader, canonical, plain
 from saltinfra.core.spec import Spec
 from saltinfra.core.words import some
 from saltinfra.maas.legacy.adapter import keyed, outcome, region, succeeded
-from saltinfra.maas.machines.lookup import find_machine, why_left_alone
-from saltinfra.maas.storage.draft import Draft, filesystem_for
+from saltinfra.maas.machines.holds import why_left_alone
+from saltinfra.maas.machines.lookup import find_machine
 from saltinfra.maas.storage.live import node_path, read_storage
 from saltinfra.maas.storage.model import (
     DISK,
@@ -31,6 +31,7 @@ from saltinfra.maas.storage.model import (
 )
 from saltinfra.maas.storage.plan import steps_between
 from saltinfra.maas.storage.spec import Contents, DiskLayout, Partition, mount_point
+from saltinfra.maas.storage.wanted import WantedStorage, filesystem_for
 
 S = TypeVar("S", bound=Spec)
 T = TypeVar("T")
@@ -66,7 +67,9 @@ class _Machine:
 
     def addition(self, name: Any, device: Obj) -> Storage:
         """The storage with this device or volume in it. Unlike a state, a function takes nothing away."""
-        wanted = Draft(self.maas, _read(DiskLayout, {"disk": {name: device}}), self.live, True).storage
+        wanted = WantedStorage(
+            self.maas, _read(DiskLayout, {"disk": {name: device}}), self.live, True
+        ).storage
         for key, piece in self.live.pieces.items():
             if wanted.pieces.get(key) != piece or wanted.pieces[key].obj is None:
                 raise InfraError(
@@ -243,5 +246,5 @@ def update_disk_layout(call: Call, hostname: Any, layout: Any, options: Obj) -> 
     if not declared.type:
         raise InfraError("`layout` should be one of flat, lvm, custom and blank")
     machine = _Machine(call, hostname)
-    machine.become(Draft(machine.maas, declared, machine.live, is_whole=True).storage)
+    machine.become(WantedStorage(machine.maas, declared, machine.live, is_whole=True).storage)
     return {"new": {"storage_layout": layout}}

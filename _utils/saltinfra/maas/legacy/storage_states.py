@@ -3,13 +3,14 @@
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Events, Failed, Note, Obj, Resource
 from saltinfra.core.reading import Reader
-from saltinfra.maas.machines.lookup import find_machine, why_left_alone
+from saltinfra.maas.machines.holds import why_left_alone
+from saltinfra.maas.machines.lookup import find_machine
 from saltinfra.maas.service import Maas
-from saltinfra.maas.storage.draft import Draft
 from saltinfra.maas.storage.export import ready_made_type
 from saltinfra.maas.storage.live import read_storage
 from saltinfra.maas.storage.plan import steps_between
 from saltinfra.maas.storage.spec import DiskLayout
+from saltinfra.maas.storage.wanted import WantedStorage
 
 
 def plan_part(maas: Maas, hostname: str, disk_layout: Obj) -> Events:
@@ -34,7 +35,7 @@ def plan_part(maas: Maas, hostname: str, disk_layout: Obj) -> Events:
     if layout.type == "custom" and not layout.has("disk") and not ready_made_type(maas, live):
         layout = layout.model_copy(update={"type": None})
     try:
-        draft = Draft(maas, layout, live, keep_volumes=not layout.type)
+        draft = WantedStorage(maas, layout, live, keep_volumes=not layout.type)
         steps = steps_between(maas, live, draft.storage, path, draft.resolved.path_of)
     except InfraError as error:
         yield Note("drift", path, f"{reason}; {error}") if reason else Failed(path, error)

@@ -7,16 +7,18 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Change, Events, Obj, Step
+from saltinfra.core.planning.item import Item
 from saltinfra.core.wait import Wait
-from saltinfra.maas.machines.kind import Machines
-from saltinfra.maas.machines.lookup import find_machine, hold_on
-from saltinfra.maas.machines.moves import COMMENT, Moves, Work
+from saltinfra.maas.machines.holds import hold_on
+from saltinfra.maas.machines.lookup import find_machine
+from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.provisioning import one, reported
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import INSTALLED, RESCUE, Status, condition
-from saltinfra.maas.service import Maas
+from saltinfra.maas.machines.steps import until_done
+from saltinfra.maas.machines.transitions import COMMENT, Transition, TransitionSteps
+from saltinfra.maas.session import MaasSession
 
 ABORTS = {
     Status.COMMISSIONING: Status.NEW,
@@ -24,10 +26,10 @@ ABORTS = {
     Status.DEPLOYING: Status.ALLOCATED,
     Status.DISK_ERASING: Status.FAILED_DISK_ERASING,
 }
-ENTER_RESCUE = Work(
+ENTER_RESCUE = Transition(
     "rescue_mode", "entry to rescue mode", (Status.ENTERING_RESCUE_MODE,), (Status.RESCUE_MODE,)
 )
-EXIT_RESCUE = Work(
+EXIT_RESCUE = Transition(
     "exit_rescue_mode", "exit from rescue mode", (Status.EXITING_RESCUE_MODE,), tuple(set(Status) - RESCUE)
 )
 
@@ -40,7 +42,7 @@ class Action:
     value: object  # None: MAAS decides
     is_done: Callable[[Obj], bool]
     objection: Callable[[Obj], str | None] = lambda machine: None
-    work: Work | None = None
+    work: Transition | None = None
 
 
 def _is(*statuses: Status) -> Callable[[Obj], bool]:
@@ -78,7 +80,7 @@ ACTIONS = {
 }
 
 
-def act(maas: Maas, name: str, op: str, comment: str | None = None, wait: bool = True) -> Events:
+def act(maas: MaasSession, name: str, op: str, comment: str | None = None, wait: bool = True) -> Events:
     """An `op` that is not in ACTIONS goes to MAAS as it is, and is never repeated."""
     kind, item = one(maas, name)
     return reported(item, _Acting(kind, item, op, comment or COMMENT).plan(wait))
@@ -93,11 +95,12 @@ class _Acting:
         item, action = self._item, self._action
         if not self._is_done():
             self._check()
-            yield self._step(self._change())
+            step = Step(item.path, [self._change()], self._write)
+            yield until_done(step, self._is_done_by_now) if action else step
             if wait and self._op == "abort":
                 yield Step(item.path, then=self._aborted)
         if wait and action and action.work:
-            yield Moves(self._kind, item).follow(action.work)
+            yield TransitionSteps(self._kind, item).follow(action.work)
 
     def _is_done(self) -> bool:
         machine = self._item.obj
@@ -114,7 +117,7 @@ class _Acting:
         if (
             self._op == "mark_broken"
             and not is_free
-            and (self._kind.other_owner(machine) or not machine["owner"])
+            and (self._kind.reader.other_owner(machine) or not machine["owner"])
         ):
             raise InfraError(
                 f"MAAS lets only its owner mark it broken, and it belongs to {machine['owner'] or 'nobody'}"
@@ -122,21 +125,19 @@ class _Acting:
 
     def _change(self) -> Change:
         machine, action = self._item.obj, self._action
-        change = Change(self._item.path, "machine", self._op)
-        if action:
-            old = machine["status_name" if action.field == "status" else action.field]
-            after = ABORTS[machine["status"]].label if self._op == "abort" else action.value
-            change.old, change.new = {action.field: old}, None if after is None else {action.field: after}
-        return change
+        if not action:
+            return Change(self._item.path, "machine", self._op)
+        old = machine["status_name" if action.field == "status" else action.field]
+        after = ABORTS[machine["status"]].label if self._op == "abort" else action.value
+        new = None if after is None else {action.field: after}
+        return Change(self._item.path, "machine", self._op, {action.field: old}, new)
 
-    def _step(self, change: Change) -> Step:
-        def again() -> Events:
-            self._kind.reread(self._item)
-            if not self._is_done():
-                self._check()
-                yield self._step(change)
-
-        return Step(self._item.path, [change], self._write, again=again if self._action else None)
+    def _is_done_by_now(self) -> bool:
+        """After a failed request. Raises if it may not be sent again."""
+        self._kind.reader.reread(self._item)
+        if not (is_done := self._is_done()):
+            self._check()
+        return is_done
 
     def _write(self) -> None:
         client, machine = self._kind.client, self._item.obj
@@ -149,19 +150,19 @@ class _Acting:
         item = self._item
         yield Wait(
             f"the abort of {item.name}",
-            self._kind.poll,
+            self._kind.reader.poll,
             item.obj["system_id"],
             lambda machine: machine is None or machine["status"] not in ABORTS,
             condition,
         )
 
 
-def _query_power(maas: Maas, machine: Obj) -> Obj:
+def _query_power(maas: MaasSession, machine: Obj) -> Obj:
     answer: Obj = maas.client.get(maas.kind(Machines).url_of(machine), op="query_power_state")
     return answer
 
 
-def power_state(maas: Maas, name: str) -> Obj:
+def power_state(maas: MaasSession, name: str) -> Obj:
     return _query_power(maas, find_machine(maas, name))
 
 
@@ -171,7 +172,9 @@ Level = Annotated[
 ]
 
 
-def events(maas: Maas, name: str, level: Level, limit: Annotated[int, Field(ge=1, le=1000)]) -> list[Obj]:
+def events(
+    maas: MaasSession, name: str, level: Level, limit: Annotated[int, Field(ge=1, le=1000)]
+) -> list[Obj]:
     system_id = find_machine(maas, name)["system_id"]
     found: list[Obj] = maas.client.get("events/", op="query", id=system_id, level=level, limit=limit)[
         "events"

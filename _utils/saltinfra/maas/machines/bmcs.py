@@ -6,15 +6,17 @@ through one of them changes them all. No two records may be equal, secrets aside
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
-from saltinfra.core.kind import Item
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.collection import Collection
+from saltinfra.core.planning.item import Item
 from saltinfra.core.words import some
 from saltinfra.maas.machines.drivers import Driver, Record, parts
-from saltinfra.maas.machines.lookup import hold_on, machines_by
-from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.holds import hold_on
+from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.spec import Machine, bmc_of
+from saltinfra.maas.session import MaasSession
 
 
 def power_type_of(item: Item[Machine]) -> str:
@@ -44,8 +46,8 @@ class User:
 class Bmcs:
     """One driver's records, before and after this run. Reads all machines' power settings in one request."""
 
-    def __init__(self, machines: Roster, driver: Driver, replaced: dict[Path, str]) -> None:
-        self._machines, self._driver, self._replaced = machines, driver, replaced
+    def __init__(self, maas: MaasSession, machines: Collection[Machine], driver: Driver) -> None:
+        self._maas, self._machines, self._driver = maas, machines, driver
 
     def must_detach(self, item: Item[Machine]) -> bool:
         """Whether a plain update would move other machines along, or make two records equal."""
@@ -161,17 +163,16 @@ class Bmcs:
         return some(f"`{machine['hostname']}` ({user.id})" for machine in self._read([user])) or str(user.id)
 
     def _read(self, users: list[User]) -> list[Obj]:
-        maas, ids = self._machines.service, tuple(user.id for user in users if user.id)
+        maas, ids = self._maas, tuple(user.id for user in users if user.id)
         return maas.cached(("machines", ids), lambda: machines_by(maas, "id", ids))
 
-    @cached_property
+    @computed_once
     def _users(self) -> list[User]:
-        machines, driver = self._machines, self._driver
-        everyone: Obj = machines.service.cached(
-            "power", lambda: machines.client.get("machines/", op="power_parameters")
-        )
-        users, ids = [], set(self._replaced.values())
-        for item in (item for item in machines.items if not item.error):
+        maas, items, driver = self._maas, self._machines.items, self._driver
+        everyone: Obj = maas.cached("power", lambda: maas.client.get("machines/", op="power_parameters"))
+        users = []
+        ids = {item.predecessor.obj["system_id"] for item in items if item.predecessor}  # these go first
+        for item in (item for item in items if not item.error):
             id = item.live and item.live["system_id"]
             ids.add(id or "")
             settings = everyone.get(id or "", {})

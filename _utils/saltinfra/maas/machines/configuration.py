@@ -1,36 +1,23 @@
 """A machine's interfaces and storage: planned on a Ready machine, foreseen on a new one, else compared."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable
 
+from saltinfra.core.bundles import changes_in, placed, remarks_in
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import Change, Event, Events, Failed, Note, Obj, Path, Step
+from saltinfra.core.plan import Bundle, Change, Event, Events, Note, Obj, Step
+from saltinfra.core.planning.item import Item
 from saltinfra.maas.interfaces.plan import forecast_interfaces, interface_needs, plan_interfaces
-from saltinfra.maas.machines.lookup import hold_on
-from saltinfra.maas.machines.roster import Roster
-from saltinfra.maas.machines.spec import Machine
+from saltinfra.maas.machines.holds import hold_on
+from saltinfra.maas.machines.machines import Machines
+from saltinfra.maas.machines.reader import Objection
+from saltinfra.maas.machines.spec import Machine, Stage
 from saltinfra.maas.machines.status import UNCOMMISSIONED, Status
+from saltinfra.maas.machines.steps import Guard, as_drift, unguarded
 from saltinfra.maas.storage.plan import forecast_storage, plan_storage
-
-Objection = Callable[[Obj], str | None]
-
-
-def changes_in(events: Iterable[Event]) -> list[Change]:
-    return [change for event in events if isinstance(event, Step) for change in event.changes]
-
-
-def as_drift(events: Iterable[Event], reason: str) -> Events:
-    """What the steps would change, as notes."""
-    for event in events:
-        if not isinstance(event, Step):
-            yield event
-        for change in changes_in([event]):
-            comment = f"no {change.action} of the {change.kind.replace('_', ' ')}, because {reason}"
-            yield Note("drift", change.path, comment, change.old, change.new)
 
 
 class Configuration:
-    def __init__(self, machines: Roster, item: Item[Machine], stage: str | None) -> None:
+    def __init__(self, machines: Machines, item: Item[Machine], stage: Stage | None) -> None:
         self._machines, self._maas, self._item = machines, machines.service, item
         spec = item.spec
         self._interfaces = (
@@ -40,34 +27,34 @@ class Configuration:
         self._layout = item.declared.disk_layout if spec.disk_layout and stage in (None, "storage") else None
         self._interfaces_path, self._layout_path = (*item.path, "interfaces"), (*item.path, "disk_layout")
 
-    def plan(self) -> Events:
-        """Both are worked out before either is written."""
-        interfaces, storage = self._plan_interfaces(), self._plan_storage()
-        yield from (event for event in interfaces + storage if not isinstance(event, Step))
+    def plan(self, follows_writes: bool) -> Events:
+        """Both are worked out before either is written, and again when their turn comes."""
+        interfaces = self._plan_interfaces()
+        is_first = not (follows_writes or changes_in(interfaces))
+        storage = self._plan_storage(self._guard(self._storage_objection))
+        yield from remarks_in(interfaces + storage)
         if changes_in(interfaces):
-            step = _group(
+            yield Step(
                 self._interfaces_path,
-                interfaces,
-                lambda: self._afresh(self._plan_interfaces, self._interfaces_objection),
+                changes_in(interfaces),
+                then=lambda: self._afresh(self._plan_interfaces, self._interfaces_objection),
+                gives=_keys_given_by(interfaces),
+                needs=interface_needs(self._maas, self._interfaces or {}),
             )
-            step.needs += interface_needs(self._maas, self._interfaces or {})
-            yield step
         if changes_in(storage):
             if self._item.obj["status"] == Status.ALLOCATED:
                 raise InfraError(
                     "is Allocated, and its storage differs, which MAAS changes only on a Ready machine;"
                     " `maasng.release_machine` lets the next run go on"
                 )
-            # With no step before it, the plan stands, and one look serves many machines.
-            as_planned = self._guarded(storage, self._storage_objection)
-            layout: Step = _group(
-                self._layout_path,
-                storage,
-                lambda: (
-                    self._afresh(self._plan_storage, self._storage_objection) if layout.needs else as_planned
-                ),
-            )
-            yield layout
+
+            def write_storage() -> Events:
+                # With no step before it, the plan still stands, and one look serves many machines.
+                return (
+                    iter(storage) if is_first else self._afresh(self._plan_storage, self._storage_objection)
+                )
+
+            yield Step(self._layout_path, changes_in(storage), then=write_storage)
 
     def forecast(self, is_commissioned: bool) -> list[Change]:
         """What `plan` will change once the machine is Ready."""
@@ -101,33 +88,31 @@ class Configuration:
                     raise
                 yield Note("drift", path, f"not configured, because {reason}; nor could it be: {error}")
 
-    def _plan_interfaces(self) -> list[Event]:
+    def _plan_interfaces(self, guard: Guard = unguarded) -> list[Event]:
         if self._interfaces is None:
             return []
-        item = self._item
-        return _whole(
-            plan_interfaces(self._maas, self._interfaces, item.obj, self._interfaces_path, item.spec.prune)
-        )
+        item, path = self._item, self._interfaces_path
+        return plan_interfaces(self._maas, self._interfaces, item.obj, path, item.spec.prune, guard)
 
-    def _plan_storage(self) -> list[Event]:
+    def _plan_storage(self, guard: Guard = unguarded) -> list[Event]:
         if not self._layout:
             return []
         item = self._item
-        return _whole(
-            plan_storage(self._maas, self._layout, item.obj, self._layout_path, item.spec.needs_root)
+        return plan_storage(
+            self._maas, self._layout, item.obj, self._layout_path, item.spec.needs_root, guard
         )
 
-    def _afresh(self, plan: Callable[[], list[Event]], objection: Objection) -> Events:
+    def _afresh(self, plan: Callable[[Guard], list[Event]], objection: Objection) -> Events:
         """For a step that has waited for its turn: the machine or its networks may have changed since."""
-        self._machines.reread(self._item)
+        self._machines.reader.reread(self._item)
         machine = self._item.obj
         obstacle = objection(machine)
-        if obstacle and (machine["status"] in UNCOMMISSIONED or changes_in(plan())):
+        if obstacle and (machine["status"] in UNCOMMISSIONED or changes_in(plan(unguarded))):
             raise InfraError(f"not configured, because {obstacle}")
-        return self._guarded(plan(), objection)
+        return iter(plan(self._guard(objection)))
 
-    def _guarded(self, events: list[Event], objection: Objection) -> Events:
-        return iter(self._machines.freshness.guarding(self._item.obj["system_id"], events, objection))
+    def _guard(self, objection: Objection) -> Guard:
+        return self._machines.reader.guard(self._item.obj["system_id"], objection)
 
     def _interfaces_objection(self, machine: Obj) -> str | None:
         return self._why_closed(machine, Status.READY, Status.ALLOCATED)
@@ -140,7 +125,7 @@ class Configuration:
     def _why_closed(self, machine: Obj, *open_statuses: Status) -> str | None:
         if hold := hold_on(machine):
             return hold
-        if owner := self._machines.other_owner(machine):
+        if owner := self._machines.reader.other_owner(machine):
             return f"{owner} has taken it"
         return None if machine["status"] in open_statuses else f"it is now {machine['status_name']}"
 
@@ -149,15 +134,7 @@ def _disks(machine: Obj) -> Obj:
     return {device["id"]: device for device in machine["blockdevice_set"]}
 
 
-def _group(path: Path, events: list[Event], then: Callable[[], Events]) -> Step:
-    """One step that is done when all of these are."""
-    gives = [key for step in events if isinstance(step, Step) for key in step.gives]
-    return Step(path, changes_in(events), then=then, gives=gives)
-
-
-def _whole(plan: Events) -> list[Event]:
-    events = list(plan)
-    for event in events:
-        if isinstance(event, Failed):
-            raise event.error
-    return events
+def _keys_given_by(events: list[Event]) -> list[Hashable]:
+    """Other steps cannot see those that a deferred step yields, so it gives their keys itself."""
+    keys = (key for each in placed(events) for key in each.order.gives)
+    return list(dict.fromkeys(key for key in keys if not isinstance(key, Step | Bundle)))

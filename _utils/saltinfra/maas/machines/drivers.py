@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import did_you_mean, some
 from saltinfra.maas.machines.spec import IS_SECRET
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 Record = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -29,7 +26,7 @@ class Driver:
     fields: dict[str, Obj]
 
     @classmethod
-    def named(cls, maas: "Maas", name: str) -> "Driver":
+    def named(cls, maas: MaasSession, name: str) -> "Driver":
         known = {
             driver["name"]: driver for driver in maas.read("rackcontrollers/", op="describe_power_types")
         }

@@ -1,20 +1,17 @@
 """What the region's images let a machine be and run, so that a slip shows before any write."""
 
 import re
-from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import did_you_mean, some
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 CURE = "; `boot_sources_selections` adds one"
 VERSIONED_KERNEL = re.compile(r"(?:ga|hwe)-(\d\d\.\d\d)")  # the version is that of its Ubuntu series
 
 
-def check_hardware(maas: "Maas", values: Obj) -> None:
+def check_hardware(maas: MaasSession, values: Obj) -> None:
     """`architecture` and `min_hwe_kernel`, where `values` has them."""
     architecture, kernel = values.get("architecture"), values.get("min_hwe_kernel")
     if not (architecture or kernel) or _may_add_images(maas):
@@ -30,7 +27,7 @@ def check_hardware(maas: "Maas", values: Obj) -> None:
         raise InfraError(message, Failure.MISSING)
 
 
-def check_system(maas: "Maas", series: str | None, kernel: str | None) -> None:
+def check_system(maas: MaasSession, series: str | None, kernel: str | None) -> None:
     """Without a series the region's default is meant, so the kernel may be that of any."""
     version, is_final = VERSIONED_KERNEL.search(kernel or ""), not _may_add_images(maas)
     if not maas.declared.provision or not (version or (series and is_final)):
@@ -51,12 +48,12 @@ def check_system(maas: "Maas", series: str | None, kernel: str | None) -> None:
         )
 
 
-def _may_add_images(maas: "Maas") -> bool:
+def _may_add_images(maas: MaasSession) -> bool:
     region = maas.tree.region
     return region.has("boot_sources_selections") or region.has("boot_resources")
 
 
-def _images(maas: "Maas") -> list[Obj]:
+def _images(maas: MaasSession) -> list[Obj]:
     return maas.read("boot-resources/")
 
 

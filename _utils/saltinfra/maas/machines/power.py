@@ -1,17 +1,19 @@
 """Power settings, which MAAS keeps apart from the machine's object."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import HIDDEN, Events, Failed, Obj, Path
-from saltinfra.core.secrets import url_password, url_passwords
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Events, Failed, Obj, Path
+from saltinfra.core.planning.collection import Collection
+from saltinfra.core.planning.item import Item
+from saltinfra.core.secrets import Secret, url_password, url_passwords
 from saltinfra.maas.machines.bmcs import Bmcs, bmc_twice, power_type_of
 from saltinfra.maas.machines.drivers import Driver, parts
-from saltinfra.maas.machines.lookup import hold_on, in_batches
-from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.holds import hold_on
+from saltinfra.maas.machines.lookup import in_batches
 from saltinfra.maas.machines.spec import IS_SECRET, Machine, bmc_of
+from saltinfra.maas.session import MaasSession
 
 FIELD = "power_parameters_"  # of a setting in a request
 PREFIX = "power_parameters:"  # of a setting among a change's fields
@@ -25,29 +27,47 @@ IPMI_DEFAULTS = {
 }
 
 
-def keeps_bmc_account(spec: Machine) -> bool:
-    """Otherwise commissioning puts an account of MAAS's own on the BMC, in place of the declared one."""
-    return bool(spec.power.get("power_pass") or spec.power.get("power_user"))
+def commission_options(spec: Machine) -> Obj:
+    """By default, commissioning puts an account of MAAS's own on the BMC, in place of the declared one."""
+    return {"skip_bmc_config": True} if spec.power.get("power_pass") or spec.power.get("power_user") else {}
+
+
+def is_setting(key: str) -> bool:
+    """Whether this field of a change is one of the driver's settings."""
+    return key.startswith(PREFIX)
+
+
+def power_form(item: Item[Machine], values: Obj) -> Obj:
+    """`values`, with the settings named as a request names them. MAAS reads those only beside their type."""
+    form = {key: value for key, value in values.items() if not is_setting(key)}
+    form |= {FIELD + key: value for key, value in _settings_in(values).items()}
+    return form | {"power_type": power_type_of(item)} if any(key.startswith(FIELD) for key in form) else form
 
 
 class Power:
-    def __init__(self, machines: Roster) -> None:
-        self._machines = machines
-        self.replaced: dict[Path, str] = {}  # the system id that an entry had, and deletes first
-        self._bmcs: dict[str, Bmcs] = {}
+    """In a change to a machine, each setting is a field of its own: `power_parameters:power_address`."""
+
+    def __init__(self, maas: MaasSession, machines: Collection[Machine]) -> None:
+        self._maas, self._machines = maas, machines
+        self._bmcs: dict[str, Bmcs] = {}  # by power type
 
     def read(self, machines: Iterable[Obj]) -> dict[str, Obj]:
         """By system_id."""
         ids = (machine["system_id"] for machine in machines)
-        batches = in_batches(self._machines.service, "id", ids, op="power_parameters")
+        batches = in_batches(self._maas, "id", ids, op="power_parameters")
         return {id: settings for batch in batches for id, settings in batch.items()}
 
     def reread(self, item: Item[Machine]) -> None:
         if item.live and _is_declared(item):
             self._held.update(self.read([item.live]))
 
-    def differences(self, item: Item[Machine]) -> tuple[Obj, Obj, Obj]:
-        """Old and new, fit to show, and the values to write."""
+    def observe(self, machine: Obj) -> Obj:
+        """The machine's settings, as fields. They are read only for an entry that declares some."""
+        item = self._machines.entry_for(machine) if self._machines.entries else None
+        return _as_fields(item.spec, self._held_by(item)) if item and not item.spec.absent else {}
+
+    def to_write(self, item: Item[Machine]) -> Obj:
+        """The settings that have to be sent, as fields."""
         spec, held = item.spec, self._held_by(item)
         if _changes_driver(item):
             values = self._carried(item) | spec.power
@@ -61,30 +81,18 @@ class Power:
             foreign = set(blank) - self._driver(item).fields.keys()
             values = {key: value for key, value in values.items() if key not in foreign}
         resent = (value for key, value in held.items() if IS_SECRET.search(key) and isinstance(value, str))
-        self._machines.service.secrets.update(url_passwords(held), resent if values else ())
-
-        def shown(settings: Obj) -> Obj:
-            hidden = {
-                key: HIDDEN
-                for key, value in settings.items()
-                if value and (key in spec.power_secrets or IS_SECRET.search(key))
-            }
-            return {PREFIX + key: hidden.get(key, settings.get(key)) for key in values}
-
-        # An empty list would not be sent at all.
-        return shown(held), shown(values), {FIELD + key: value or "" for key, value in values.items()}
+        self._maas.secrets.update(url_passwords(held), resent if values else ())
+        return _as_fields(spec, values)
 
     def problems(self, item: Item[Machine], values: Obj) -> Iterator[str]:
         if item.spec.power and power_type_of(item) in ("", "manual"):
             yield "`power_parameters` needs a `power_type`, such as ipmi"
         elif bmcs := self._written(item, values):
-            changed = {
-                key.removeprefix(FIELD): value for key, value in values.items() if key.startswith(FIELD)
-            }
+            changed = _settings_in(values)
             slips = list(self._driver(item).problems(changed, self._held_by(item) | changed))
             yield from slips or bmcs.problems(item)
 
-    def reaches(self, item: Item[Machine], values: Obj) -> Iterator[str]:
+    def warnings(self, item: Item[Machine], values: Obj) -> Iterator[str]:
         if bmcs := self._written(item, values):
             if carried := [f"`{key}`" for key in self._carried(item) if IS_SECRET.search(key)]:
                 yield (
@@ -106,9 +114,10 @@ class Power:
         bmcs = self._written(item, values)
         if not (bmcs and bmcs.must_detach(item)):
             return None
-        settings = {FIELD + key: value for key, value in self._held_by(item).items()}
-        parked = settings | {"power_type": "manual", FIELD + "skip_check": True}
-        return parked, settings | values
+        held = self._held_by(item)
+        as_manual = {FIELD + key: value for key, value in (held | {"skip_check": True}).items()}
+        resent = {FIELD + key: value for key, value in held.items()}
+        return as_manual | {"power_type": "manual"}, resent | values
 
     def shared_in_pillar(self) -> Events:
         """What `problems` will find, as far as it shows without a server."""
@@ -127,7 +136,7 @@ class Power:
         name = power_type_of(item)
         if not is_written or name in ("", "manual"):
             return None
-        return self._bmcs.setdefault(name, Bmcs(self._machines, self._driver(item), self.replaced))
+        return self._bmcs.setdefault(name, Bmcs(self._maas, self._machines, self._driver(item)))
 
     def _carried(self, item: Item[Machine]) -> Obj:
         """What MAAS takes along to another driver, unless the entry says otherwise."""
@@ -138,14 +147,28 @@ class Power:
         return {key: held[key] for key in keys if parts(held.get(key))}
 
     def _driver(self, item: Item[Machine]) -> Driver:
-        return Driver.named(self._machines.service, power_type_of(item))
+        return Driver.named(self._maas, power_type_of(item))
 
     def _held_by(self, item: Item[Machine]) -> Obj:
         return self._held.get(item.live["system_id"], {}) if item.live and _is_declared(item) else {}
 
-    @cached_property
+    @computed_once
     def _held(self) -> dict[str, Obj]:
         return self.read(item.live for item in self._machines.items if item.live and _is_declared(item))
+
+
+def _as_fields(spec: Machine, settings: Obj) -> Obj:
+    return {
+        PREFIX + key: Secret(value)
+        if value and (key in spec.power_secrets or IS_SECRET.search(key))
+        else value
+        for key, value in settings.items()
+    }
+
+
+def _settings_in(values: Obj) -> Obj:
+    """By MAAS's names. An empty list becomes empty text, or it would not be sent at all."""
+    return {key.removeprefix(PREFIX): value or "" for key, value in values.items() if is_setting(key)}
 
 
 def _changes_driver(item: Item[Machine]) -> bool:

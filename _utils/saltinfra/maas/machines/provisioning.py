@@ -3,30 +3,33 @@
 from collections.abc import Collection
 from typing import Any
 
+from saltinfra.core.bundles import guarded, in_turn
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Note, Resource, Step, guarded, in_order
-from saltinfra.maas.machines.configuration import Configuration, as_drift
-from saltinfra.maas.machines.kind import Machines
-from saltinfra.maas.machines.life import NO_PROVISION, Life
-from saltinfra.maas.machines.lookup import hold_on, is_called
-from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
+from saltinfra.core.plan import Bundle, Events, Note, Resource
+from saltinfra.core.planning.item import Item
+from saltinfra.maas.machines.configuration import Configuration
+from saltinfra.maas.machines.holds import hold_on
+from saltinfra.maas.machines.life_cycle import LifeCycle
+from saltinfra.maas.machines.lookup import is_called
+from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Lowered, Machine, Series, UserData, hostname_in
 from saltinfra.maas.machines.stages import focused
 from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
+from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
+from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Transition, TransitionSteps
 from saltinfra.maas.machines.user_data import doubt_about
-from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 
-def one(maas: Maas, name: str, **keys: Any) -> tuple[Machines, Item[Machine]]:
+def one(maas: MaasSession, name: str, **keys: Any) -> tuple[Machines, Item[Machine]]:
     """The machine, with its pillar entry if it has one, and the arguments that were given."""
     kind = focused(maas, [name], **{key: value for key, value in keys.items() if value is not None})
-    (item,) = kind.items
+    (item,) = kind.collection.items
     if item.error or item.live is None:
         raise item.error or InfraError(f"there is no machine `{name}`", Failure.MISSING)
-    if "." in name and name not in maas.declared.region.machines and not is_called(item.live, name):
+    if "." in name and name not in maas.kind(Machines).collection.declared and not is_called(item.live, name):
         raise InfraError(f"there is no machine `{name}`, only `{item.live['fqdn']}`", Failure.MISSING)
-    kind.check_macs(item)
+    kind.identities.check_macs(item)
     if item.spec.user_data:
         maas.secrets.add(item.spec.user_data)
     return kind, item
@@ -34,7 +37,7 @@ def one(maas: Maas, name: str, **keys: Any) -> tuple[Machines, Item[Machine]]:
 
 def reported(item: Item[Machine], plan: Events) -> Events:
     yield Resource(item.path, "machine")
-    yield from guarded(item.path, in_order(plan))
+    yield in_turn(guarded(item.path, plan))
 
 
 def require(item: Item[Machine], statuses: Collection[Status], verb: str) -> None:
@@ -45,12 +48,12 @@ def require(item: Item[Machine], statuses: Collection[Status], verb: str) -> Non
 
 
 def _require_ours(kind: Machines, item: Item[Machine], verb: str, cure: str = "") -> None:
-    if owner := kind.other_owner(item.obj):
+    if owner := kind.reader.other_owner(item.obj):
         raise InfraError(f"cannot be {verb}, because it belongs to {owner}{cure}")
 
 
-def _moves(kind: Machines, item: Item[Machine], wait: bool, comment: str | None) -> Moves:
-    moves = Moves(kind, item, wait)
+def _moves(kind: Machines, item: Item[Machine], wait: bool, comment: str | None) -> TransitionSteps:
+    moves = TransitionSteps(kind, item, wait)
     moves.comment = comment or moves.comment
     return moves
 
@@ -60,7 +63,7 @@ def _doubts(item: Item[Machine], argument: str | None) -> Events:
         yield Note("warnings", item.path, f"`user_data` {doubt}")
 
 
-def _run(moves: Moves, work: Work, step: Step | None) -> Events:
+def _run(moves: TransitionSteps, work: Transition, step: Bundle | None) -> Events:
     """Without `step`, the work is under way already."""
     if step and not moves.machines.service.declared.provision:
         yield from as_drift([step], NO_PROVISION)
@@ -71,7 +74,7 @@ def _run(moves: Moves, work: Work, step: Step | None) -> Events:
         yield moves.follow(work)
 
 
-def commission(maas: Maas, name: str, wait: bool = True, comment: str | None = None) -> Events:
+def commission(maas: MaasSession, name: str, wait: bool = True, comment: str | None = None) -> Events:
     kind, item = one(maas, name)
 
     def plan() -> Events:
@@ -90,7 +93,7 @@ def commission(maas: Maas, name: str, wait: bool = True, comment: str | None = N
 
 
 def deploy(
-    maas: Maas,
+    maas: MaasSession,
     name: str,
     distro_series: Series | None = None,
     hwe_kernel: Lowered | None = None,
@@ -108,13 +111,13 @@ def deploy(
             yield from _doubts(item, user_data)
             yield from Configuration(kind, item, None).drift("`deploy_machine` deploys it as it is")
             yield from _run(moves, DEPLOY, None if item.obj["status"] in DEPLOY.busy else moves.deploy())
-        yield from Life(kind, item).series_drift(f"it is {item.obj['status_name']}")
+        yield from LifeCycle(kind, item).series_drift(f"it is {item.obj['status_name']}")
 
     return reported(item, plan())
 
 
 def release(
-    maas: Maas,
+    maas: MaasSession,
     name: str,
     erase: bool | None = None,
     secure_erase: bool | None = None,
@@ -141,7 +144,7 @@ def release(
 
 
 def redeploy(
-    maas: Maas,
+    maas: MaasSession,
     name: str,
     distro_series: Series | None = None,
     hwe_kernel: Lowered | None = None,
@@ -161,18 +164,18 @@ def redeploy(
         yield from _doubts(item, user_data)
         if machine["distro_series"] and not item.spec.has("user_data"):
             yield Note("warnings", item.path, _without_user_data(maas, name))
-        life = Life(kind, item)
-        life.moves.keep_options()
+        life_cycle = LifeCycle(kind, item)
+        life_cycle.transitions.keep_options()
         if machine["status"] == Status.READY:
-            yield from life.plan()
+            yield from life_cycle.plan()
         else:
-            yield from life.start(RELEASE, life.moves.release(item.spec.erasure))
+            yield from life_cycle.start(RELEASE, life_cycle.transitions.release(item.spec.erasure))
 
     return reported(item, plan())
 
 
-def _without_user_data(maas: Maas, name: str) -> str:
-    is_declared = hostname_in(name) in map(hostname_in, maas.declared.region.machines)
+def _without_user_data(maas: MaasSession, name: str) -> str:
+    is_declared = hostname_in(name) in map(hostname_in, maas.kind(Machines).collection.declared)
     lack = "its pillar entry has none" if is_declared else "this minion's pillar has no entry for it"
     return (
         f"is deployed without `user_data`, because {lack} and MAAS does not reuse that of the last"

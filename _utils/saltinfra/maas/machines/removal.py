@@ -1,94 +1,64 @@
-"""Deleting a machine. MAAS itself would delete a deployed one without a word."""
+"""The checks around deleting a machine. MAAS itself would delete a deployed one without a word."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
-from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item, released
-from saltinfra.core.plan import Change, Events, Note, Obj, Step, in_order
+from saltinfra.core.errors import InfraError
+from saltinfra.core.plan import Obj
+from saltinfra.core.planning.item import Item, LeftAlone
 from saltinfra.core.words import some
-from saltinfra.maas.machines.configuration import as_drift, changes_in
-from saltinfra.maas.machines.life import NO_PROVISION
-from saltinfra.maas.machines.lookup import hold_on
-from saltinfra.maas.machines.moves import RELEASE, Moves
-from saltinfra.maas.machines.roster import Roster
+from saltinfra.maas.machines.holds import hold_on, why_in_use
+from saltinfra.maas.machines.identity import check_is_meant
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import RELEASABLE, is_idle
-from saltinfra.maas.network.occupants import networks_left
+from saltinfra.maas.machines.status import RELEASABLE, RELEASING, is_idle
+from saltinfra.maas.machines.steps import NO_PROVISION
 from saltinfra.maas.region.kind import MOST_NAMED
+from saltinfra.maas.session import MaasSession
 
 
-def groups_left(machine: Obj) -> list[Hashable]:
-    """For the deletion of a zone, pool or domain, which waits until its machines have moved."""
-    return [released(key, machine[key]["id"]) for key in ("zone", "pool", "domain") if machine[key]]
+def check_removal(maas: MaasSession, item: Item[Machine]) -> None:
+    """While planning. Raises LeftAlone for a machine that stays, and InfraError for one that cannot go."""
+    machine, is_pruned = item.obj, not (item.selected or item.is_replaced)
+    if is_pruned and (reason := why_in_use(machine)):
+        raise LeftAlone(item.drift(f"not pruned, because {reason}"))
+    check_is_meant(item)
+    if hold := hold_on(machine):
+        raise _not_deleted(item, hold)
+    if is_idle(machine):
+        return
+    _check_is_forced(item)
+    if not maas.declared.provision:
+        raise _not_deleted(item, NO_PROVISION)
+    if item.spec.erasure and machine["status"] not in {*RELEASABLE, *RELEASING}:
+        raise InfraError(f"is {machine['status_name']}, so MAAS cannot erase its disks before it is deleted")
 
 
-def plan_removal(machines: Roster, item: Item[Machine]) -> Events:
-    events = list(_removal(machines, item))
-    if changes_in(events):
-        yield from (Note("warnings", item.path, loss) for loss in _losses(machines, item.obj))
-    yield from events
+def check_still_removable(item: Item[Machine]) -> None:
+    """Just before the request, for a machine that has been read again."""
+    if hold := hold_on(item.obj):
+        raise InfraError(f"not deleted, because {hold}")
+    if not is_idle(item.obj):
+        _check_is_forced(item)
 
 
-def _losses(machines: Roster, machine: Obj) -> Iterator[str]:
+def deleted_with(maas: MaasSession, machine: Obj) -> Iterator[str]:
+    """A warning for each other thing that MAAS deletes along with the machine."""
     if host := machine["pod"]:
         yield f"deleting it also destroys the virtual machine and its disks on the VM host `{host['name']}`"
-    devices = machines.service.read("devices/")
+    devices = maas.read("devices/")
     if children := sorted(obj["hostname"] for obj in devices if obj["parent"] == machine["system_id"]):
         yield f"MAAS deletes its child devices and their addresses with it: {some(children, MOST_NAMED)}"
 
 
-def _removal(machines: Roster, item: Item[Machine]) -> Events:
-    machine, spec = item.obj, item.spec
-    machines.check_is_meant(item)
-    deletion = _deletion(machines, item)
-    if hold := hold_on(machine):
-        return as_drift([deletion], hold)
-    if is_idle(machine):
-        return iter([deletion])
-    if not spec.force:
-        raise InfraError(_in_use(machine))
-    if not machines.service.declared.provision:
-        return as_drift([deletion], NO_PROVISION)
-    if not spec.erasure:
-        return iter([deletion])
-    moves = Moves(machines, item)
-    if machine["status"] in RELEASE.busy:
-        return in_order([moves.follow(RELEASE), deletion])
-    if machine["status"] not in RELEASABLE:
-        raise InfraError(f"is {machine['status_name']}, so MAAS cannot erase its disks before it is deleted")
-    return in_order([moves.release(spec.erasure), moves.follow(RELEASE), deletion])
+def summary_of(machine: Obj) -> Obj:
+    """What the report shows of a machine that is deleted."""
+    return {"name": machine["hostname"], "id": machine["system_id"], "status": machine["status_name"]}
 
 
-def _in_use(machine: Obj) -> str:
-    return f"is {machine['status_name']}, so deleting it takes `force: true` beside `absent: true`"
+def _check_is_forced(item: Item[Machine]) -> None:
+    if not item.spec.force:
+        status = item.obj["status_name"]
+        raise InfraError(f"is {status}, so deleting it takes `force: true` beside `absent: true`")
 
 
-def _deletion(machines: Roster, item: Item[Machine]) -> Step:
-    def write() -> None:
-        machines.reread(item)
-        if item.live:
-            if hold := hold_on(item.live):
-                raise InfraError(f"not deleted, because {hold}")
-            if not (is_idle(item.live) or item.spec.force):
-                raise InfraError(_in_use(item.live))
-            machines.delete(item)
-            try:
-                machines.reread(item)  # an empty reply proves nothing
-            except InfraError as error:
-                raise InfraError(f"the deletion could not be confirmed: {error}", Failure.LOST) from error
-            if item.live:
-                raise InfraError(
-                    "MAAS still has it after its deletion; did a proxy answer in its place?",
-                    Failure.LOST,
-                )
-
-    def again() -> Events:
-        machines.reread(item)
-        if item.live:
-            yield _deletion(machines, item)
-
-    machine = item.obj
-    old = {"name": machine["hostname"], "id": machine["system_id"], "status": machine["status_name"]}
-    change = Change(item.path, "machine", "delete", old)
-    gives = [item.path, *groups_left(machine), *networks_left(machine)]
-    return Step(item.path, [change], write, again=again, gives=gives)
+def _not_deleted(item: Item[Machine], reason: str) -> LeftAlone:
+    return LeftAlone(item.drift(f"no delete of the machine, because {reason}", summary_of(item.obj)))

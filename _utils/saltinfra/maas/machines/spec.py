@@ -11,7 +11,7 @@ from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry, Spec
 from saltinfra.core.values import Mac, Seconds, WordSet, mac
 from saltinfra.maas.interfaces.spec import Interface, from_old_schema
-from saltinfra.maas.machines.lookup import HOLD_TAG
+from saltinfra.maas.machines.holds import HOLD_TAG
 from saltinfra.maas.machines.user_data import doubt_about, text_or_mapping
 from saltinfra.maas.storage.spec import DiskLayout
 
@@ -52,6 +52,8 @@ Series = Annotated[str, AfterValidator(_series)]
 UserData = Annotated[str | None, BeforeValidator(text_or_mapping)]
 Attempts = Annotated[int, Field(ge=1, le=20)]
 Lowered = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
+# The parts of a run that a pipeline may ask for one at a time.
+Stage = Literal["enlist", "interfaces", "storage", "deploy"]
 
 
 class Machine(Entry):

@@ -6,19 +6,22 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from saltinfra.core.bundles import guarded, in_turn
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Events, Failed, Obj, Resource, Step, dotted
+from saltinfra.core.planning.item import Item
+from saltinfra.core.planning.planner import plan_collection
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import did_you_mean
-from saltinfra.maas.machines.kind import Machines
-from saltinfra.maas.machines.life import Stage
-from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, Moves
+from saltinfra.maas.machines.life_cycle import LifeCycle
+from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
-from saltinfra.maas.machines.spec import Attempts, Machine, hostname_in
+from saltinfra.maas.machines.spec import Attempts, Machine, Stage, hostname_in
 from saltinfra.maas.machines.status import FAILED, Status, condition
-from saltinfra.maas.service import Maas
+from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, TransitionSteps
+from saltinfra.maas.machines.writer import MachineWriter
+from saltinfra.maas.session import MaasSession
 
 
 def _names(value: Any) -> list[str]:
@@ -36,38 +39,63 @@ Names = Annotated[list[str], BeforeValidator(_names)]
 Statuses = Annotated[list[Status], BeforeValidator(_statuses)]
 
 
-def focused(maas: Maas, names: Iterable[str], **keys: Any) -> Machines:
+def focused(maas: MaasSession, names: Iterable[str], **keys: Any) -> Machines:
     """Those machines alone, each with its pillar entry if it has one, and with `keys` laid over it."""
-    declared = maas.declared.region.machines
+    declared = maas.kind(Machines).collection.declared
     by_hostname = {hostname_in(key): key for key in declared}
     unlisted = Machine.model_construct(existing=True)
     chosen = (by_hostname.get(hostname_in(name), name) for name in names)
     entries = {key: declared.get(key, unlisted).model_copy(update=keys) for key in chosen}
     region = maas.declared.region.model_copy(update={"machines": declared | entries})
-    part = Maas(maas.root, maas.declared.model_copy(update={"region": region}), maas.context)
-    part.tree = type(maas.tree).model_construct(region=type(region).model_construct(machines=entries))
+    part = type(maas)(maas.root, maas.declared.model_copy(update={"region": region}), maas.context)
+    part.tree = type(maas.tree).model_construct(
+        region=type(region).model_construct().model_copy(update={"machines": entries})
+    )
     part.is_partial, part.secrets = True, maas.secrets
     return part.kind(Machines)
 
 
-def _declared(maas: Maas) -> dict[str, Machine]:
-    return maas.declared.region.machines if maas.declared.region.enabled else {}
+def _declared(maas: MaasSession) -> dict[str, Machine]:
+    return maas.kind(Machines).collection.declared if maas.declared.region.enabled else {}
 
 
-def run_stage(maas: Maas, stage: Stage, machines: Names | None = None) -> Events:
+def run_stage(maas: MaasSession, stage: Stage, machines: Names | None = None) -> Events:
     declared = _declared(maas)
     hostnames = set(map(hostname_in, declared))
     for name in machines if machines and maas.declared.region.enabled else ():
         if hostname_in(name) not in hostnames:
             raise InfraError(f"the pillar declares no machine `{name}`{did_you_mean(name, declared)}")
-    if declared:
-        kind = focused(maas, declared if machines is None else machines)
-        kind.stage = stage
-        yield from kind.plan()
+    if not declared:
+        return
+    kind = focused(maas, declared if machines is None else machines)
+    collection = kind.collection
+    if stage == "enlist":
+        yield from MachineWriter(kind, stage).collection(plan_collection(kind))
+        return
+
+    def each_machine() -> Events:
+        for item in collection.items:
+            yield from guarded(item.path, _later_stage(kind, item, stage))
+
+    yield from (Resource(collection.path_of(name), kind.noun) for name in collection.entries or ())
+    yield from guarded(collection.path, each_machine())
+
+
+def _later_stage(kind: Machines, item: Item[Machine], stage: Stage) -> Events:
+    """The stages after enlistment leave a machine's own record alone, and delete no machine."""
+    if item.error:
+        raise item.error
+    if item.spec.absent:
+        return
+    if item.live is None:
+        yield item.drift("skipped, because it is not enlisted")
+    else:
+        kind.identities.check_macs(item)
+        yield in_turn(LifeCycle(kind, item, stage).plan())
 
 
 def wait_for(
-    maas: Maas,
+    maas: MaasSession,
     status: Statuses,
     machines: Names | None = None,
     ignore: Names | None = None,
@@ -79,7 +107,7 @@ def wait_for(
 
 
 def watch(
-    maas: Maas,
+    maas: MaasSession,
     status: list[Status],
     machines: list[str] | None,
     ignore: list[str] | None,
@@ -99,8 +127,8 @@ def watch(
     timeout = timeout or (timeouts.deployed if Status.DEPLOYED in status else timeouts.ready)
     seen = maas.outputs["machines"] = {}
     awaited = maas.outputs["awaited"] = []
-    maas.outputs["path"] = dotted(kind.path)  # so that a state names each machine
-    for item in kind.items:
+    maas.outputs["path"] = dotted(kind.collection.path)  # so that a state names each machine
+    for item in kind.collection.items:
         yield Resource(item.path, kind.noun)
         if item.error or item.live is None:
             missing = InfraError(f"there is no machine `{item.name}`", Failure.MISSING)
@@ -123,14 +151,14 @@ class _Watch:
         hopeless: Mapping[Status, str],
     ) -> None:
         self._kind, self._item, self._wanted, self._timeout, self._seen = kind, item, wanted, timeout, seen
-        self._hopeless, self._moves = hopeless, Moves(kind, item)
+        self._hopeless, self._moves = hopeless, TransitionSteps(kind, item)
 
     def wait(self) -> Events:
         item, kind = self._item, self._kind
         goal = " or ".join(status.label for status in self._wanted)
         yield Wait(
             f"{item.name} to be {goal}",
-            kind.poll,
+            kind.reader.poll,
             item.obj["system_id"],
             self._ends,
             condition,
@@ -141,7 +169,7 @@ class _Watch:
         work = next((work for work in (COMMISSION, DEPLOY) if work.retried == item.obj["status"]), None)
         # Only the pillar knows the user data and the BMC's account, which another attempt needs.
         may_retry = item.spec.attempts != 1 and not item.spec.existing and kind.service.declared.provision
-        if not (work and work.ends[0] in self._wanted and may_retry) or kind.other_owner(item.obj):
+        if not (work and work.ends[0] in self._wanted and may_retry) or kind.reader.other_owner(item.obj):
             why = self._hopeless.get(item.obj["status"]) or failed_script(kind.client, item.obj)
             raise InfraError(f"is {condition(item.obj)}, not {goal}{why}")
         yield from self._moves.failed(work, self.wait)

@@ -50,6 +50,7 @@ UNCOMMISSIONED = frozenset({Status.NEW, Status.COMMISSIONING, Status.FAILED_COMM
 # These may be wiped or deleted without `force`.
 IDLE = frozenset({Status.NEW, Status.READY, Status.FAILED_COMMISSIONING, Status.FAILED_TESTING})
 INSTALLED = frozenset({Status.DEPLOYING, Status.DEPLOYED})
+RELEASING = (Status.RELEASING, Status.DISK_ERASING)
 RELEASABLE = INSTALLED | {
     Status.ALLOCATED,
     Status.RESERVED,

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from saltinfra.core.kind import released
 from saltinfra.core.plan import Obj
-from saltinfra.maas.machines.lookup import hold_on
+from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.spec import hostname_in
 from saltinfra.maas.machines.status import is_idle
 
 if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+    from saltinfra.maas.session import MaasSession
 
 MACHINE, DEVICE = 0, 1  # MAAS's `node_type`; the others are controllers
 AUTOMATIC, RESERVED, DISCOVERED = 0, 4, 6  # MAAS's `alloc_type`
@@ -88,7 +88,7 @@ class Occupant:
         return not given.isdisjoint([released("mac", self.nic["mac_address"]), *keys])
 
 
-def occupants(maas: Maas, noun: str, id: int) -> list[Occupant]:
+def occupants(maas: MaasSession, noun: str, id: int) -> list[Occupant]:
     """Of a `fabric`, `vlan` or `subnet`. This lists every node, once for the run."""
 
     def index() -> dict[tuple[str, int], list[Occupant]]:
@@ -107,7 +107,7 @@ def occupants(maas: Maas, noun: str, id: int) -> list[Occupant]:
     return maas.cached("occupants", index).get((noun, id), [])
 
 
-def addresses_in(maas: Maas, subnet: Obj) -> dict[str, Obj]:
+def addresses_in(maas: MaasSession, subnet: Obj) -> dict[str, Obj]:
     """Those that MAAS has given out, by address. One that it has only seen on the wire is free."""
 
     def index() -> dict[str, Obj]:
@@ -126,7 +126,7 @@ def holder_of(held: Obj) -> str:
     return f"a reservation by {held.get('user') or 'a user'}" if held["alloc_type"] == RESERVED else "a BMC"
 
 
-def may_be_given_up(maas: Maas, held: Obj) -> bool:
+def may_be_given_up(maas: MaasSession, held: Obj) -> bool:
     """Whether this run might take the address from its holder."""
     hostname, region = held.get("node_summary", {}).get("hostname"), maas.tree.region
     if hostname is None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from netaddr import IPAddress, IPNetwork
 
+from saltinfra.core.bundles import placed
 from saltinfra.core.errors import InfraError
 from saltinfra.core.kind import Item, Kind, released
 from saltinfra.core.plan import Change, Event, Events, Note, Obj, Step, guarded
@@ -40,9 +41,9 @@ Judge = Callable[[Item[Any], Change], Iterator[str]]  # yields warnings, and rai
 class Reach:
     def __init__(self, maas: Maas, plan: Iterable[Event]) -> None:
         self.maas = maas
-        steps = [event for event in plan if isinstance(event, Step)]
-        self.given: set[Hashable] = {key for step in steps for key in step.gives}
-        changes = [change for step in steps for change in step.changes]
+        steps = [(event, order) for event, order, _ in placed(plan) if isinstance(event, Step)]
+        self.given: set[Hashable] = {key for _, order in steps for key in order.gives}
+        changes = [change for step, _ in steps for change in step.changes]
         self.changes = {(change.kind, change.path): change for change in changes}
         self.deployed = {hostname_in(change.path[-1]) for change in changes if change.action == "deploy"}
 
@@ -172,7 +173,7 @@ class Reach:
         loss = Change(item.path, fabrics.noun, "delete", old)
 
         def anew() -> Events:
-            return fabrics.plan_item(replace(item, live=None, collections={}))
+            return fabrics.plan_item(replace(item, live=None, children={}))
 
         def then() -> Events:
             if all(fabric["id"] != id for fabric in self.maas.client.get(fabrics.endpoint)):

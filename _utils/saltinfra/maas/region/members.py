@@ -28,7 +28,7 @@ def check_emptied(group: MaasKind[Any], item: Item[Any], nouns: tuple[str, ...])
 def staying(group: MaasKind[Any], item: Item[Any], noun: str) -> list[str]:
     """The machines or devices in the group, other than those that this run moves or deletes."""
     maas, key, name = group.service, group.noun, item.obj["name"]
-    kind = maas.kind(maas.lineage(noun)[0])
+    kind = maas.kind(maas.lineage(noun)[0]).collection
     members = {node["system_id"]: node["hostname"] for node in maas.read(f"{noun}s/", **{key: name})}
     if members and kind.entries is not None:
         for node in (kind.with_id(obj["system_id"]) for obj in kind.live if obj["system_id"] in members):

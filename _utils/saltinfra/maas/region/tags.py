@@ -4,7 +4,7 @@ from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import some
-from saltinfra.maas.machines.lookup import KEPT_TAG_PREFIX
+from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
 from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
 from saltinfra.maas.region.members import check_unnamed
 
@@ -13,7 +13,7 @@ NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
 
 
 def is_never_pruned(name: str) -> bool:
-    return name in NEVER_PRUNED or name.startswith(KEPT_TAG_PREFIX)
+    return name in NEVER_PRUNED or name.startswith(REBUILDING_TAG_PREFIX)
 
 
 class Tag(Entry):

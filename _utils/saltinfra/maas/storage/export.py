@@ -1,11 +1,11 @@
 """A machine's storage as a `disk_layout`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.reading import Reader
+from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
 from saltinfra.maas.storage.model import (
     DISK,
@@ -24,11 +24,8 @@ from saltinfra.maas.storage.plan import matches
 from saltinfra.maas.storage.sizes import REST, aligned
 from saltinfra.maas.storage.spec import SWAP_MOUNT, DiskLayout
 
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
 
-
-def export_storage(maas: "Maas", machine: Obj) -> Obj | None:
+def export_storage(maas: MaasSession, machine: Obj) -> Obj | None:
     """None for a machine with no disks and, with a warning, for storage that a layout cannot express."""
     if not machine["blockdevice_set"]:
         return None
@@ -55,7 +52,7 @@ def export_storage(maas: "Maas", machine: Obj) -> Obj | None:
     return None
 
 
-def ready_made_type(maas: "Maas", live: Storage) -> str | None:
+def ready_made_type(maas: MaasSession, live: Storage) -> str | None:
     """`flat` or `lvm`, if the storage is just what that layout makes by default."""
     for piece in live.pieces.values():
         is_elsewhere = piece.kind == DISK and piece.key != live.boot

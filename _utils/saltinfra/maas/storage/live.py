@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from saltinfra.core.http import segment
 from saltinfra.core.plan import Obj
+from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage import sizes
 from saltinfra.maas.storage.model import (
     DISK,
@@ -25,9 +25,6 @@ from saltinfra.maas.storage.model import (
 )
 from saltinfra.maas.storage.spec import raid_level
 
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
-
 MEMBER_MARK = re.compile("lvm-pv|raid|bcache-|vmfs")  # how the "filesystem" of a member starts
 MEMBERSHIP = re.compile(r"(?:LVM volume|(Active|Spare) (raid-\d+) device) for (.+)")
 UNMANAGED: Key = ("(bcache or datastore)",)
@@ -37,7 +34,7 @@ def node_path(machine: Obj) -> str:
     return f"nodes/{segment(machine['system_id'])}/"
 
 
-def read_storage(maas: "Maas", machine: Obj) -> Storage:
+def read_storage(maas: MaasSession, machine: Obj) -> Storage:
     """With a request for the RAIDs and one for the volume groups, if the machine has any."""
     raids = maas.client.get(f"{node_path(machine)}raids/") if machine["raids"] else []
     groups = maas.client.get(f"{node_path(machine)}volume-groups/") if machine["volume_groups"] else []

@@ -2,41 +2,42 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from saltinfra.core.bundles import in_turn
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step, in_order
+from saltinfra.core.plan import Bundle, Change, Event, Note, Obj, Path, Step
 from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.machines.lookup import read_machine
-from saltinfra.maas.storage.draft import Draft, check_acceptable
+from saltinfra.maas.machines.steps import Guard, unguarded, until_done
+from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
 from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage
 from saltinfra.maas.storage.resolve import check_raid
 from saltinfra.maas.storage.sizes import as_text
 from saltinfra.maas.storage.spec import DiskLayout, mount_point
+from saltinfra.maas.storage.wanted import WantedStorage, check_acceptable
 from saltinfra.maas.storage.writes import Write, Writes
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
 
 NO_ROOT = "nothing is mounted at /, which a deployment needs"
 
 
-def plan_storage(maas: "Maas", layout: DiskLayout, machine: Obj, path: Path, needs_root: bool) -> Events:
+def plan_storage(
+    maas: MaasSession, layout: DiskLayout, machine: Obj, path: Path, needs_root: bool, guard: Guard
+) -> list[Event]:
     """Raises, before any step, if the layout cannot be built. No request is made if nothing differs."""
     _check_raids(layout)
     if machine["raids"] or machine["volume_groups"]:
         with suppress(InfraError):
             if glimpsed := storage_at_a_glance(machine):
-                draft = Draft(maas, layout, glimpsed)
+                draft = WantedStorage(maas, layout, glimpsed)
                 if not any(Writes(maas, glimpsed, draft.storage)):
                     _check_root(draft.storage, needs_root)
-                    return _undeclared(layout, draft, path)
+                    return list(_undeclared(layout, draft, path))
     live = read_storage(maas, machine)
-    draft = Draft(maas, layout, live)
-    steps = steps_between(maas, live, draft.storage, path, draft.resolved.path_of)
+    draft = WantedStorage(maas, layout, live)
+    steps = steps_between(maas, live, draft.storage, path, draft.resolved.path_of, guard)
     _check_root(draft.storage, needs_root)
-    return iter([*steps, *(_doubts(draft.storage, path) if steps else ()), *_undeclared(layout, draft, path)])
+    return [*steps, *(_doubts(draft.storage, path) if steps else ()), *_undeclared(layout, draft, path)]
 
 
 def forecast_storage(layout: DiskLayout, path: Path, needs_root: bool) -> list[Change]:
@@ -50,36 +51,36 @@ def forecast_storage(layout: DiskLayout, path: Path, needs_root: bool) -> list[C
     return [Change(path, "storage", "configure", {"layout": UNKNOWN}, {"layout": UNKNOWN})]
 
 
-def matches(maas: "Maas", layout: DiskLayout, live: Storage) -> bool:
-    return not any(Writes(maas, live, Draft(maas, layout, live).storage))
+def matches(maas: MaasSession, layout: DiskLayout, live: Storage) -> bool:
+    return not any(Writes(maas, live, WantedStorage(maas, layout, live).storage))
 
 
 def steps_between(
-    maas: "Maas",
+    maas: MaasSession,
     live: Storage,
     wanted: Storage,
     path: Path,
     path_of: Callable[[Key], Path] = lambda key: ("disk", *key),
-) -> list[Step]:
+    guard: Guard = unguarded,
+) -> list[Bundle]:
     """All steps have the layout's path, so that a failure is reported once, not for each step behind it."""
     check_acceptable(live, wanted)
     system_id = live.machine["system_id"]
 
-    def step(write: Write) -> Step:
-        def again() -> Events:
-            if not write.is_done(read_storage(maas, read_machine(maas, system_id))):
-                yield step(write)
-
+    def step(write: Write) -> Bundle:
         changes = [
             Change(
                 (*path, *path_of(edit.key)) if edit.key else path, edit.kind, edit.action, edit.old, edit.new
             )
             for edit in write.edits
         ]
-        return Step(path, changes, write.send, again=again, lane=("machine", system_id))
+        return until_done(
+            Step(path, changes, guard(write.send), lane=("machine", system_id)),
+            lambda: write.is_done(read_storage(maas, read_machine(maas, system_id))),
+        )
 
     steps = [step(write) for write in Writes(maas, live, wanted)]
-    return [event for event in in_order(steps) if isinstance(event, Step)]
+    return [in_turn(steps)] if steps else []
 
 
 def _check_raids(layout: DiskLayout) -> None:
@@ -94,7 +95,7 @@ def _check_root(storage: Storage, needs_root: bool) -> None:
         raise InfraError(NO_ROOT)
 
 
-def _undeclared(layout: DiskLayout, draft: Draft, path: Path) -> Iterator[Note]:
+def _undeclared(layout: DiskLayout, draft: WantedStorage, path: Path) -> Iterator[Note]:
     """The RAIDs, groups and formatted disks that stay as they are; not the boot disk, which MAAS lays out."""
     storage, declared = draft.storage, draft.resolved.devices
     in_use = {key[0] for name in declared if (name,) in storage.pieces for key in storage.pieces[name,].on}

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.plan import Obj
 from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.machines.lookup import read_machine
+from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.live import maas_number, node_path
 from saltinfra.maas.storage.model import (
     GROUP,
@@ -25,9 +26,6 @@ from saltinfra.maas.storage.model import (
     filesystem_fields,
     name_of,
 )
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
 
 
 @dataclass
@@ -49,7 +47,7 @@ class Write:
 
 
 class Writes:
-    def __init__(self, maas: "Maas", live: Storage, wanted: Storage) -> None:
+    def __init__(self, maas: MaasSession, live: Storage, wanted: Storage) -> None:
         self._maas, self._live, self._wanted = maas, live, wanted
         self._node = node_path(live.machine)
         self._kept = {key: live.pieces[key] for key, piece in wanted.pieces.items() if piece.obj is not None}

@@ -1,39 +1,33 @@
 """From the status that a machine is in to the one that is declared."""
 
-from typing import Literal
-
+from saltinfra.core.bundles import changes_in, in_turn
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Step, in_order
-from saltinfra.maas.machines.configuration import Configuration, as_drift
-from saltinfra.maas.machines.lookup import hold_on
-from saltinfra.maas.machines.moves import COMMISSION, DEPLOY, RELEASE, Moves, Work
+from saltinfra.core.plan import Bundle, Change, Events, Failed, Note, Obj, Step
+from saltinfra.core.planning.item import Item
+from saltinfra.maas.machines.configuration import Configuration
+from saltinfra.maas.machines.holds import hold_on
+from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
-from saltinfra.maas.machines.roster import Roster
-from saltinfra.maas.machines.spec import Machine
+from saltinfra.maas.machines.spec import Machine, Stage
 from saltinfra.maas.machines.status import FAILED, INSTALLED, RELEASABLE, RESCUE, Status, condition
-
-Stage = Literal["enlist", "interfaces", "storage", "deploy"]
-
-NO_PROVISION = "`provision` is false"
+from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
+from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Transition, TransitionSteps
 
 
-class Life:
+class LifeCycle:
     """Its steps are to run in order. A `stage` does one part of the work, and waits for nothing."""
 
-    def __init__(self, machines: Roster, item: Item[Machine], stage: Stage | None = None) -> None:
+    def __init__(self, machines: Machines, item: Item[Machine], stage: Stage | None = None) -> None:
         self.machines, self.item, self.stage = machines, item, stage
-        self.moves = Moves(machines, item, waits=stage is None)
+        self.transitions = TransitionSteps(machines, item, waits=stage is None)
         self.configuration = Configuration(machines, item, stage)
         self.provisions = machines.service.declared.provision
         self.goal = item.spec.status if stage is None else None
         if stage == "deploy" and item.spec.status != "ready":
             self.goal = "deployed"
 
-    def plan(self) -> Events:
-        yield from self._course()
-
-    def _course(self) -> Events:
+    def plan(self, follows_writes: bool = False) -> Events:
+        """`follows_writes` says that steps for the machine's record or tags come before these."""
         if self.item.live is None:  # enlisting starts its commissioning
             return self.after(COMMISSION)
         machine = self.item.live
@@ -41,17 +35,17 @@ class Life:
         if hold := hold_on(machine):
             return self._left_alone(hold)
         if self.goal == "ready" and self.item.spec.force and status in RELEASABLE:
-            return self.start(RELEASE, self.moves.release(self.item.spec.erasure))
+            return self.start(RELEASE, self.transitions.release(self.item.spec.erasure))
         if status == Status.DEPLOYED or status in RESCUE or status == Status.BROKEN:
             return self._left_alone(f"it is {condition(machine)}")
         if status in RELEASE.busy and self.goal:
             return self._resumed(RELEASE)
-        if owner := self.machines.other_owner(machine):
+        if owner := self.machines.reader.other_owner(machine):
             return self._left_alone(f"it is {machine['status_name']} and belongs to {owner}")
         if status == Status.READY or (status == Status.ALLOCATED and self.goal == "deployed"):
-            return self._from_ready()
+            return self._from_ready(follows_writes)
         if status == Status.NEW and self._is_ours_to_commission(machine):
-            return self.start(COMMISSION, self.moves.commission())
+            return self.start(COMMISSION, self.transitions.commission())
         if (
             status in COMMISSION.busy
             and not machine["distro_series"]
@@ -62,7 +56,7 @@ class Life:
             return self._resumed(DEPLOY)
         return self._left_alone(f"it is {condition(machine)}", fails=status in FAILED and not self.stage)
 
-    def start(self, work: Work, step: Step) -> Events:
+    def start(self, work: Transition, step: Bundle) -> Events:
         if not self.provisions:
             yield from as_drift([step], NO_PROVISION)
             yield from self._differences(NO_PROVISION)
@@ -70,18 +64,18 @@ class Life:
             yield step
             yield from self.after(work)
 
-    def after(self, work: Work) -> Events:
+    def after(self, work: Transition) -> Events:
         """The wait, and all that follows it."""
         if self.stage:
             return
         if work is DEPLOY:
-            yield self.moves.follow(work)
+            yield self.transitions.follow(work)
             return
         forecast = self.configuration.forecast(is_commissioned=work is RELEASE)
         if self.goal == "deployed":
-            new = {"status": Status.DEPLOYED.label, **self.moves.deployment()}
+            new = {"status": Status.DEPLOYED.label, **self.transitions.deployment()}
             forecast.append(Change(self.item.path, "machine", DEPLOY.op, {"status": Status.READY.label}, new))
-        yield self.moves.follow(work, lambda: in_order(list(self.plan())), forecast)
+        yield self.transitions.follow(work, lambda: iter([in_turn(self.plan())]), forecast)
 
     def _is_ours_to_commission(self, machine: Obj) -> bool:
         """One that we enlisted stays ours until it is Ready, even if its commissioning could not start."""
@@ -90,17 +84,17 @@ class Life:
             spec.status or (machine["owner"] and not spec.existing)
         )
 
-    def _from_ready(self) -> Events:
-        yield from self.configuration.plan()
+    def _from_ready(self, follows_writes: bool) -> Events:
+        yield from self.configuration.plan(follows_writes)
         if self.goal == "deployed" and self.provisions:
-            yield from self._deployment_stage() if self.stage else [self.moves.deploy()]
+            yield from self._deployment_stage() if self.stage else [self.transitions.deploy()]
             yield from self.after(DEPLOY)
         elif self.goal == "deployed":
-            yield from as_drift([self.moves.deploy()], NO_PROVISION)
+            yield from as_drift([self.transitions.deploy()], NO_PROVISION)
 
     def _deployment_stage(self) -> Events:
         """An earlier stage may have failed. A preview cannot tell, since those stages write nothing in it."""
-        step, path = self.moves.deploy(), self.item.path
+        step, path = self.transitions.deploy(), self.item.path
         try:
             parts = Configuration(self.machines, self.item, None).differing()
         except InfraError as error:
@@ -112,9 +106,9 @@ class Life:
         reason = f"it does not have its {' and '.join(parts)} yet"
         failed = Failed(path, InfraError(f"not deployed, because {reason}"))
         yield Note("warnings", path, f"{reason}; it is deployed only after the stages that configure it")
-        yield Step(path, step.changes, then=lambda: iter([failed]))
+        yield Step(path, changes_in([step]), then=lambda: iter([failed]))
 
-    def _resumed(self, work: Work) -> Events:
+    def _resumed(self, work: Transition) -> Events:
         reason = f"it is {self.item.obj['status_name']}"
         if self.stage or not self.provisions:
             yield from self._left_alone(reason)

@@ -5,25 +5,27 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from saltinfra.core.bundles import in_turn
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import HIDDEN, Change, Events, Note, Obj, Step, in_order
+from saltinfra.core.plan import HIDDEN, Bundle, Change, Events, Note, Obj, Outcome, Step
+from saltinfra.core.planning.item import Item
 from saltinfra.core.wait import Wait
 from saltinfra.maas.machines.bmcs import power_type_of
+from saltinfra.maas.machines.holds import check_not_half_rebuilt, hold_on
 from saltinfra.maas.machines.images import check_system
-from saltinfra.maas.machines.lookup import check_not_half_rebuilt, hold_on
-from saltinfra.maas.machines.power import keeps_bmc_account
+from saltinfra.maas.machines.machines import Machines
+from saltinfra.maas.machines.power import commission_options
 from saltinfra.maas.machines.results import failed_script
-from saltinfra.maas.machines.roster import Roster
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
+from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, RELEASING, Status, condition
+from saltinfra.maas.machines.steps import until_done
 
 COMMENT = "Requested by Salt"  # for MAAS's event log; MAAS 3.6 refuses a release with an empty form
 DEPLOY_OPTIONS = ("ephemeral_deploy", "enable_hw_sync", "enable_kernel_crash_dump")
 
 
 @dataclass(frozen=True)
-class Work:
+class Transition:
     op: str
     noun: str
     busy: tuple[Status, ...]
@@ -32,27 +34,27 @@ class Work:
 
 
 # Another run may have gone on to deploy the machine since the last poll.
-COMMISSION = Work(
+COMMISSION = Transition(
     "commission",
     "commissioning",
     (Status.COMMISSIONING, Status.TESTING),
     (Status.READY, Status.ALLOCATED, *INSTALLED),
     Status.FAILED_COMMISSIONING,
 )
-DEPLOY = Work("deploy", "deployment", (Status.DEPLOYING,), (Status.DEPLOYED,), Status.FAILED_DEPLOYMENT)
-RELEASE = Work("release", "release", (Status.RELEASING, Status.DISK_ERASING), (Status.READY, Status.NEW))
+DEPLOY = Transition("deploy", "deployment", (Status.DEPLOYING,), (Status.DEPLOYED,), Status.FAILED_DEPLOYMENT)
+RELEASE = Transition("release", "release", RELEASING, (Status.READY, Status.NEW))
 
 
 def nothing() -> Events:
     return iter(())
 
 
-class Moves:
-    def __init__(self, machines: Roster, item: Item[Machine], waits: bool = True) -> None:
+class TransitionSteps:
+    def __init__(self, machines: Machines, item: Item[Machine], waits: bool = True) -> None:
         self.machines, self.item, self.waits = machines, item, waits
         self.comment = COMMENT
         self._timeouts = machines.service.declared.region.timeout
-        self._failures: Counter[Work] = Counter()
+        self._failures: Counter[Transition] = Counter()
         self._last_change: Change | None = None
         self._kept: Obj = {}
 
@@ -62,21 +64,18 @@ class Moves:
         if machine["distro_series"]:  # a release leaves some of them set
             self._kept = {key: True for key in DEPLOY_OPTIONS if machine.get(key)}
 
-    def change(self, work: Work, before: str | None, details: Obj | None = None) -> Change:
+    def change(self, work: Transition, before: str | None, details: Obj | None = None) -> Change:
         """If the wait ends badly, the status in it is corrected."""
         after = work.ends[0] if self.waits else work.busy[0]
         new = {"status": after.label, **(details or {})}
         self._last_change = Change(self.item.path, "machine", work.op, {"status": before}, new)
         return self._last_change
 
-    def commission_options(self) -> Obj:
-        return {"skip_bmc_config": True} if keeps_bmc_account(self.item.spec) else {}
-
-    def commission(self) -> Step:
+    def commission(self) -> Bundle:
         if not power_type_of(self.item):
             raise InfraError("cannot be commissioned without a `power_type`; `manual` is one")
         change = self.change(COMMISSION, self.item.obj["status_name"])
-        return self._step(COMMISSION, change, self.commission_options())
+        return self._step(COMMISSION, change, commission_options(self.item.spec))
 
     def deployment(self) -> Obj:
         """What a deployment is given, fit to show."""
@@ -87,7 +86,7 @@ class Moves:
             key: value for key, value in (given | {"user_data": spec.user_data and HIDDEN}).items() if value
         }
 
-    def deploy(self) -> Step:
+    def deploy(self) -> Bundle:
         if not self.item.spec.has("interfaces"):  # otherwise this run may yet finish the work
             check_not_half_rebuilt(self.item.obj)
         form, user_data = self.deployment(), self.item.spec.user_data
@@ -95,17 +94,17 @@ class Moves:
             form["user_data"] = b64encode(user_data.encode()).decode()
         return self._step(DEPLOY, self.change(DEPLOY, self.item.obj["status_name"], self.deployment()), form)
 
-    def release(self, erasure: Obj) -> Step:
+    def release(self, erasure: Obj) -> Bundle:
         return self._step(RELEASE, self.change(RELEASE, self.item.obj["status_name"], erasure), erasure)
 
     def follow(
-        self, work: Work, then: Callable[[], Events] = nothing, forecast: Iterable[Change] = ()
+        self, work: Transition, then: Callable[[], Events] = nothing, forecast: Iterable[Change] = ()
     ) -> Step:
         """Wait for the work to end, and go on with `then`, of which `forecast` is the preview."""
         change, self._last_change = self._last_change, None
         return Step(self.item.path, list(forecast), then=lambda: self._wait(work, then, change))
 
-    def failed(self, work: Work, then: Callable[[], Events]) -> Events:
+    def failed(self, work: Transition, then: Callable[[], Events]) -> Events:
         """Another attempt, if any is left. A machine that failed to deploy has to be released first."""
         self._failures[work] += 1
         tries, machine = self._failures[work], self.item.obj
@@ -118,18 +117,18 @@ class Moves:
         self.keep_options()
 
         def deploy() -> Events:
-            return in_order([self.deploy(), self.follow(work, then)])
+            yield in_turn([self.deploy(), self.follow(work, then)])
 
         if work is COMMISSION:
-            yield from in_order([self.commission(), self.follow(work, then)])
+            yield in_turn([self.commission(), self.follow(work, then)])
         else:
-            yield from in_order([self.release({}), self.follow(RELEASE, deploy)])
+            yield in_turn([self.release({}), self.follow(RELEASE, deploy)])
 
-    def _wait(self, work: Work, then: Callable[[], Events], change: Change | None) -> Events:
+    def _wait(self, work: Transition, then: Callable[[], Events], change: Change | None) -> Events:
         item = self.item
         wait = Wait(
             f"the {work.noun} of {item.name}",
-            self.machines.poll,
+            self.machines.reader.poll,
             item.obj["system_id"],
             done=lambda machine: machine is None or machine["status"] not in work.busy,
             status=lambda machine: f"{machine['status_name']}: {machine['status_message']}",
@@ -137,9 +136,10 @@ class Moves:
         )
         try:
             yield wait
-        finally:
-            if change and change.new and not (wait.seen and wait.seen["status"] in work.ends):
-                change.new["status"] = wait.seen["status_name"] if wait.seen else work.busy[0].label
+        except InfraError:
+            yield from _corrected(change, work, wait.seen)
+            raise
+        yield from _corrected(change, work, wait.seen)
         if wait.seen is None:
             raise InfraError(f"the machine was deleted during its {work.noun}")
         item.live = wait.seen
@@ -148,7 +148,7 @@ class Moves:
         else:
             yield from self.failed(work, then)
 
-    def _step(self, work: Work, change: Change, form: Obj) -> Step:
+    def _step(self, work: Transition, change: Change, form: Obj) -> Bundle:
         item, planned_on = self.item, self.item.obj
 
         def write() -> None:
@@ -160,23 +160,14 @@ class Moves:
             url = self.machines.url_of(item.obj)
             item.live = self.machines.client.post(url, form | {"comment": self.comment}, op=work.op)
 
-        def again() -> Events:
-            if self._is_still_to_do(work, planned_on):
-                yield Step(item.path, [change], write, again=again)
+        step = Step(item.path, [change], write, after=[] if work is RELEASE else self.machines.boots_after)
+        return until_done(step, lambda: not self._is_still_to_do(work, planned_on))
 
-        return Step(
-            item.path,
-            [change],
-            write,
-            again=again,
-            after=[] if work is RELEASE else [*self.machines.boots_after],
-        )
-
-    def _is_still_to_do(self, work: Work, planned_on: Obj) -> bool:
+    def _is_still_to_do(self, work: Transition, planned_on: Obj) -> bool:
         """Reads the machine again."""
-        self.machines.reread(self.item)
+        self.machines.reader.reread(self.item)
         machine = self.item.obj
-        owner = machine["owner"] != planned_on["owner"] and self.machines.other_owner(machine)
+        owner = machine["owner"] != planned_on["owner"] and self.machines.reader.other_owner(machine)
         if obstacle := hold_on(machine) or (owner and f"{owner} has taken it"):
             raise InfraError(f"its {work.noun} was called off, because {obstacle}")
         if work is DEPLOY:
@@ -189,3 +180,10 @@ class Moves:
             "Failed",
         )
         return machine["status"] == planned_on["status"] and not has_run
+
+
+def _corrected(change: Change | None, work: Transition, machine: Obj | None) -> Events:
+    """The change was reported with the status that was hoped for. `machine` is what the wait saw last."""
+    if change and not (machine and machine["status"] in work.ends):
+        new = (change.new or {}) | {"status": machine["status_name"] if machine else work.busy[0].label}
+        yield Outcome(change, Change(change.path, change.kind, change.action, change.old, new))

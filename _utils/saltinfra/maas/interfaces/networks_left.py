@@ -9,11 +9,11 @@ from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.network.occupants import joined, leaves_fabric, leaves_subnet, leaves_vlan, moved_off
 
 
-class Departures:
+class NetworksLeft:
     """`after` is the interfaces as the planned steps leave them."""
 
     def __init__(self, networks: Networks, machine: Obj, after: Iterable[Nic]) -> None:
-        self._networks, self._fabrics = networks, networks.maas.fabrics
+        self._networks, self._fabrics = networks, networks.fabrics
         self._moved_off: dict[int, str] = {}  # the fabrics' names, by id
         after = list(after)
         self.gives: list[Hashable] = [joined(nic.vlan.fabric) for nic in after if nic.vlan]
@@ -46,8 +46,10 @@ class Departures:
 
     def warnings(self, path: Path) -> Iterable[Note]:
         for id, name in self._moved_off.items():
-            listed = next((fabric for fabric in self._fabrics.live if fabric["id"] == id), None)
-            if not self._fabrics.may_vanish(id) or (listed and self._fabrics.goes(self._fabrics.with_id(id))):
+            listed = next((fabric for fabric in self._fabrics.collection.live if fabric["id"] == id), None)
+            if not self._fabrics.may_vanish(id) or (
+                listed and self._fabrics.collection.goes(self._fabrics.collection.with_id(id))
+            ):
                 continue
             vids = sorted(vlan["vid"] for vlan in listed["vlans"]) if listed else [0]
             vlans = f" and its VLAN{'s' * (len(vids) > 1)} {some(vids, 50)}"

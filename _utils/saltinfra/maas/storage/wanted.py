@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.words import some
+from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage import sizes
 from saltinfra.maas.storage.model import (
     DISK,
@@ -27,11 +27,8 @@ from saltinfra.maas.storage.model import (
 from saltinfra.maas.storage.resolve import Resolved, check_raid
 from saltinfra.maas.storage.spec import SWAP_MOUNT, Contents, Device, DiskLayout, mount_point
 
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
 
-
-class Draft:
+class WantedStorage:
     """`storage` is the result.
 
     With `keep_volumes`, a group's undeclared volumes stay.
@@ -40,7 +37,7 @@ class Draft:
 
     def __init__(
         self,
-        maas: "Maas",
+        maas: MaasSession,
         layout: DiskLayout,
         live: Storage,
         keep_volumes: bool = False,
@@ -236,7 +233,7 @@ def filesystem_for(piece: Piece, contents: Contents, is_whole: bool = False) -> 
 
 
 def join(
-    maas: "Maas",
+    maas: MaasSession,
     storage: Storage,
     name: str,
     members: Sequence[Key],

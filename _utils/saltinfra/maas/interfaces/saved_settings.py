@@ -8,26 +8,26 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.plan import Change, Events, Obj, Path, Step
+from saltinfra.core.plan import Bundle, Change, Obj, Path, Step
 from saltinfra.core.reading import Reader
 from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, without_defaults
 from saltinfra.maas.interfaces.networks import Vlan
 from saltinfra.maas.interfaces.spec import Interface
-from saltinfra.maas.machines.lookup import KEPT_TAG_PREFIX, read_machine
+from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
+from saltinfra.maas.machines.lookup import read_machine
+from saltinfra.maas.machines.steps import Guard, until_done
+from saltinfra.maas.session import MaasSession
 
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
 
-
-class Kept:
-    def __init__(self, maas: Maas, machine: Obj, path: Path) -> None:
+class SavedSettings:
+    def __init__(self, maas: MaasSession, machine: Obj, path: Path, guard: Guard) -> None:
         self._maas, self._system_id, self._path = maas, machine["system_id"], path
-        self.tag = f"{KEPT_TAG_PREFIX}{self._system_id}"
+        self._guard = guard
+        self.tag = f"{REBUILDING_TAG_PREFIX}{self._system_id}"
         self._url = f"tags/{segment(self.tag)}/"
         self._others = sorted(set(machine["tag_names"]) - {self.tag})
         self._is_on = self.tag in machine["tag_names"]
@@ -42,7 +42,7 @@ class Kept:
     def unclaimed(self, declared: dict[str, Interface]) -> list[str]:
         return sorted(self.entries.keys() - {spec.name or key for key, spec in declared.items()})
 
-    def saving(self, undeclared: dict[str, Obj]) -> Iterator[Step]:
+    def saving(self, undeclared: dict[str, Obj]) -> Iterator[Bundle]:
         """To come before the first deletion."""
         more = {name: self.entries.get(name, {}) | entry for name, entry in undeclared.items() if entry}
         if (entries := self.entries | more) == self.entries:
@@ -62,7 +62,7 @@ class Kept:
         change = Change((*self._path, self.tag), "tag", "create", None, {"name": self.tag, "keeps": entries})
         yield self._step(change, write, lambda: self._is_tagged() and self._read() == entries)
 
-    def dropping(self) -> Iterator[Step]:
+    def dropping(self) -> Iterator[Bundle]:
         """To come last."""
         if self.entries or self._is_on:
             change = Change((*self._path, self.tag), "tag", "delete", {"name": self.tag})
@@ -70,15 +70,12 @@ class Kept:
                 change, lambda: delete_surely(self._maas.client, self._url), lambda: not self._is_tagged()
             )
 
-    def _step(self, change: Change, write: Callable[[], None], is_done: Callable[[], bool]) -> Step:
-        def again() -> Events:
-            if not is_done():
-                yield self._step(change, write, is_done)
-
+    def _step(self, change: Change, write: Callable[[], None], is_done: Callable[[], bool]) -> Bundle:
         on, off = {"tags": sorted({*self._others, self.tag})}, {"tags": self._others}
         tagging = ("tag", off, on) if change.action == "create" else ("untag", on, off)
         changes = [change, Change(self._path[:-1], "machine", *tagging)]
-        return Step(self._path, changes, write, again=again, lane=("machine", self._system_id))
+        step = Step(self._path, changes, self._guard(write), lane=("machine", self._system_id))
+        return until_done(step, is_done)
 
     def _is_tagged(self) -> bool:
         return self.tag in read_machine(self._maas, self._system_id)["tag_names"]
@@ -106,7 +103,7 @@ class Kept:
         )
 
 
-def to_keep(nic: Nic, spec: Interface, links: list[Link], parent_vlan: Vlan | None) -> Obj:
+def to_save(nic: Nic, spec: Interface, links: list[Link], parent_vlan: Vlan | None) -> Obj:
     """What creating it from its entry alone would lose. `parent_vlan` is where its parent is at first."""
     entry = without_defaults(nic.fields()) | ({"links": [link.fields() for link in links]} if links else {})
     parent = nic.parents[0]
