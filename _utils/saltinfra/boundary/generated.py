@@ -1215,10 +1215,11 @@ KINDS = {
     },
     "waf_classic": {
         "regex_pattern_set": KindHelp(
-            about='Sets of regular expressions, for conditions to match. Deleting one empties it first, and fails\nwhile anything uses it.',
+            about='Sets of regular expressions, for conditions to match. Unlike those that a filter declares, they\nare kept when no condition uses them. Deleting one empties it first, and fails while anything\nuses it.',
             argument_help='Its name.',
             keys="""\
-  regex_strings (list of text)
+  regex_strings (list of text): Regular expressions, any of which may match. The list is
+      replaced whole.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
@@ -1237,7 +1238,8 @@ KINDS = {
             about='Conditions, each a set of filters of one type. Deleting one empties it first, and fails while\nanything uses it.',
             argument_help='Its name.',
             keys="""\
-  type (one of ip, byte, sql, xss, size, geo, regex; required to create; fixed)
+  type (one of ip, byte, sql, xss, size, geo, regex; required to create; fixed): What the
+      filters inspect. `sql` and `xss` look for injection and cross-site scripting.
   filters (list of nested keys): The condition matches if any of them does. The list is replaced
       whole.
   addresses_from ({maas, address_pool, mine, profile, min_count, max_remove}): Type `ip`: hosts
@@ -1303,7 +1305,8 @@ KINDS = {
             about='Web ACLs, each with its rules. Deleting one empties it first, and fails while anything uses it.',
             argument_help='Its name.',
             keys="""\
-  default_action (one of allow, block, count; required to create)
+  default_action (one of allow, block, count; required to create): What happens to a request
+      that no rule allows or blocks.
   metric_name (text; fixed): Default: the letters and digits of the name.
   rules (names, each with nested keys)
   associations (names, each with nested keys): By the ARN of an application load balancer or an

@@ -32,7 +32,7 @@ READ_VERBATIM = {
     "wafv2": ("GetIPSet", "GetRegexPatternSet", "GetRuleGroup", "GetWebACL", "GetLoggingConfiguration"),
     "cloudfront": ("GetDistributionConfig",),
 }
-# A bare 500 from these is final.
+# Emulators answer these with a 500 that has no error code, so such an answer is not tried again.
 OFTEN_NOT_EMULATED = (
     *("CheckCapacity", "ListResourcesForWebACL", "GetWebACLForResource"),
     *("AssociateDistributionWebACL", "DisassociateDistributionWebACL"),
@@ -124,7 +124,7 @@ class AwsClient:
             return None
 
     def pages(self, operation: str, key: str, /, **members: Any) -> list[Any]:
-        """The items under `key` (dots lead further down) of every page. Even the last has a marker."""
+        """The items under `key` (dots lead further down) of every page. The last has a marker too."""
         items: list[Any] = []
         marker: Obj = {}
         while True:
@@ -230,7 +230,7 @@ def _refusal(error: Any) -> InfraError:
     code = said.get("Code", "") if said.get("Code", "").isidentifier() else ""
     answered = f"{error.operation_name} answered {code or status}"
     if code in WRONG_KEY or status == 401:
-        # The reason can quote the signed headers.
+        # AWS's own message is left out, since it can quote the signed headers.
         message = f"{answered}: AWS does not accept the credentials; check them, and this machine's clock"
         return InfraError(message, status=status, code=code, fatal=True)
     failure = FAILURES.get(code) or (

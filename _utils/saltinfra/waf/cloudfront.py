@@ -34,7 +34,7 @@ def knows_tenants(cloudfront: AwsClient) -> bool:
 
 
 def distributions(cloudfront: AwsClient, acl: str) -> list[str]:
-    """The ARNs of those that an ACL protects. `acl` is a v2 ARN or a Classic id."""
+    """The ARNs of the distributions that an ACL protects. `acl` is a v2 ARN or a Classic id."""
     found: list[str] = []
     marker: Obj = {}
     while True:
@@ -46,7 +46,7 @@ def distributions(cloudfront: AwsClient, acl: str) -> list[str]:
 
 
 def tenants(cloudfront: AwsClient, acl: str) -> list[str]:
-    """The ARNs of those that have this ACL as their own."""
+    """The ARNs of the tenants that have this ACL as their own, and not from their distribution."""
     _check_knows_tenants(cloudfront)
     found: list[str] = []
     marker: Obj = {}
@@ -96,7 +96,7 @@ def protect(cloudfront: AwsClient, target: Target, acl: str | None) -> None:
 
 
 def _is_unknown_call(error: InfraError) -> bool:
-    """If it took effect all the same, the ETag is spent, and the second write fails."""
+    """Falling back is safe: if the first call took effect all the same, the ETag fails the second."""
     return error.status == 501 or (error.status in (404, 500) and not error.code)
 
 

@@ -17,7 +17,7 @@ MARGIN = 1.1  # calls do not arrive as evenly as they are sent
 
 
 class Pacer:
-    """Of one API in one region, for all threads."""
+    """Spaces out the calls to one API in one region. All threads share it."""
 
     def __init__(self, api: str) -> None:
         self._intervals = INTERVALS.get(api, {})

@@ -1,6 +1,7 @@
 """How to reach an AWS account. Keys come from botocore's usual chain, never from the pillar."""
 
 from saltinfra.core.settings import Settings
+from saltinfra.core.spec import Spec, shapes
 from saltinfra.core.values import Url
 
 
@@ -18,3 +19,8 @@ class AwsSettings(Settings):
     """A role to assume."""
     endpoint_url: Url | None = None
     """One address for all AWS calls, STS and CloudFront included, as an emulator has."""
+
+
+def collection_keys(tree: type[Spec]) -> list[str]:
+    """The keys that `with_collections` has added to a tree, for the checks that span its collections."""
+    return [key for key, shape in shapes(tree).items() if shape.holds_entries]

@@ -13,7 +13,7 @@ COUNTRY_CODES = {"UK": "GB", "EL": "GR", "USA": "US"}
 
 
 class Exact(bytes):
-    """Bytes that were declared in base64, so that nobody can have meant them as anything else."""
+    """Bytes that the pillar gives in base64. They are never suspected of being pasted by mistake."""
 
 
 def no_such_country(value: Any) -> str:
@@ -61,7 +61,7 @@ def check_not_pasted(wanted: Collection[bytes], held: Collection[bytes], base64_
 
 
 def _decoded(typed: bytes) -> bytes:
-    """Empty unless `typed` is what an encoder would write."""
+    """The bytes that `typed` encodes; empty unless it is exactly what a base64 encoder would write."""
     with suppress(ValueError):
         if b64encode(content := b64decode(typed, validate=True)) == typed:
             return content

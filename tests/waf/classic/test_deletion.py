@@ -74,7 +74,7 @@ def test_a_set_of_2500_is_emptied_in_three_updates(waf):
 
 
 def test_a_large_change_inserts_first_as_far_as_there_is_room(waf, monkeypatch):
-    monkeypatch.setattr("saltinfra.waf.classic.writer.MOST_UPDATES", 8)
+    monkeypatch.setattr("saltinfra.waf.classic.token_client.MOST_UPDATES", 8)
     waf.sim.quotas.classic_updates = 8
 
     def sizes(numbers):
@@ -167,3 +167,11 @@ def test_a_resource_is_neither_left_bare_by_a_refused_move_nor_taken_back_from_v
     )
     v2.associate_web_acl(WebACLArn=acl["Summary"]["ARN"], ResourceArn=ALB)
     assert "protected by the web ACL `next (WAFv2)`" in str(regional.refused(old))
+
+
+def test_rules_that_max_remove_spares_keep_their_condition_whole(waf):
+    office = {"type": "ip", "filters": [{"ip_address": "192.0.2.1"}]}
+    waf.apply({"conditions": {"c": office}, "rules": {"r": {"conditions": ["c"]}}})
+    errors = waf.refused({"conditions": {"c": GONE}, "rules": {}, "prune": ["rules"], "max_remove": 0})
+    assert "`max_remove` allows 0" in errors["waf_classic:rules"]
+    assert "used by the rule `r`" in errors["waf_classic:conditions:c"]

@@ -1,6 +1,6 @@
 """An ACL's logging, and the resources that it protects."""
 
-from tests.fixtures.wafv2 import ALB, BUCKET, on, refusal, rule, site, warnings
+from tests.fixtures.wafv2 import ALB, BUCKET, from_set, on, refusal, rule, site, warnings
 
 OTHER_ALB = ALB.replace("/site/", "/shop/")
 SITE = "wafv2:web_acls:site"
@@ -97,3 +97,17 @@ def test_a_type_that_cannot_be_listed_is_a_warning_and_its_declared_resources_st
     assert "type APPSYNC cannot be listed" in caplog.text
     waf.converge(site(prune=True, associations={ALB: {}, api: {"absent": True}}))
     assert waf.sim.associations.keys() == {ALB}
+
+
+def test_a_rule_that_cannot_be_built_holds_back_the_whole_acl(strict_waf):
+    strict_waf.apply(site())
+    rest = {"logging": {"destination": BUCKET}, "associations": [ALB], "tags": {"team": "web"}}
+    errors = strict_waf.refused(site(rules={"a": rule(1), "b": rule(2, from_set("nowhere"))}, **rest))
+    assert list(errors) == [f"{SITE}:rules:b"]
+
+
+def test_a_resource_that_cannot_be_attached_holds_back_no_rule(strict_waf):
+    strict_waf.apply(acls(old={"associations": [ALB]}, site={}))
+    report = strict_waf.apply(site(rules={"a": rule(1)}, associations=[ALB]))
+    assert list(strict_waf.errors(report)) == [f"{SITE}:associations:{ALB}"]
+    assert (list(strict_waf.rules("site")), protector(strict_waf)) == (["a"], "old")

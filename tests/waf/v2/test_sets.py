@@ -5,7 +5,7 @@ import yaml
 from salt.exceptions import CommandExecutionError
 
 from sandbox import tap
-from tests.fixtures.wafv2 import from_set, on, rule, site
+from tests.fixtures.wafv2 import from_set, on, refusal, rule, site
 
 A, B, C = "192.0.2.1/32", "192.0.2.2/32", "192.0.2.3/32"
 PATH = "wafv2:ip_sets:s"
@@ -116,6 +116,19 @@ def test_an_undeclared_tag_of_the_suite_is_kept(waf):
     waf.apply(ip_set(tags={"salt-until": "noon", "old": "x"}))
     waf.converge(ip_set(tags={}))
     assert waf.tags("IPSet", "s") == {"salt-until": "noon"}
+
+
+def test_tags_that_cannot_be_read_fail_the_whole_entry(strict_waf):
+    strict_waf.apply(ip_set())
+    strict_waf.tap.inject(refusal("AccessDeniedException"), on("ListTagsForResource"), times=float("inf"))
+    assert "ListTagsForResource" in strict_waf.refused(ip_set(addresses=[A], tags={"team": "web"}))[PATH]
+
+
+def test_tags_are_written_although_the_update_is_refused(strict_waf):
+    strict_waf.apply(ip_set())
+    strict_waf.tap.inject(refusal("AccessDeniedException"), on("UpdateIPSet"))
+    assert not strict_waf.apply(ip_set(addresses=[A], tags={"team": "web"}))["result"]
+    assert (addresses(strict_waf), strict_waf.tags("IPSet", "s")) == ([], {"team": "web"})
 
 
 def test_an_incident_edit_is_safe_beside_another_writer(waf):

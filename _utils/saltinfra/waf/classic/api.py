@@ -7,8 +7,8 @@ from dataclasses import dataclass
 class Api:
     name: str  # as in CreateNAME
     contents: str  # the member that holds the list
-    entry: str  # an item of the list, in an update
-    most: int = 10  # items
+    element: str  # the member that holds one element of the list, in an update
+    most: int = 10  # elements
     predicate: str = ""  # what a rule calls a condition of this type
     alias: str = ""  # the name in requests and replies, where that differs
     quota: int | None = 100  # objects in one region, unless AWS has raised it

@@ -1,44 +1,32 @@
 """The load balancers and API Gateway stages that a regional web ACL protects."""
 
-from typing import TYPE_CHECKING
-
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Obj, Step, in_order
-from saltinfra.waf.associations import Association, AssociationKind, Protector
-from saltinfra.waf.classic.writer import LANE
+from saltinfra.waf.association_kind import AssociationKind, AttachedAcl
+from saltinfra.waf.classic.session import ClassicSession
 from saltinfra.waf.cloudfront import distributions
 
-if TYPE_CHECKING:
-    from saltinfra.waf.classic.service import WafClassic
 
-
-class Associations(AssociationKind):
+class Associations(AssociationKind[ClassicSession]):
     """The resources that a regional web ACL protects, by ARN."""
 
     example = "arn:aws:apigateway:us-east-1::/restapis/a/stages/v1: {}"
-    service: "WafClassic"
 
     @property
     def acl_id(self) -> str:
         return str(self.above["id"])
 
     @property
-    def is_regional(self) -> bool:
-        return self.service.declared.regional
+    def how_to_detach(self) -> str:
+        return super().how_to_detach if self.service.is_regional else "give those another ACL first"
 
-    @property
-    def cure(self) -> str:
-        return super().cure if self.is_regional else "give those another ACL first"
-
-    def listing(self) -> list[Obj]:
-        return [{self.id_field: resource} for resource in self.everything()] if self.is_regional else []
+    def resources(self) -> list[str]:
+        return self.everything() if self.service.is_regional or self.parent.spec.absent else []
 
     def everything(self) -> list[str]:
-        """With the distributions of a global ACL, which are not managed here."""
+        """For a global ACL these are distributions, which are not managed here but keep it from deletion."""
         return self.service.cached(("protected by", self.acl_id), self._protected)
 
     def _protected(self) -> list[str]:
-        if not self.is_regional:
+        if not self.service.is_regional:
             return distributions(self.service.cloudfront, self.acl_id)
         replies = (
             self.service.client.call("ListResourcesForWebACL", WebACLId=self.acl_id, ResourceType=type_)
@@ -46,20 +34,12 @@ class Associations(AssociationKind):
         )
         return [resource for reply in replies for resource in reply.get("ResourceArns", ())]
 
-    def steps(self, item: Item[Association]) -> Events:
-        for step in super().steps(item):
-            assert isinstance(step, Step)
-            step.lane = LANE
-            # No traffic may meet the ACL before its rules have spread.
-            spread = Step(item.path, then=self.service.tokens.before_next_write, needs=[self.parent.path])
-            yield from in_order([step] if item.spec.absent else [spread, step])
-
-    def protector(self, resource: str) -> Protector | None:
+    def attached_acl(self, resource: str) -> AttachedAcl | None:
         acl = self.service.client.optional("GetWebACLForResource", "WebACLSummary", ResourceArn=resource)
-        return Protector(acl["WebACLId"], acl["Name"]) if acl else None
+        return AttachedAcl(acl["WebACLId"], acl["Name"]) if acl else None
 
-    def other_protector(self, resource: str) -> str | None:
-        """Taking a resource back from v2 would undo a migration, so no answer is an error."""
+    def unseen_acl(self, resource: str) -> str | None:
+        """Taking a resource back from v2 would undo a migration, so it is an error if v2 does not answer."""
         acl = self.service.connect("wafv2").optional("GetWebACLForResource", "WebACL", ResourceArn=resource)
         return f"{acl['Name']} (WAFv2)" if acl else None
 

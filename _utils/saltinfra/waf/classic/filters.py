@@ -1,18 +1,17 @@
 """The filters of the seven types of condition, in the pillar's words and in AWS's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 from netaddr import IPNetwork
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.item import Item
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import network
-from saltinfra.waf.classic.catalog import one_line
-from saltinfra.waf.classic.patterns import RegexStrings
+from saltinfra.waf.classic.values import RegexStrings, one_line
 from saltinfra.waf.values import (
     COUNTRY_CODES,
     base64_doubt,
@@ -144,7 +143,7 @@ class Filter(Spec):
 
 
 class Match(NamedTuple):
-    """A filter in the one spelling that is compared: the pillar's, with `target` for either form of bytes."""
+    """A filter as it is compared: with the pillar's keys, but with the bytes to match as `target`."""
 
     fields: frozenset[tuple[str, Any]]
     target: Item[Any] | None = None  # the pattern set
@@ -168,7 +167,7 @@ class Match(NamedTuple):
             fields[NAMED_FIELDS[part]] = raw["FieldToMatch"]["Data"].lower()
         return cls(frozenset((fields | {"field_to_match": part}).items()), pattern_set)
 
-    def wire(self) -> Obj:
+    def for_aws(self) -> Obj:
         fields = dict(self.fields)
         if "ip_address" in fields:
             return {"Type": family(fields["ip_address"]), "Value": fields["ip_address"]}
@@ -183,7 +182,7 @@ class Match(NamedTuple):
         raw["FieldToMatch"] = {"Type": part.upper(), **named}
         return raw | {"RegexPatternSetId": self.target.obj["id"]} if self.target else raw
 
-    def shown(self) -> Obj:
+    def for_pillar(self) -> Obj:
         fields = dict(self.fields)
         if len(fields) == 1:
             return fields
@@ -194,3 +193,17 @@ class Match(NamedTuple):
         if fields["transformation"] == "none":
             del fields["transformation"]
         return {key: fields[key] for key in Filter.model_fields if key in fields}
+
+
+def regex_patterns(conditions: Mapping[str, Any], absent: bool = False) -> Iterator[tuple[str, RegexPattern]]:
+    """Each `regex_pattern` with its condition's name, for the present conditions or the absent ones."""
+    for name, condition in conditions.items():
+        if condition.absent == absent:
+            yield from ((name, each.regex_pattern) for each in condition.filters if each.regex_pattern)
+
+
+def inline_sets(conditions: Mapping[str, Any], absent: bool = False) -> Iterator[tuple[str, str, list[str]]]:
+    """The pattern sets that filters declare: the set's name, the condition's name, and the patterns."""
+    for condition, pattern in regex_patterns(conditions, absent):
+        if pattern.regex_strings is not None:
+            yield pattern.name, condition, pattern.regex_strings

@@ -1,25 +1,26 @@
-"""Rules, regular and rate-based: an ACL names both alike."""
+"""Regular and rate-based rules. They share one collection, since an ACL refers to both in the same way."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.item import Item
 from saltinfra.core.spec import Entry, Spec
 from saltinfra.waf.classic.api import CONDITIONS, RULES
-from saltinfra.waf.classic.catalog import Member, MetricName
+from saltinfra.waf.classic.classic_kind import ClassicKind
 from saltinfra.waf.classic.conditions import Conditions
-from saltinfra.waf.classic.container import Container
+from saltinfra.waf.classic.values import MetricName
 
 
 class ConditionReference(Spec):
     name: str
     """The condition's name or id."""
     negated: bool = False
+    """Match the requests that the condition does not match."""
 
 
 class Rule(Entry):
@@ -52,16 +53,16 @@ class Predicate(NamedTuple):
     target: Item[Any]
     negated: bool
 
-    def wire(self) -> Obj:
+    def for_aws(self) -> Obj:
         condition = self.target.obj
         type_ = CONDITIONS[condition["type"]].predicate
         return {"Type": type_, "DataId": condition["id"], "Negated": self.negated}
 
-    def shown(self) -> Obj:
+    def for_pillar(self) -> Obj:
         return {"name": self.target.name} | ({"negated": True} if self.negated else {})
 
 
-class Rules(Container[Rule]):
+class Rules(ClassicKind[Rule]):
     """Rules, which match the requests that meet all their conditions. Deleting one empties it first, and
     fails while anything uses it.
     """
@@ -73,6 +74,7 @@ class Rules(Container[Rule]):
     apis = RULES
     contents = "conditions"
     used_by = ("rule_group", "web_acl")
+    fixed = ("name", "type")
 
     def type_of(self, item: Item[Rule]) -> str:
         return str(item.live["type"]) if item.live else self._type_for(item.spec)
@@ -84,25 +86,22 @@ class Rules(Container[Rule]):
         declared_type = {"type": self._type_for(item.spec)} if item.spec.has("rate_limit") else {}
         return super().desired(item) | declared_type
 
-    def fixed(self, keys: Iterable[str]) -> list[str]:
-        return [key for key in keys if key == "type" or Container.fixed(self, [key])]
-
-    def settings(self, values: Obj, is_new: bool) -> Obj:
+    def members(self, values: Obj, is_new: bool) -> Obj:
         if not values.get("rate_limit"):
             return {}
         return {"RateLimit": values["rate_limit"]} | ({"RateKey": "IP"} if is_new else {})
 
-    def member(self, obj: Obj, raw: Obj) -> Member:
-        return Predicate(self.service.kind(Conditions).item_for(raw["DataId"]), raw["Negated"])
+    def element(self, raw: Obj) -> Predicate:
+        return Predicate(self.service.kind(Conditions).references.with_id(raw["DataId"]), raw["Negated"])
 
-    def wanted(self, item: Item[Rule], held: list[Member]) -> list[Member]:
+    def wanted(self, item: Item[Rule], held: list[Predicate]) -> list[Predicate]:
         if not item.spec.has("conditions"):
             return held
-        conditions = self.service.kind(Conditions)
+        conditions = self.service.kind(Conditions).references
         wanted = [Predicate(conditions.find(it.name), it.negated) for it in item.spec.conditions]
         if len({predicate.target for predicate in wanted}) < len(set(wanted)):
             raise InfraError("has one condition both negated and not; keep one")
-        return list(wanted)
+        return wanted
 
     @staticmethod
     def _type_for(spec: Rule) -> str:

@@ -1,72 +1,46 @@
-from collections import defaultdict
-from functools import cached_property
-from typing import Any
+"""WAF Classic's kinds, the writer of each, and the order in which they are planned."""
 
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Note, Step
-from saltinfra.core.service import Service
-from saltinfra.waf.classic.acls import WebAcls
+from saltinfra.core.bundles import steps_in
+from saltinfra.core.plan import Event, Events, Note, Step
+from saltinfra.core.planning.tree import with_collections
+from saltinfra.core.planning.writer import steps_for
+from saltinfra.waf.classic.associations import Associations
+from saltinfra.waf.classic.classic_kind import ClassicKind
 from saltinfra.waf.classic.conditions import Conditions
-from saltinfra.waf.classic.container import Container
-from saltinfra.waf.classic.groups import RuleGroups
-from saltinfra.waf.classic.patterns import PatternSets
+from saltinfra.waf.classic.regex_sets import PatternSets
+from saltinfra.waf.classic.rule_groups import RuleGroups
 from saltinfra.waf.classic.rules import Rules
-from saltinfra.waf.classic.tokens import Tokens
+from saltinfra.waf.classic.session import ClassicSession
 from saltinfra.waf.classic.tree import ClassicSettings, ClassicTree
-from saltinfra.waf.classic.writer import Writer
-from saltinfra.waf.client import GLOBAL_REGION, AwsClient
+from saltinfra.waf.classic.web_acls import WebAcls
+from saltinfra.waf.classic.writers import ActivatedRuleWriter, AssociationWriter, ClassicWriter
 
 
-class WafClassic(Service[ClassicTree]):
+class WafClassic(ClassicSession):
+    kinds = (PatternSets, Conditions, Rules, RuleGroups, WebAcls)  # each refers only to those before it
+    writers = {
+        ClassicKind: ClassicWriter,
+        RuleGroups: ActivatedRuleWriter,
+        WebAcls: ActivatedRuleWriter,
+        Associations: AssociationWriter,
+    }
     settings_spec = ClassicSettings
-    tree_spec = ClassicTree
-    kinds = (PatternSets, Conditions, Rules, RuleGroups, WebAcls)
+    tree_spec = with_collections(ClassicTree, kinds)
     call_settings = ("wait", "wait_timeout")
-
-    @cached_property
-    def client(self) -> AwsClient:
-        return self.connect("waf-regional" if self.declared.regional else "waf")
-
-    @cached_property
-    def cloudfront(self) -> AwsClient:
-        return self.connect("cloudfront")
-
-    def connect(self, api: str) -> AwsClient:
-        region = None if self.declared.regional else GLOBAL_REGION
-        return AwsClient(api, self.declared, self.context, self.secrets, region)
-
-    @cached_property
-    def tokens(self) -> Tokens:
-        return Tokens(self)
-
-    @cached_property
-    def writer(self) -> Writer:
-        return Writer(self.client, self.tokens, self.link)
-
-    @cached_property
-    def countries(self) -> set[str]:
-        return set(self.client.model.shape_for("GeoMatchConstraintValue").enum)
-
-    @cached_property
-    def leaving(self) -> dict[str, dict[str, Item[Any]]]:
-        """By an object's id, the users that the plan so far makes let go of it, by theirs."""
-        return defaultdict(dict)
-
-    def named(self, noun: str) -> Container[Any]:
-        kind = self.kind(self.lineage(noun)[0])
-        assert isinstance(kind, Container)
-        return kind
 
     def plan(self) -> Events:
         self.outputs["change_tokens"] = self.tokens.used
-        # From the ACLs down, so that a deletion knows which of its users let go.
-        plans = [list(self.named(kind.noun).plan()) for kind in reversed(self.kinds)]
-        events = [event for plan in reversed(plans) for event in plan]
+        events: list[Event] = []
+        # From the ACLs down, so that a deletion knows which objects stop referring to what it deletes.
+        for kind in (self.kind_called(each.noun) for each in reversed(self.kinds)):
+            if isinstance(kind, PatternSets):
+                kind.delete_abandoned()
+            events[:0] = steps_for(kind)
         yield from events
-        yield Step(self.root, then=self.tokens.at_the_end, after=[e for e in events if isinstance(e, Step)])
+        yield Step(self.root, then=self.tokens.at_the_end, after=[*steps_in(events)])
 
 
-def wait_for_change(service: WafClassic, tokens: list[str] | str) -> Events:
+def wait_for_change(service: ClassicSession, tokens: list[str] | str) -> Events:
     typed = tokens.split(",") if isinstance(tokens, str) else tokens
     service.tokens.used += dict.fromkeys(token.strip() for token in typed if token.strip())
     if not service.tokens.used:

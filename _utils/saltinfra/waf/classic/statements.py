@@ -15,7 +15,7 @@ FIELDS = {
 
 
 class NoEquivalent(Exception):
-    """The message completes a sentence about the object."""
+    """v2 cannot express this. The message continues a sentence that starts with the object's name."""
 
 
 def joined(operator: str, statements: list[Obj]) -> Obj:

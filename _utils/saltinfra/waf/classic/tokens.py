@@ -1,20 +1,17 @@
 """The change tokens of one run, and the wait until they are INSYNC."""
 
-from typing import TYPE_CHECKING
-
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Events, Note
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
-
-if TYPE_CHECKING:
-    from saltinfra.waf.classic.service import WafClassic
+from saltinfra.waf.classic.tree import ClassicTree
+from saltinfra.waf.session import WafSession
 
 Batch = tuple[str, ...]
 
 
-class Tokens:
-    def __init__(self, service: "WafClassic") -> None:
+class ChangeTokens:
+    def __init__(self, service: WafSession[ClassicTree]) -> None:
         self._service = service
         self._in_sync: set[str] = set()
         self.used: list[str] = []

@@ -8,33 +8,32 @@ from itertools import count
 from typing import Any
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj
+from saltinfra.core.planning.item import Item
 from saltinfra.core.words import did_you_mean
-from saltinfra.waf.classic.acls import WebAcls
-from saltinfra.waf.classic.activations import Activation
+from saltinfra.waf.classic.activated_rules import Activation
 from saltinfra.waf.classic.associations import Associations
+from saltinfra.waf.classic.classic_kind import ClassicKind
 from saltinfra.waf.classic.conditions import Conditions
-from saltinfra.waf.classic.container import Container
-from saltinfra.waf.classic.groups import RuleGroups
-from saltinfra.waf.classic.patterns import PatternSets
+from saltinfra.waf.classic.regex_sets import PatternSets
+from saltinfra.waf.classic.rule_groups import RuleGroups
 from saltinfra.waf.classic.rules import Rules
-from saltinfra.waf.classic.service import WafClassic
+from saltinfra.waf.classic.session import ClassicSession
 from saltinfra.waf.classic.statements import BODY_BYTES, NoEquivalent, filter_statement, joined
+from saltinfra.waf.classic.web_acls import WebAcls
 from saltinfra.waf.v2.model import RESERVED_METRICS
 from saltinfra.waf.v2.tags import read_tags
 from saltinfra.waf.values import family
 
 
-def export_v2(service: WafClassic, name: list[str] | str | None = None) -> Obj:
+def export_v2(service: ClassicSession, name: list[str] | str | None = None) -> Obj:
     translation, acls = Translation(service), service.kind(WebAcls)
     globs = [glob.strip() for glob in name.split(",")] if isinstance(name, str) else name
     for glob in globs or ():
-        if not any(fnmatchcase(acl["name"], glob) for acl in acls.live):
-            raise InfraError(
-                f"no web ACL matches `{glob}`{did_you_mean(glob, [it['name'] for it in acls.live])}"
-            )
-    for acl in acls.live:
+        if not any(fnmatchcase(acl["name"], glob) for acl in acls.collection.live):
+            hint = did_you_mean(glob, [acl["name"] for acl in acls.collection.live])
+            raise InfraError(f"no web ACL matches `{glob}`{hint}")
+    for acl in acls.collection.live:
         if globs is None or any(fnmatchcase(acl["name"], glob) for glob in globs):
             translation.web_acl(acl)
     if globs is None:
@@ -46,7 +45,7 @@ def export_v2(service: WafClassic, name: list[str] | str | None = None) -> Obj:
 
 
 class Names:
-    """v2's names for one of its collections. A name that v2 takes as it is goes to an object that has it."""
+    """The new names in one v2 collection. An object keeps its name if v2 accepts it and it is free."""
 
     def __init__(self, objects: Iterable[Obj]) -> None:
         self._owners = {obj["name"]: obj["id"] for obj in objects}
@@ -62,13 +61,17 @@ class Names:
 class Translation:
     """Each method adds what its object needs to `tree`, and returns what refers to it."""
 
-    def __init__(self, service: WafClassic) -> None:
+    def __init__(self, service: ClassicSession) -> None:
         self._service = service
         self._patterns, self._conditions = service.kind(PatternSets), service.kind(Conditions)
         self._rules, self._groups = service.kind(Rules), service.kind(RuleGroups)
         self._acls = service.kind(WebAcls)
-        rule_names = Names([*self._rules.live, *self._groups.live])  # which an ACL holds side by side
-        self._names = {kind.noun: Names(kind.live) for kind in (self._patterns, self._conditions, self._acls)}
+        rule_names = Names(
+            [*self._rules.collection.live, *self._groups.collection.live]
+        )  # which an ACL holds side by side
+        self._names = {
+            kind.noun: Names(kind.collection.live) for kind in (self._patterns, self._conditions, self._acls)
+        }
         self._names |= {"rule": rule_names, "rule_group": rule_names}
         self._seen: set[str] = set()
         self.tree: Obj = {"ip_sets": {}, "regex_pattern_sets": {}, "rule_groups": {}, "web_acls": {}}
@@ -82,7 +85,7 @@ class Translation:
             self._lose(acls, acl, "its default action: v2 has no `count`, so give `default_action` yourself")
             entry = {}
         self.tree["web_acls"][name] = entry | self._metric(acls, acl, name) | self._rules_of(acls, acl)
-        for resource in acls.below(acls.stand_in(acl), Associations).everything():
+        for resource in acls.below(acls.collection.stand_in(acl), Associations).everything():
             self._lose(acls, acl, f"its association with {resource}: declare it when the traffic should move")
         if arn := acl.get("WebACLArn"):
             client = self._service.client
@@ -92,11 +95,11 @@ class Translation:
                 self._lose(acls, acl, "its logging: declare `logging` on the new ACL")
 
     def unused(self) -> None:
-        """Sets and groups stand alone in v2 too. Rules and other conditions do not."""
-        for group in self._groups.live:
+        """What no ACL uses. v2 holds sets and rule groups by themselves, but no rule or other condition."""
+        for group in self._groups.collection.live:
             self._group(group)
         for kind in (self._rules, self._conditions, self._patterns):
-            for obj in (obj for obj in kind.live if obj["id"] not in self._seen):
+            for obj in (obj for obj in kind.collection.live if obj["id"] not in self._seen):
                 if obj["type"] == "ip":
                     with suppress(NoEquivalent):
                         self._condition(obj)
@@ -107,15 +110,14 @@ class Translation:
                         kind, obj, "all of it: no rule that is carried over uses it, and v2 has it only there"
                     )
 
-    def _rules_of(self, kind: Container[Any], holder: Obj) -> Obj:
+    def _rules_of(self, kind: ClassicKind[Any], obj: Obj) -> Obj:
         rules = {}
-        activations: list[Any] = kind.members(holder)
-        for activation in sorted(activations, key=lambda activation: activation.priority):
-            target_kind: Container[Any] = self._rules if activation.action else self._groups
+        for activation in sorted(kind.elements(obj), key=lambda activation: activation.priority):
+            target_kind: ClassicKind[Any] = self._rules if activation.action else self._groups
             try:
                 entry = self._rule(activation) if activation.action else self._group_reference(activation)
             except NoEquivalent as why:
-                self._lose(kind, holder, f"its {target_kind.words} `{activation.target.name}`, which {why}")
+                self._lose(kind, obj, f"its {target_kind.label} `{activation.target.name}`, which {why}")
                 continue
             target = target_kind.load(activation.target.obj)
             name = self._name(target_kind, target)
@@ -125,8 +127,7 @@ class Translation:
     def _rule(self, activation: Activation) -> Obj:
         rule = self._loaded(self._rules, activation.target)
         statements = []
-        predicates: list[Any] = self._rules.members(rule)
-        for predicate in predicates:
+        for predicate in self._rules.elements(rule):
             try:
                 statement = self._condition(self._loaded(self._conditions, predicate.target))
             except NoEquivalent as why:
@@ -160,8 +161,8 @@ class Translation:
 
     def _condition(self, summary: Obj) -> Obj:
         condition = self._conditions.load(summary)
-        matches = self._conditions.members(condition)
-        entries = [match.shown() for match in matches]
+        matches = self._conditions.elements(condition)
+        entries = [match.for_pillar() for match in matches]
         if not entries:
             self._lose(self._conditions, condition, "all of it: it has no filters")
             raise NoEquivalent("has no filters")
@@ -192,11 +193,11 @@ class Translation:
         self.tree["regex_pattern_sets"][name] = {"patterns": self._patterns.raw(self._patterns.load(summary))}
         return name
 
-    def _loaded(self, kind: Container[Any], item: Item[Any]) -> Obj:
+    def _loaded(self, kind: ClassicKind[Any], item: Item[Any]) -> Obj:
         self._seen.add(item.obj["id"])
         return kind.load(item.obj)
 
-    def _name(self, kind: Container[Any], obj: Obj, suffix: str = "") -> str:
+    def _name(self, kind: ClassicKind[Any], obj: Obj, suffix: str = "") -> str:
         name = self._names[kind.noun].of(obj, suffix)
         if name != obj["name"]:
             self._lose(
@@ -204,11 +205,11 @@ class Translation:
             )
         return name
 
-    def _metric(self, kind: Container[Any], obj: Obj, name: str) -> Obj:
+    def _metric(self, kind: ClassicKind[Any], obj: Obj, name: str) -> Obj:
         metric = obj.get("MetricName", name)
         if metric in RESERVED_METRICS:
             self._lose(kind, obj, f"its metric name: v2 keeps `{metric}` for itself")
         return {} if metric in (name, *RESERVED_METRICS) else {"visibility_config": {"metric_name": metric}}
 
-    def _lose(self, kind: Container[Any], obj: Obj, what: str) -> None:
+    def _lose(self, kind: ClassicKind[Any], obj: Obj, what: str) -> None:
         self.losses[obj["id"], what] = {"kind": kind.noun, "name": obj["name"], "id": obj["id"], "what": what}

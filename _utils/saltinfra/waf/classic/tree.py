@@ -1,4 +1,4 @@
-"""What stands under the `waf_classic` key."""
+"""What stands under the `waf_classic` key, beside the collections that `service` registers."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,8 @@ from saltinfra.core.plan import Path
 from saltinfra.core.settings import Tree
 from saltinfra.core.values import Seconds
 from saltinfra.waf.associations import attached_twice
-from saltinfra.waf.classic.acls import WebAcl
-from saltinfra.waf.classic.conditions import Condition
-from saltinfra.waf.classic.filters import RegexPattern
-from saltinfra.waf.classic.groups import RuleGroup
-from saltinfra.waf.classic.patterns import PatternSet
-from saltinfra.waf.classic.rules import Rule
-from saltinfra.waf.settings import AwsSettings
+from saltinfra.waf.classic.filters import inline_sets
+from saltinfra.waf.settings import AwsSettings, collection_keys
 
 
 class ClassicSettings(AwsSettings):
@@ -25,38 +20,18 @@ class ClassicSettings(AwsSettings):
 
 
 class ClassicTree(ClassicSettings, Tree):
-    regex_pattern_sets: dict[str, PatternSet] = {}
-    """Sets that are kept even when no condition uses them."""
-    conditions: dict[str, Condition] = {}
-    rules: dict[str, Rule] = {}
-    rule_groups: dict[str, RuleGroup] = {}
-    web_acls: dict[str, WebAcl] = {}
-
-    def inline_patterns(self, absent: bool = False) -> Iterator[tuple[str, str, list[str]]]:
-        """The pattern sets that filters declare: the set's name, the condition's, and the patterns."""
-        for condition, pattern in self._patterns(absent):
-            if pattern.regex_strings is not None:
-                yield pattern.name, condition, pattern.regex_strings
-
-    def pattern_names(self) -> set[str]:
-        return {pattern.name for _, pattern in self._patterns(absent=False)}
-
-    def _patterns(self, absent: bool) -> Iterator[tuple[str, RegexPattern]]:
-        for name, condition in self.conditions.items():
-            if condition.absent == absent:
-                yield from ((name, each.regex_pattern) for each in condition.filters if each.regex_pattern)
-
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from super().problems()
+        collections = {key: getattr(self, key) for key in collection_keys(type(self))}
         sets = {
             name: ("regex_pattern_sets", set(it.regex_strings))
-            for name, it in self.regex_pattern_sets.items()
+            for name, it in collections["regex_pattern_sets"].items()
         }
-        for name, condition, strings in self.inline_patterns():
+        for name, condition, strings in inline_sets(collections["conditions"]):
             where, first = sets.setdefault(name, (f"the condition `{condition}`", set(strings)))
             if first != set(strings):
                 yield ("conditions", condition), f"the pattern set `{name}` has other patterns in {where}"
-        yield from attached_twice(self.web_acls)
-        for name, acl in self.web_acls.items():
+        yield from attached_twice(collections["web_acls"])
+        for name, acl in collections["web_acls"].items():
             if acl.associations and not self.regional:
                 yield ("web_acls", name, "associations"), "only a regional ACL has them; set `regional: true`"

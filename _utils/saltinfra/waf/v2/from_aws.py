@@ -7,7 +7,7 @@ from saltinfra.core.plan import Obj
 from saltinfra.waf.v2.model import DEFAULTS, REFERENCES, UNIONS, Member, Shape, members
 from saltinfra.waf.values import spelt_bytes
 
-NameOf = Callable[[str, str], str | None]  # of a statement's ARN, where a name can stand for it
+NameOf = Callable[[str, str], str | None]  # from a statement and its ARN to a name, where one is enough
 
 UNORDERED = {
     *("Addresses", "RedactedFields", "CountryCodes", "AsnList", "TokenDomains", "RuleLabels"),

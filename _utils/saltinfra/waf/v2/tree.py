@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.settings import Tree
-from saltinfra.core.spec import shapes
 from saltinfra.waf.associations import attached_twice, attachments
-from saltinfra.waf.settings import AwsSettings
+from saltinfra.waf.settings import AwsSettings, collection_keys
 from saltinfra.waf.v2.schema import Scope, Warn, by_name, name_problems
 
 
@@ -18,13 +17,13 @@ class WafV2Settings(AwsSettings):
 class WafV2Tree(WafV2Settings, Tree):
     @classmethod
     def prepare(cls, raw: Obj, warn: Warn) -> Obj:
-        named = {key: by_name(key, raw[key]) for key in cls._collections() if key in raw}
+        named = {key: by_name(key, raw[key]) for key in collection_keys(cls) if key in raw}
         return super().prepare(raw | named, warn)
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from super().problems()
         cure = f"and this tree's `scope` is {self.scope}; a second scope takes a `profile`"
-        collections = {key: getattr(self, key) for key in self._collections()}
+        collections = {key: getattr(self, key) for key in collection_keys(type(self))}
         for key, entries in collections.items():
             yield from name_problems(key, entries)
             for name, entry in entries.items():
@@ -35,10 +34,6 @@ class WafV2Tree(WafV2Settings, Tree):
             if _scope_of(resource) != self.scope:
                 path = ("web_acls", name, "associations", resource)
                 yield path, f"takes a {_scope_of(resource)} ACL, {cure}"
-
-    @classmethod
-    def _collections(cls) -> list[str]:
-        return [key for key, shape in shapes(cls).items() if shape.holds_entries]
 
 
 def _scope_of(resource: str) -> str:

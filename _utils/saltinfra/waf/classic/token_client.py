@@ -1,4 +1,4 @@
-"""The one helper for every write that takes a change token."""
+"""Sends every write that takes a change token. An account has one such token at a time."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,24 +9,23 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.link import Link
 from saltinfra.core.plan import Obj
 from saltinfra.waf.classic.api import Api
-from saltinfra.waf.classic.tokens import Tokens
+from saltinfra.waf.classic.tokens import ChangeTokens
 from saltinfra.waf.client import AwsClient
 
-LANE = "account"  # an account has one change token at a time, so its steps take turns
 MOST_UPDATES = 1000  # in one call
 MOST_TRIES = 20
 # What AWS answers when an object no longer holds what was read.
 OUT_OF_DATE = ("WAFInvalidOperationException", "WAFNonEmptyEntityException")
 
 
-class Writer:
-    def __init__(self, client: AwsClient, tokens: Tokens, link: Link) -> None:
+class TokenClient:
+    def __init__(self, client: AwsClient, tokens: ChangeTokens, link: Link) -> None:
         self._client = client
         self._tokens = tokens
         self._link = link
 
     def write(self, operation: str, members: Obj, check: Callable[[], None] = lambda: None) -> Obj:
-        """Any other write spends the token, so what `check` sees still holds if this one is accepted."""
+        """`check` runs once the token is held. Any other write spends it, so what `check` sees stays true."""
         for tries in range(MOST_TRIES):
             token = self._client.call("GetChangeToken")["ChangeToken"]
             check()
@@ -49,9 +48,9 @@ class Writer:
         )
 
     def update(self, api: Api, members: Obj, deletes: list[Any], inserts: list[Any], room: int = 0) -> None:
-        """`room` is how many more items the object can hold."""
-        going = [{"Action": "DELETE", api.entry: item} for item in deletes]
-        coming = [{"Action": "INSERT", api.entry: item} for item in inserts]
+        """`room` is how many more elements the object can hold."""
+        going = [{"Action": "DELETE", api.element: item} for item in deletes]
+        coming = [{"Action": "INSERT", api.element: item} for item in inserts]
         # Between two calls, it is better to match both the old and the new than neither.
         early = room if len(going) + len(coming) > MOST_UPDATES else 0
         updates = coming[:early] + going + coming[early:]

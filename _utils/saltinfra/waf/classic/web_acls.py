@@ -1,17 +1,28 @@
+"""Web ACLs."""
+
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
-from saltinfra.core.plan import Events, Obj, Path
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.values import SetOf
 from saltinfra.waf.associations import CLASSIC_RESOURCE, Association, with_arns_as_keys
-from saltinfra.waf.classic.activations import ActivatedRule, Activation, RuleHolder, RuleHolders
+from saltinfra.waf.classic.activated_rules import (
+    ActivatedRule,
+    Activation,
+    EntryWithRules,
+    RuleList,
+    as_entries,
+)
 from saltinfra.waf.classic.api import WEB_ACL
 from saltinfra.waf.classic.associations import Associations
-from saltinfra.waf.classic.groups import RuleGroups
+from saltinfra.waf.classic.classic_kind import ClassicKind
+from saltinfra.waf.classic.elements import ListDifference
+from saltinfra.waf.classic.rule_groups import RuleGroups
 from saltinfra.waf.classic.rules import Rules
-from saltinfra.waf.kind import FIREWALL_MANAGER_PREFIX
+from saltinfra.waf.ownership import FIREWALL_MANAGER_PREFIX
 
 RETIRED = (
     "AWS is retiring WAF Classic and refuses new web ACLs. Declare this one under `wafv2`;"
@@ -36,8 +47,9 @@ class AclRule(ActivatedRule):
             )
 
 
-class WebAcl(RuleHolder):
+class WebAcl(EntryWithRules):
     default_action: Literal["allow", "block", "count"] | None = None
+    """What happens to a request that no rule allows or blocks."""
     rules: dict[str, AclRule] = {}  # type: ignore[assignment]
     associations: dict[str, Association] = {}
     """By the ARN of an application load balancer or an API Gateway stage. It takes `regional: true`."""
@@ -53,17 +65,19 @@ class WebAcl(RuleHolder):
                 yield ("associations", arn), "is not the ARN of an application load balancer or an API stage"
 
 
-class WebAcls(RuleHolders[WebAcl]):
+class WebAcls(ClassicKind[WebAcl]):
     """Web ACLs, each with its rules. Deleting one empties it first, and fails while anything uses it."""
 
     noun = "web_acl"
-    title = "web ACL"
+    title = label = "web ACL"
     example = "site: {default_action: allow}"
     spec = WebAcl
     place = ("web_acls",)
     required = ("default_action",)
     children = (Associations,)
     apis = {"web_acl": WEB_ACL}
+    contents = "rules"
+    irreplaceable = RETIRED  # the old ACL would be gone by the time that AWS refused the new one
 
     def is_builtin(self, obj: Obj) -> bool:
         return self.name_of(obj).startswith(FIREWALL_MANAGER_PREFIX)
@@ -71,31 +85,36 @@ class WebAcls(RuleHolders[WebAcl]):
     def observe(self, obj: Obj) -> Obj:
         return super().observe(obj) | {"default_action": obj["DefaultAction"]["Type"].lower()}
 
-    def settings(self, values: Obj, is_new: bool) -> Obj:
+    def members(self, values: Obj, is_new: bool) -> Obj:
         action = values.get("default_action")
         return {"DefaultAction": {"Type": action.upper()}} if action else {}
 
-    def member(self, obj: Obj, raw: Obj) -> Activation:
+    def element(self, raw: Obj) -> Activation:
         if raw.get("Type") != "GROUP":
-            return super().member(obj, raw)
-        excluded = frozenset(
-            self.service.kind(Rules).item_for(it["RuleId"]) for it in raw.get("ExcludedRules", ())
-        )
+            return self._list_of_rules.held_rule(raw)
+        rules = self.service.kind(Rules).references
+        excluded = frozenset(rules.with_id(rule["RuleId"]) for rule in raw.get("ExcludedRules", ()))
         override = raw.get("OverrideAction", {}).get("Type", "NONE").lower()
-        group = self.service.kind(RuleGroups).item_for(raw["RuleId"])
+        group = self.service.kind(RuleGroups).references.with_id(raw["RuleId"])
         return Activation(group, raw["Priority"], None, override, excluded)
 
-    def activation(self, reference: str, spec: Any) -> Activation:
-        rules, groups = self.service.kind(Rules), self.service.kind(RuleGroups)
-        if spec.action:
-            if not rules.lookup(reference) and groups.lookup(reference):
-                raise InfraError("is a rule group, which takes `override_action` and not `action`")
-            return super().activation(reference, spec)
-        if not groups.lookup(reference) and rules.lookup(reference):
-            raise InfraError("is a rule, which takes `action`: allow, block or count")
-        group = groups.find(reference)
-        excluded = frozenset(map(rules.find if groups.is_own(group) else rules.item_for, spec.excluded_rules))
-        return Activation(group, spec.priority, None, spec.override_action or "none", excluded)
+    def wanted(self, item: Item[WebAcl], held: list[Activation]) -> list[Activation]:
+        return self._list_of_rules.wanted(item.spec, held)
+
+    def list_notes(self, item: Item[WebAcl], change: ListDifference) -> Iterator[Note]:
+        return self._list_of_rules.undeclared_notes(self, item)
+
+    def declaration(self, elements: list[Activation]) -> Obj:
+        return as_entries(elements)
+
+    def check(self, item: Item[WebAcl], change: Difference) -> None:
+        if change.action == "delete":
+            self.below(item, Associations).check_all_leave()
+        super().check(item, change)
+
+    def order(self, item: Item[WebAcl], change: Difference) -> Iterator[Order]:
+        if change.action == "delete":
+            yield self.below(item, Associations).after_moves()
 
     def create(self, item: Item[WebAcl], values: Obj) -> Obj:
         try:
@@ -105,25 +124,25 @@ class WebAcls(RuleHolders[WebAcl]):
                 raise
             raise InfraError(f"{error} ({RETIRED})") from None
 
-    def must_replace(self, item: Item[WebAcl]) -> bool:
-        """Never: the old ACL would be gone by the time that AWS refused the new one."""
-        if item.live and not item.spec.absent:
-            old, values = self.compared(item.live, self.desired(item))
-            for key in self.fixed(values):
-                raise InfraError(
-                    f"`{key}` is {old[key]!r}, not {values[key]!r}, and that is fixed when the web ACL is"
-                    f" created; `replace` cannot help, since {RETIRED}"
-                )
-        return False
-
-    def deletion(self, item: Item[WebAcl]) -> Events:
-        if item.live:
-            associations = self.below(item, Associations)
-            yield from associations.before_deletion(associations.everything(), super().deletion(item))
-
-    def delete(self, item: Item[WebAcl]) -> None:
-        """Looks again, since emptying an ACL that protects something would open or close that site."""
+    def check_before_emptying(self, item: Item[WebAcl]) -> None:
+        """Emptying an ACL that has gained a resource since the plan would open or close that site."""
         self.service.forget()
         associations = self.below(item, Associations)
         associations.check_protects_none(associations.everything())
-        super().delete(item)
+
+    @computed_once
+    def _list_of_rules(self) -> RuleList:
+        return RuleList(self.service.kind(Rules), self._activation)
+
+    def _activation(self, reference: str, spec: AclRule) -> Activation:
+        rules, groups = self.service.kind(Rules).references, self.service.kind(RuleGroups)
+        if spec.action:
+            if not rules.candidates(reference) and groups.references.candidates(reference):
+                raise InfraError("is a rule group, which takes `override_action` and not `action`")
+            return self._list_of_rules.declared_rule(reference, spec)
+        if not groups.references.candidates(reference) and rules.candidates(reference):
+            raise InfraError("is a rule, which takes `action`: allow, block or count")
+        group = groups.own_or_subscribed(reference)
+        excluded = frozenset(map(rules.find if groups.is_own(group) else rules.with_id, spec.excluded_rules))
+        assert spec.priority is not None
+        return Activation(group, spec.priority, None, spec.override_action or "none", excluded)
