@@ -585,12 +585,12 @@ KINDS = {
       `timeout:attempts`, or 1.
   pxe_interface_mac (list of MAC): One or several. Needed to enlist a machine other than by
       IPMI, and finds one that enlisted itself.
-  architecture (text; default "amd64/generic")
-  min_hwe_kernel (text)
+  architecture (text; default "amd64/generic"): `amd64` means `amd64/generic`.
+  min_hwe_kernel (text): The oldest kernel that it may run, such as `hwe-22.04`.
   description (text)
   zone (text; default "default")
-  pool (text; default "default")
-  domain (text)
+  pool (text; default "default"): Its resource pool.
+  domain (text): Its DNS domain. `null` is the region's default domain.
   tags (list of text): All of its tags, apart from those that MAAS applies by itself.
   power_type (text): Such as ipmi, redfish or virsh; `manual` for a new machine. It may stand in
       `power_parameters`.
@@ -599,7 +599,7 @@ KINDS = {
   power_secrets (names, each with text; secret): More of the driver's settings, never shown
       whatever their names.
   distro_series (text): Such as `noble` or `custom/NAME`. By default, the region's.
-  hwe_kernel (text)
+  hwe_kernel (text): The kernel to deploy, such as `hwe-24.04`. By default, that of the series.
   user_data (text or mapping; write-only; secret): For cloud-init: plain text, or a mapping,
       which is sent as cloud-config.
   erase (true or false; default false): Overwrite the disks when the machine is released.
@@ -649,16 +649,18 @@ KINDS = {
       up, with no address.
   bond_mode (one of balance-rr, active-backup, balance-xor, broadcast, 802.3ad, balance-tlb,
       balance-alb; default "balance-rr")
-  bond_miimon (integer; default 100)
-  bond_downdelay (integer; default 0)
-  bond_updelay (integer; default 0)
-  bond_num_grat_arp (integer; default 1)
+  bond_miimon (integer; default 100): Milliseconds between checks of the members' links.
+  bond_downdelay (integer; default 0): Milliseconds before a member whose link failed is taken
+      out.
+  bond_updelay (integer; default 0): Milliseconds before a member whose link returned is used
+      again.
+  bond_num_grat_arp (integer; default 1): How many gratuitous ARPs announce a failover.
   bond_lacp_rate (one of fast, slow; default "fast")
   bond_xmit_hash_policy (one of layer2, layer2+3, layer3+4, encap2+3, encap3+4; default
       "layer2")
   bridge_type (one of standard, ovs; default "standard")
-  bridge_stp (true or false; default false)
-  bridge_fd (integer; default 15)
+  bridge_stp (true or false; default false): Run the spanning tree protocol.
+  bridge_fd (integer; default 15): The forward delay, in seconds.
 """ + ID + REPLACE + EXISTING,
         ),
     },

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tests.fixtures.machines import Yard
-from tests.maas.storage_helpers import mounts, summary
+from tests.maas.storage.helpers import mounts, summary
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
 LAN = "192.0.2.0/24"

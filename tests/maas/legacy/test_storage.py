@@ -5,7 +5,7 @@ import pytest
 from salt.exceptions import CommandExecutionError
 
 from sandbox import tap
-from tests.maas.storage_helpers import SIX_DISKS, holders, machine, mounts, rounded, summary
+from tests.maas.storage.helpers import SIX_DISKS, holders, machine, mounts, rounded, summary
 
 SCHEMA = {
     "part2": {"size": "200G", "type": "xfs", "mount": "/srv"},

@@ -6,7 +6,7 @@ import json
 import pytest
 from salt.exceptions import CommandExecutionError
 
-from tests.maas.storage_helpers import SIX_DISKS
+from tests.maas.storage.helpers import SIX_DISKS
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
 STABLE, MIRROR = "http://images.maas.io/ephemeral-v3/stable/", "http://mirror.example.org/images/"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.words import did_you_mean, some
-from saltinfra.maas.interfaces.model import ENCLOSING, Nic, about, observe, parameters
+from saltinfra.maas.interfaces.model import MASTER_TYPES, Nic, naming_interface, observe, parameters
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.spec import Interface
 
@@ -16,7 +16,7 @@ MAX_DEPTH = 8
 
 
 class Layout:
-    """Two graphs, `held` and `wanted`. Raises InfraError for a stack that MAAS would refuse."""
+    """The interfaces as two graphs, `held` and `wanted`. Raises for a stack that MAAS would refuse."""
 
     def __init__(self, networks: Networks, declared: dict[str, Interface], machine: Obj, prune: bool) -> None:
         self.held = observe(networks, machine)
@@ -26,7 +26,7 @@ class Layout:
         found = self._pair(declared)
         for key, spec in declared.items():
             if not spec.absent:
-                with about(key):
+                with naming_interface(key):
                     self._add(self._overlaid(key, spec, found.get(key)), found.get(key), spec)
         claimed = set(found.values())
         for held in self.held:
@@ -36,7 +36,7 @@ class Layout:
         self._drop_unwanted(prune)
         self._check_names()
         for nic in self.wanted:
-            with about(nic.key):
+            with naming_interface(nic.key):
                 self._check_stacking(nic)
                 self._check_mtu(nic)
         for nic in sorted(self.wanted, key=lambda nic: nic.depth):
@@ -44,7 +44,7 @@ class Layout:
 
     @property
     def undeclared(self) -> list[Nic]:
-        """Hardware is never undeclared, nor is anything that a declared interface sits on."""
+        """The virtual interfaces that have no entry, other than those that a declared one sits on."""
         used = {lower for nic in self.specs for lower in below(nic)}
         return [n for n in self.wanted if n.type != "physical" and n not in self.specs and n not in used]
 
@@ -68,7 +68,7 @@ class Layout:
         return rebuilt
 
     def _pair(self, declared: dict[str, Interface]) -> dict[str, Nic]:
-        """An id or a MAC has first call on an interface, whose name is then free for another entry."""
+        """The held interface for each key. Ids and MACs are matched first; a rename frees the old name."""
         by_id = {str(nic.id): nic for nic in self.held}
         by_mac = {nic.mac: nic for nic in self.held if nic.type == "physical"}
         by_name = {nic.name: nic for nic in self.held}
@@ -93,6 +93,7 @@ class Layout:
         return {key: nic for nic, key in keys.items()}
 
     def _overlaid(self, key: str, spec: Interface, held: Nic | None) -> Nic:
+        """The wanted interface: the held one, or a new one, with the entry's keys laid over it."""
         type = spec.type or (held.type if held else "physical")
         if held is None and (type == "physical" or spec.id or spec.existing):
             sought = (
@@ -136,6 +137,7 @@ class Layout:
             self.specs[nic] = spec
 
     def _stack(self) -> None:
+        """Gives each wanted interface its parents."""
         after = {held: nic for nic, held in self.before.items()}
         references = {nic.name: nic for nic in self.wanted} | {nic.key: nic for nic in self.specs}
         for nic in self.wanted:
@@ -152,7 +154,7 @@ class Layout:
             below(nic)
 
     def _drop_unwanted(self, prune: bool) -> None:
-        """Besides what is pruned, whatever is left with nothing to sit on goes."""
+        """Drops the pruned interfaces, and any that is left with nothing to sit on."""
         going = set(self.undeclared if prune else ())
         for nic in sorted(self.wanted, key=lambda nic: nic.depth):
             if nic in going or (nic.type != "physical" and going.issuperset(nic.parents)):
@@ -193,7 +195,7 @@ class Layout:
 
     def _settle_mac(self, nic: Nic) -> None:
         """A bond or bridge gives up the MAC of an interface that leaves it, or the two would share it."""
-        if nic.type not in ENCLOSING or (nic in self.specs and self.specs[nic].mac):
+        if nic.type not in MASTER_TYPES or (nic in self.specs and self.specs[nic].mac):
             return
         before = {lower.mac for lower in below(self.before[nic])} if nic in self.before else set()
         if nic.mac in {None} | before - {lower.effective_mac for lower in below(nic)}:
@@ -204,7 +206,7 @@ class Layout:
 
 
 def below(nic: Nic) -> list[Nic]:
-    """All that it sits on."""
+    """All the interfaces that this one sits on, directly or not."""
     found: list[Nic] = []
     level = nic.parents
     for _ in range(MAX_DEPTH + 1):

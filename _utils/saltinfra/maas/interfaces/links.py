@@ -4,16 +4,16 @@ from collections.abc import Hashable, Iterator
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Bundle, Change, Note, Obj, Path
-from saltinfra.maas.interfaces.model import Link, Nic, about
+from saltinfra.maas.interfaces.model import Link, Nic, naming_interface
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.spec import Interface
-from saltinfra.maas.interfaces.writes import Writes
+from saltinfra.maas.interfaces.writes import InterfaceRequests
 
 
 def declared_links(
     networks: Networks, interfaces: dict[str, Interface], path: Path
 ) -> tuple[dict[str, list[Link]], list[Note]]:
-    """By the key of each interface that declares any; and warnings."""
+    """The links of each interface that declares any, by its key, and warnings about unused gateways."""
     links: dict[str, list[Link]] = {}
     asked, lacking = [], []
     for key, spec in interfaces.items():
@@ -21,7 +21,7 @@ def declared_links(
             links[key] = []
             for entry in spec.declared_links:
                 try:
-                    with about(key):
+                    with naming_interface(key):
                         link = Link(entry.link_mode, networks.subnet(entry.subnet, entry.ip), entry.ip)
                 except InfraError as error:
                     if error.failure is not Failure.MISSING:
@@ -57,9 +57,14 @@ def declared_links(
 
 
 class Relinking:
-    """`nics` are the interfaces as the earlier steps leave them, and `wanted` the links of some of them."""
+    """The steps for the links.
 
-    def __init__(self, networks: Networks, writes: Writes, nics: list[Nic], wanted: dict[Nic, list[Link]]):
+    `nics` are the interfaces as the earlier steps leave them, and `wanted` has the links of some of them.
+    """
+
+    def __init__(
+        self, networks: Networks, writes: InterfaceRequests, nics: list[Nic], wanted: dict[Nic, list[Link]]
+    ):
         self.networks, self.writes, self.nics, self.wanted = networks, writes, nics, wanted
         self.kept = {link: held for nic, links in wanted.items() for link, held in _matched(links, nic.links)}
         staying = set(self.kept.values())
@@ -68,7 +73,7 @@ class Relinking:
         }
         # Replacing links in one request counts as an edit, which would drop a bridge member's.
         self.may_force = not any(
-            link.has_address for nic in nics if nic.enclosure for link in [*nic.links, *wanted.get(nic, ())]
+            link.has_address for nic in nics if nic.master for link in [*nic.links, *wanted.get(nic, ())]
         )
 
     def steps(self) -> Iterator[Bundle]:
@@ -82,7 +87,7 @@ class Relinking:
             for index, link in enumerate(links):
                 path = (*self.writes.path, nic.key, "links", str(index))
                 if link not in self.kept:
-                    with about(nic.key):
+                    with naming_interface(nic.key):
                         step = self._link(nic, link, path)
                     yield step
                 elif link.is_gateway and not self.kept[link].is_gateway:
@@ -153,7 +158,7 @@ class Relinking:
 
 
 def _matched(wanted: list[Link], held: list[Link]) -> Iterator[tuple[Link, Link]]:
-    """Those with a fixed address choose first, and a gateway prefers the link that is one."""
+    """Pairs wanted links with held ones. Fixed addresses choose first; a gateway prefers the present one."""
     free = sorted(held, key=lambda link: not link.is_gateway)
     for link in sorted(wanted, key=lambda link: (link.ip is None, not link.is_gateway)):
         if found := next(filter(link.is_met_by, free), None):

@@ -12,7 +12,7 @@ from saltinfra.core.spec import shapes
 from saltinfra.maas.interfaces.networks import Networks, Subnet, Vlan
 from saltinfra.maas.interfaces.spec import Interface
 
-ENCLOSING = ("bond", "bridge")  # these take over their parents' VLAN and links
+MASTER_TYPES = ("bond", "bridge")  # these take over their parents' VLAN and links
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class Link:
 
     @property
     def has_address(self) -> bool:
-        """Now, or once the machine is deployed."""
+        """Whether the link has an address now, or will once the machine is deployed."""
         return self.mode != "link_up"
 
     @property
@@ -56,13 +56,13 @@ class Nic:
     children: list[Nic] = field(default_factory=list)
 
     @property
-    def enclosure(self) -> Nic | None:
+    def master(self) -> Nic | None:
         """The bond or bridge of which it is a member."""
-        return next((child for child in self.children if child.type in ENCLOSING), None)
+        return next((child for child in self.children if child.type in MASTER_TYPES), None)
 
     @property
     def effective_mac(self) -> str | None:
-        """A VLAN interface always has its parent's."""
+        """The MAC that it uses. A VLAN interface always has its parent's."""
         return self.parents[0].effective_mac if self.type == "vlan" else self.mac
 
     @property
@@ -70,7 +70,7 @@ class Nic:
         return max((parent.depth + 1 for parent in self.parents), default=0)
 
     def fields(self) -> Obj:
-        """In the pillar's words, without the links."""
+        """Its fields as the pillar would declare them, without the links."""
         return {
             "type": self.type,
             "name": self.name,
@@ -90,7 +90,7 @@ class Nic:
             parent.children.append(self)
 
     def drop_links(self) -> list[tuple[Nic, Link]]:
-        """Returns those whose loss matters."""
+        """Removes all its links, and returns those that had an address."""
         lost, self.links = self.links, []
         return [(self, link) for link in lost if link.has_address]
 
@@ -101,7 +101,7 @@ class Nic:
         yield from self._impose()
 
     def _impose(self) -> Iterator[tuple[Nic, Link]]:
-        for member in self.parents if self.type in ENCLOSING else ():
+        for member in self.parents if self.type in MASTER_TYPES else ():
             member.vlan = self.vlan
             yield from member.drop_links()
             yield from member._impose()
@@ -156,8 +156,8 @@ def _nic(networks: Networks, obj: Obj, gateways: set[int]) -> Nic:
 
 
 @contextmanager
-def about(key: str) -> Iterator[None]:
-    """Errors name the interface, since they are reported for all of a machine's interfaces."""
+def naming_interface(key: str) -> Iterator[None]:
+    """Puts the interface's key before an error, since errors are reported for all interfaces together."""
     try:
         yield
     except InfraError as error:

@@ -42,7 +42,7 @@ class Subnet:
 
 
 class Networks:
-    """What a machine's own JSON shows is never looked up: it may be newer than this run's listings."""
+    """The `seen_` methods take what a machine's own JSON shows, which may be newer than the listings."""
 
     def __init__(self, maas: MaasSession) -> None:
         self.maas, self.fabrics, self.subnets = maas, maas.kind(Fabrics), maas.kind(Subnets)
@@ -67,7 +67,7 @@ class Networks:
         return any(fabrics.may_vanish(obj["id"]) for obj in named)
 
     def spare_fabric(self, name: str) -> bool:
-        """Whether commissioning made it for an interface that it could not place."""
+        """Whether commissioning made this fabric for an interface that it could not place."""
         fabrics = self.fabrics
         may_be = DISCOVERED.fullmatch(name) and name != "fabric-0"
         return bool(may_be) and any(
@@ -89,7 +89,7 @@ class Networks:
         raise InfraError(f"`vlan: {id}` is above {LAST_VID}, and no VLAN has that id", Failure.MISSING)
 
     def subnet(self, reference: str | None, ip: str | None) -> Subnet | None:
-        """The one that is named, or else the smallest that holds `ip`."""
+        """The subnet that is named, or else the smallest that holds `ip`."""
         subnets = self.subnets
         if reference:
             item = subnets.collection.find(reference)
@@ -143,7 +143,7 @@ class Networks:
 
     @computed_once
     def _cidrs(self) -> dict[int, str | None]:
-        """This run may change that of a subnet that is declared by its id."""
+        """By id. This run may change the CIDR of a subnet that is declared by its id."""
         if not any(entry.id for entry in (self.subnets.collection.entries or {}).values()):
             return {}
         return {
@@ -154,7 +154,7 @@ class Networks:
 
     @computed_once
     def _fabric_names(self) -> dict[int, str]:
-        """This run may rename them."""
+        """The names of the declared fabrics, by id, after any rename in this run."""
         fabrics = self.fabrics
         declared = fabrics.collection.paired if fabrics.collection.declared else []
         return {item.live["id"]: fabrics.identity_of(item) for item in declared if item.live}

@@ -10,7 +10,7 @@ from saltinfra.maas.network.occupants import joined, leaves_fabric, leaves_subne
 
 
 class NetworksLeft:
-    """`after` is the interfaces as the planned steps leave them."""
+    """Compares the machine's interfaces with `after`, which is how the planned steps leave them."""
 
     def __init__(self, networks: Networks, machine: Obj, after: Iterable[Nic]) -> None:
         self._networks, self._fabrics = networks, networks.fabrics
@@ -45,11 +45,10 @@ class NetworksLeft:
         return self._fabrics.written if any(self._moved_off) else []
 
     def warnings(self, path: Path) -> Iterable[Note]:
+        fabrics = self._fabrics.collection
         for id, name in self._moved_off.items():
-            listed = next((fabric for fabric in self._fabrics.collection.live if fabric["id"] == id), None)
-            if not self._fabrics.may_vanish(id) or (
-                listed and self._fabrics.collection.goes(self._fabrics.collection.with_id(id))
-            ):
+            listed = next((fabric for fabric in fabrics.live if fabric["id"] == id), None)
+            if not self._fabrics.may_vanish(id) or (listed and fabrics.goes(fabrics.with_id(id))):
                 continue
             vids = sorted(vlan["vid"] for vlan in listed["vlans"]) if listed else [0]
             vlans = f" and its VLAN{'s' * (len(vids) > 1)} {some(vids, 50)}"

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from saltinfra.core.errors import InfraError
 from saltinfra.maas.interfaces.layout import Layout
-from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, about
+from saltinfra.maas.interfaces.model import MASTER_TYPES, Link, Nic, naming_interface
 from saltinfra.maas.interfaces.networks import LAST_VID, Networks, Vlan
 from saltinfra.maas.interfaces.spec import Interface
 
@@ -32,20 +32,20 @@ def place(networks: Networks, layout: Layout, links: dict[Nic, list[Link]]) -> N
     """Sets `vlan` on the wanted interfaces. `links` has those that are declared."""
     fabrics, vids = {}, {}
     for nic, spec in layout.specs.items():
-        with about(nic.key):
+        with naming_interface(nic.key):
             fabrics[nic], vids[nic] = declared_place(networks, spec, links.get(nic, []))
     for stack in _groups(layout.wanted, lambda child: True):
         if not any(nic in layout.specs for nic in stack):
             continue
-        segments = list(_groups(stack, lambda child: child.type in ENCLOSING))
+        segments = list(_groups(stack, lambda child: child.type in MASTER_TYPES))
         fabric = _agreed("fabric", {fabrics[n]: f"`{n.key}`" for n in stack if fabrics.get(n)})
         for segment in segments:  # the lowest first
             vid = _agreed("VLAN", {vids[n]: f"`{n.key}`" for n in segment if vids.get(n) is not None})
-            with about(segment[-1].key):
+            with naming_interface(segment[-1].key):
                 vlan = _chosen(networks, segment, fabric, vid)
             fabric = fabric or (vlan.fabric if vlan else None)
             for nic in segment:
-                is_told = nic in links or fabrics.get(nic) or vids.get(nic) is not None or nic.enclosure
+                is_told = nic in links or fabrics.get(nic) or vids.get(nic) is not None or nic.master
                 if vlan != nic.vlan and not is_told and any(link.has_address for link in nic.links):
                     raise InfraError(
                         f"`{nic.key}` would move from VLAN {nic.vlan} to {vlan} and lose its links;"
@@ -55,7 +55,7 @@ def place(networks: Networks, layout: Layout, links: dict[Nic, list[Link]]) -> N
 
 
 def _chosen(networks: Networks, segment: list[Nic], fabric: str | None, vid: int | None) -> Vlan | None:
-    """What is not declared stays as it is. An existing bond or bridge counts for more than its members."""
+    """The segment's VLAN. What is not declared stays; a bond's or bridge's wins over its members'."""
     top = max((nic.depth for nic in segment if nic.vlan), default=0)
     present = {nic.vlan: nic for nic in segment if nic.vlan and nic.depth == top}
     lowest = segment[0]
@@ -79,12 +79,13 @@ def _chosen(networks: Networks, segment: list[Nic], fabric: str | None, vid: int
 
 
 def vid_in(name: str) -> int | None:
-    """That of a name such as `bond0.30`."""
+    """The VID in a name such as `bond0.30`."""
     _, dot, vid = name.rpartition(".")
     return int(vid) if dot and vid.isdecimal() else None
 
 
 def _agreed(what: str, sources: dict[T, str]) -> T | None:
+    """The one value that all sources mean, if there is any. Raises if they disagree."""
     if len(sources) > 1:
         said = " and ".join(f"{source} means {value}" for value, source in sources.items())
         raise InfraError(f"only one {what} is possible here, yet {said}")

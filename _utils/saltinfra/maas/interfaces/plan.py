@@ -12,13 +12,20 @@ from saltinfra.core.words import UNKNOWN, some
 from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.interfaces.layout import Layout
 from saltinfra.maas.interfaces.links import Relinking, declared_links
-from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, about, parameters, without_defaults
+from saltinfra.maas.interfaces.model import (
+    MASTER_TYPES,
+    Link,
+    Nic,
+    naming_interface,
+    parameters,
+    without_defaults,
+)
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.networks_left import NetworksLeft
 from saltinfra.maas.interfaces.placement import declared_place, place, vid_in
 from saltinfra.maas.interfaces.saved_settings import SavedSettings, to_save
 from saltinfra.maas.interfaces.spec import Interface
-from saltinfra.maas.interfaces.writes import Writes
+from saltinfra.maas.interfaces.writes import InterfaceRequests
 from saltinfra.maas.machines.spec import hostname_in
 from saltinfra.maas.machines.steps import Guard, unguarded
 from saltinfra.maas.session import MaasSession
@@ -32,14 +39,14 @@ def plan_interfaces(
     prune: bool,
     guard: Guard = unguarded,
 ) -> list[Event]:
-    """The caller judges whether the machine may be written to."""
+    """Notes, and the steps in turn. Whether the machine may be written to is for the caller to judge."""
     networks, saved = Networks(maas), SavedSettings(maas, machine, path, guard)
-    interfaces, unclaimed = saved.under(interfaces), [] if prune else saved.unclaimed(interfaces)
+    interfaces, unclaimed = saved.filled_in(interfaces), [] if prune else saved.unclaimed(interfaces)
     layout = Layout(networks, interfaces, machine, prune)
     by_key, notes = declared_links(networks, interfaces, path)
     links = {nic: by_key[nic.key] for nic in layout.specs if nic.key in by_key}
     place(networks, layout, links)
-    writes = Writes(maas, machine, path, guard)
+    writes = InterfaceRequests(maas, machine, path, guard)
     rewiring = Rewiring(networks, writes, layout, links)
     steps = [
         *saved.saving(rewiring.undeclared()),
@@ -62,14 +69,14 @@ def plan_interfaces(
 
 
 def forecast_interfaces(maas: MaasSession, interfaces: dict[str, Interface], path: Path) -> list[Change]:
-    """For a machine whose hardware commissioning has yet to find."""
+    """The changes to preview for a machine whose hardware commissioning has yet to find."""
     networks = Networks(maas)
     links, _ = declared_links(networks, interfaces, path)
     changes = []
     for key, spec in interfaces.items():
         if spec.absent:
             continue
-        with about(key):
+        with naming_interface(key):
             fabric, vid = declared_place(networks, spec, links.get(key, []))
             if spec.type == "vlan" and vid is None:
                 vid = vid_in(spec.name or key)
@@ -89,7 +96,7 @@ def forecast_interfaces(maas: MaasSession, interfaces: dict[str, Interface], pat
             )
         for index, link in enumerate(links.get(key, [])):
             if link.subnet and link.ip:
-                with about(key):
+                with naming_interface(key):
                     networks.check_not_dynamic(link.subnet, link.ip)
                     networks.awaited_for(link.subnet, link.ip, hostname_in(path[-2]))
             changes.append(Change((*path, key, "links", str(index)), "link", "create", None, link.fields()))
@@ -103,7 +110,7 @@ def interface_needs(maas: MaasSession, interfaces: dict[str, Interface]) -> list
     needs: list[Hashable] = []
     for key, spec in interfaces.items():
         if not spec.absent:
-            with about(key):
+            with naming_interface(key):
                 fabric, vid = declared_place(networks, spec, links.get(key, []))
                 needs += networks.vlan(fabric, vid or 0).needs if fabric else ()
             needs += [
@@ -113,21 +120,23 @@ def interface_needs(maas: MaasSession, interfaces: dict[str, Interface]) -> list
 
 
 class Rewiring:
-    """Each step is applied to the held graph as it is planned, so later ones see what it leaves."""
+    """Makes the steps. Each is applied to the held graph as it is planned, so later ones see its effect."""
 
-    def __init__(self, networks: Networks, writes: Writes, layout: Layout, links: dict[Nic, list[Link]]):
+    def __init__(
+        self, networks: Networks, writes: InterfaceRequests, layout: Layout, links: dict[Nic, list[Link]]
+    ):
         self.networks, self.writes, self.layout, self.links = networks, writes, layout, links
         rebuilt = self.rebuilt = layout.rebuilt()
         self.raised: dict[Nic, int] = {}  # the MTUs that MAAS has raised by itself so far
         self.now = {n: layout.before[n] for n in layout.wanted if n in layout.before and n not in rebuilt}
         routed = {link.is_ipv6 for declared in links.values() for link in declared if link.is_gateway}
         for nic in layout.wanted:
-            bond = nic.enclosure if nic.enclosure and nic.enclosure.type == "bond" else None
+            bond = nic.master if nic.master and nic.master.type == "bond" else None
             if bond and any(link.has_address for link in links.get(nic, ())):
                 raise InfraError(f"interface `{nic.key}`: is a member of `{bond.key}`; put its links there")
             if bond:
                 links.pop(nic, None)
-            elif nic in rebuilt and nic not in links and not nic.enclosure:  # it keeps what still fits
+            elif nic in rebuilt and nic not in links and not nic.master:  # it keeps the links that still fit
                 fitting = (link for link in nic.links if not link.subnet or link.subnet.vlan == nic.vlan)
                 links[nic] = [
                     replace(link, id=None, is_gateway=link.is_gateway and link.is_ipv6 not in routed)
@@ -136,7 +145,7 @@ class Rewiring:
                 ]
 
     def undeclared(self) -> dict[str, Obj]:
-        """By name, what the rebuilt interfaces have and their entries lack. Ask before `steps`."""
+        """By name, the settings that rebuilt interfaces have and their entries lack. Call before `steps`."""
         found = {}
         for nic in filter(self.rebuilt.__contains__, self.layout.wanted):
             parent = self.now.get(nic.parents[0], nic.parents[0])
@@ -150,9 +159,10 @@ class Rewiring:
                 yield self._delete(held)
         names = {nic.name for nic in wanted}
         for nic, held in self.now.items():
-            if held.name != nic.name and held.name in names:  # names are being traded
+            if held.name != nic.name and held.name in names:  # another interface takes its name
                 yield self._update(held, replace(held, name=f"was{held.id}"), held.parents)
-        # A bond takes its members along. A fabric gains before it loses, since MAAS deletes an empty one.
+        # Upper interfaces go first, because a bond takes its members along to its VLAN. Interfaces join a
+        # fabric before others leave it, because MAAS deletes a fabric that is left empty.
         gaining = {new for nic, held in self.now.items() if (new := _fabric(nic)) != _fabric(held)}
         fragile = gaining & {old for nic, held in self.now.items() if (old := _fabric(held)) != _fabric(nic)}
         fragile = {name for name in fragile if name and self.networks.may_vanish(name)}
@@ -198,7 +208,7 @@ class Rewiring:
 
         return self.writes.step(
             held,
-            [change, *self.writes.losses(lost), *self._spread(held, new.get("mtu"))],
+            [change, *self.writes.losses(lost), *self._side_effects(held, new.get("mtu"))],
             lambda: self.writes.maas.client.put(self.writes.url_of(held), _form(nic, parents, values)),
             is_done,
             needs=nic.vlan.needs if nic.vlan else (),
@@ -206,10 +216,10 @@ class Rewiring:
 
     def _create(self, nic: Nic) -> Bundle:
         parents = [self.now[parent] for parent in nic.parents]
-        for twin in parents[0].children if nic.type == "vlan" else ():
-            if twin.type == "vlan" and twin.vlan == nic.vlan:
+        for other in parents[0].children if nic.type == "vlan" else ():
+            if other.type == "vlan" and other.vlan == nic.vlan:
                 raise InfraError(
-                    f"interface `{nic.key}`: `{twin.name}` is on that VLAN and parent already; use that name"
+                    f"interface `{nic.key}`: `{other.name}` is on that VLAN and parent already; use that name"
                 )
         made = self.now[nic] = replace(nic, id=None, links=[], parents=[], children=[])
         made.set_parents(parents)
@@ -219,14 +229,14 @@ class Rewiring:
         values = without_defaults(nic.fields() | {"mac": own_mac})
 
         def write() -> None:
-            form = _form(nic, parents, values | ({"mac": made.mac} if nic.type in ENCLOSING else {}))
+            form = _form(nic, parents, values | ({"mac": made.mac} if nic.type in MASTER_TYPES else {}))
             made.id = self.writes.maas.client.post(self.writes.endpoint, form, f"create_{nic.type}")["id"]
 
         change = Change((*self.writes.path, nic.key), "interface", "create", None, values)
-        changes = [change, *self._spread(made, values.get("mtu"))]
+        changes = [change, *self._side_effects(made, values.get("mtu"))]
         return self.writes.step(made, changes, write, bool, needs=nic.vlan.needs if nic.vlan else ())
 
-    def _spread(self, written: Nic, mtu: int | None) -> list[Change]:
+    def _side_effects(self, written: Nic, mtu: int | None) -> list[Change]:
         """What MAAS does to the other interfaces when this one is written, with a new `mtu` or none."""
         before = {held: (held.vlan, held.fields()) for held in self.now.values()}
         changes = self.writes.losses(written.settle())
@@ -241,7 +251,7 @@ class Rewiring:
         return changes
 
     def _too_narrow(self, upper: Nic, mtu: int) -> Iterator[Nic]:
-        """Those below it whose MTU MAAS raises, and that get no write of their own for that."""
+        """The interfaces below `upper` whose MTU MAAS raises, and that get no write of their own for it."""
         for held in upper.parents:
             if (self.raised.get(held) or held.params["mtu"] or 0) < mtu:
                 wanted = next((nic for nic, now in self.now.items() if now is held), held)
@@ -255,7 +265,7 @@ def _fabric(nic: Nic) -> str | None:
 
 
 def _edits(held: Nic, nic: Nic, parents: list[Nic]) -> Obj:
-    """A parent that only changes its name is no edit."""
+    """The fields that differ. A parent that only changes its name is no difference."""
     old = held.fields()
     new = {key: value for key, value in nic.fields().items() if key != "parents" and value != old[key]}
     return new if set(parents) == set(held.parents) else new | {"parents": nic.fields()["parents"]}

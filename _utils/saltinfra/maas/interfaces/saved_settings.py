@@ -1,7 +1,7 @@
-"""What an interface that is being rebuilt must get back, though the pillar does not declare it.
+"""Saves the settings of an interface that is being rebuilt, where the pillar does not declare them.
 
-Between the deletion and the creation, MAAS has it nowhere else. So it is kept as JSON in the comment of a
-tag on the machine, where the next run finds it if this one stops. The tag goes when the work is done.
+Between the deletion and the creation, MAAS has them nowhere else. So they are kept as JSON in the comment of
+a tag on the machine, where the next run finds them if this one stops. The tag goes when the work is done.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from saltinfra.core.http import segment
 from saltinfra.core.plan import Bundle, Change, Obj, Path, Step
 from saltinfra.core.reading import Reader
 from saltinfra.maas.deletion import delete_surely
-from saltinfra.maas.interfaces.model import ENCLOSING, Link, Nic, without_defaults
+from saltinfra.maas.interfaces.model import MASTER_TYPES, Link, Nic, without_defaults
 from saltinfra.maas.interfaces.networks import Vlan
 from saltinfra.maas.interfaces.spec import Interface
 from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
@@ -33,17 +33,18 @@ class SavedSettings:
         self._is_on = self.tag in machine["tag_names"]
         self.entries: dict[str, Obj] = self._read() if self._is_on else {}  # by the interfaces' names
 
-    def under(self, declared: dict[str, Interface]) -> dict[str, Interface]:
-        """The declared interfaces, with what was kept for them where they say nothing."""
+    def filled_in(self, declared: dict[str, Interface]) -> dict[str, Interface]:
+        """The declared interfaces, with the saved settings filled in where their entries say nothing."""
         return {
             key: self._filled(spec, self.entries.get(spec.name or key, {})) for key, spec in declared.items()
         }
 
     def unclaimed(self, declared: dict[str, Interface]) -> list[str]:
+        """The names of the interfaces that have saved settings but no entry."""
         return sorted(self.entries.keys() - {spec.name or key for key, spec in declared.items()})
 
     def saving(self, undeclared: dict[str, Obj]) -> Iterator[Bundle]:
-        """To come before the first deletion."""
+        """The step that writes the tag, if there is anything new to save. It precedes the first deletion."""
         more = {name: self.entries.get(name, {}) | entry for name, entry in undeclared.items() if entry}
         if (entries := self.entries | more) == self.entries:
             return
@@ -63,7 +64,7 @@ class SavedSettings:
         yield self._step(change, write, lambda: self._is_tagged() and self._read() == entries)
 
     def dropping(self) -> Iterator[Bundle]:
-        """To come last."""
+        """The step that deletes the tag, if there is one. It comes last."""
         if self.entries or self._is_on:
             change = Change((*self._path, self.tag), "tag", "delete", {"name": self.tag})
             yield self._step(
@@ -104,11 +105,14 @@ class SavedSettings:
 
 
 def to_save(nic: Nic, spec: Interface, links: list[Link], parent_vlan: Vlan | None) -> Obj:
-    """What creating it from its entry alone would lose. `parent_vlan` is where its parent is at first."""
+    """The settings that the interface would lose if it were created from its entry alone.
+
+    `parent_vlan` is the VLAN that its parent is on before the rebuild.
+    """
     entry = without_defaults(nic.fields()) | ({"links": [link.fields() for link in links]} if links else {})
     parent = nic.parents[0]
     implied = {"name"}
-    if nic.type not in ENCLOSING or nic.mac == parent.effective_mac:
+    if nic.type not in MASTER_TYPES or nic.mac == parent.effective_mac:
         implied.add("mac")
     if nic.vlan == parent_vlan:
         implied |= {"fabric", "vlan"}
@@ -125,5 +129,5 @@ def _undeclared(spec: Interface, entry: Obj) -> Obj:
         or any(link.subnet or link.ip for link in spec.declared_links or ())
     ):
         declared |= {"fabric", "vlan"}
-    foreign = tuple(f"{type}_" for type in ENCLOSING if spec.type not in (None, type))
+    foreign = tuple(f"{type}_" for type in MASTER_TYPES if spec.type not in (None, type))
     return {key: value for key, value in entry.items() if key not in declared and not key.startswith(foreign)}

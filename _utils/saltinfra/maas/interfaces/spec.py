@@ -72,14 +72,20 @@ class Interface(Entry, Link):
     """All of its links; `[]` leaves it up, with no address."""
     bond_mode: BondMode = "balance-rr"
     bond_miimon: Count = 100
+    """Milliseconds between checks of the members' links."""
     bond_downdelay: Count = 0
+    """Milliseconds before a member whose link failed is taken out."""
     bond_updelay: Count = 0
+    """Milliseconds before a member whose link returned is used again."""
     bond_num_grat_arp: Count = 1
+    """How many gratuitous ARPs announce a failover."""
     bond_lacp_rate: Literal["fast", "slow"] = "fast"
     bond_xmit_hash_policy: Literal["layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"] = "layer2"
     bridge_type: Literal["standard", "ovs"] = "standard"
     bridge_stp: bool = False
+    """Run the spanning tree protocol."""
     bridge_fd: Count = 15
+    """The forward delay, in seconds."""
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:

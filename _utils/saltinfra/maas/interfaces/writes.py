@@ -14,7 +14,7 @@ from saltinfra.maas.machines.steps import Guard, Send, until_done
 from saltinfra.maas.session import MaasSession
 
 
-class Writes:
+class InterfaceRequests:
     def __init__(self, maas: MaasSession, machine: Obj, path: Path, guard: Guard) -> None:
         self.maas, self.system_id, self.path = maas, machine["system_id"], path
         self._guard = guard

@@ -16,7 +16,7 @@ from saltinfra.maas.legacy.pipeline import chosen
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Attempts, hostname_in
-from saltinfra.maas.machines.stages import Names, Statuses, focused, run_stage, watch
+from saltinfra.maas.machines.stages import Names, Statuses, only_machines, run_stage, watch
 from saltinfra.maas.machines.status import INSTALLED, Status, condition
 from saltinfra.maas.service import Maas
 
@@ -43,7 +43,7 @@ def plan_addresses(maas: Maas, machines: Names | None = None) -> Events:
     }
     declared = maas.declared.region.machines
     names = [name for name in sorted(skipped) if declared[name].interfaces]
-    for item in focused(maas, names).collection.items if names else ():
+    for item in only_machines(maas, names).collection.items if names else ():
         if item.live is None:
             yield _unless_enlisted_first(item.path)
         elif item.live["status"] not in {Status.READY, *INSTALLED}:

@@ -1,1 +1,1 @@
-"""Machines, from enlistment to release."""
+"""Machines, from enlistment to release. Start with `machines`, then `writer` and `life_cycle`."""

@@ -13,13 +13,14 @@ from saltinfra.core.wait import Wait
 from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.lookup import find_machine
 from saltinfra.maas.machines.machines import Machines
-from saltinfra.maas.machines.provisioning import one, reported
+from saltinfra.maas.machines.provisioning import one_machine, reported
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import INSTALLED, RESCUE, Status, condition
 from saltinfra.maas.machines.steps import until_done
 from saltinfra.maas.machines.transitions import COMMENT, Transition, TransitionSteps
 from saltinfra.maas.session import MaasSession
 
+# The statuses in which an abort does something, and the status that it leaves.
 ABORTS = {
     Status.COMMISSIONING: Status.NEW,
     Status.TESTING: Status.READY,
@@ -39,42 +40,44 @@ class Action:
     """One `op` of a machine, and the field that it changes."""
 
     field: str
-    value: object  # None: MAAS decides
+    value: object  # the field's value afterwards; None where MAAS decides it
     is_done: Callable[[Obj], bool]
     objection: Callable[[Obj], str | None] = lambda machine: None
-    work: Transition | None = None
+    transition: Transition | None = None
 
 
 def _is(*statuses: Status) -> Callable[[Obj], bool]:
     return lambda machine: machine["status"] in statuses
 
 
-def _takes(statuses: Collection[Status]) -> Callable[[Obj], str | None]:
+def _only_in(statuses: Collection[Status]) -> Callable[[Obj], str | None]:
     return lambda machine: None if machine["status"] in statuses else f"it is {condition(machine)}"
 
 
-def _unswitchable(machine: Obj) -> str | None:
+def _why_no_power_control(machine: Obj) -> str | None:
     return "MAAS has no control of its power" if machine["power_type"] in ("", "manual") else None
 
 
-def _unstartable(machine: Obj) -> str | None:
+def _why_not_started(machine: Obj) -> str | None:
     if machine["status"] == Status.ALLOCATED:
         return "it is Allocated, so MAAS would deploy it; `maasng.deploy_machine` does that"
-    return _unswitchable(machine) or (
+    return _why_no_power_control(machine) or (
         None if machine["owner"] else "MAAS starts only a machine that has an owner"
     )
 
 
 ACTIONS = {
-    "power_on": Action("power_state", "on", lambda m: m["power_state"] == "on", _unstartable),
-    "power_off": Action("power_state", "off", lambda m: m["power_state"] == "off", _unswitchable),
+    "power_on": Action("power_state", "on", lambda m: m["power_state"] == "on", _why_not_started),
+    "power_off": Action("power_state", "off", lambda m: m["power_state"] == "off", _why_no_power_control),
     "abort": Action("status", None, lambda machine: machine["status"] not in ABORTS),
-    "lock": Action("locked", True, lambda machine: machine["locked"], _takes(INSTALLED)),
+    "lock": Action("locked", True, lambda machine: machine["locked"], _only_in(INSTALLED)),
     "unlock": Action("locked", False, lambda machine: not machine["locked"]),
     "rescue_mode": Action(
-        "status", "Rescue mode", _is(Status.RESCUE_MODE, Status.ENTERING_RESCUE_MODE), work=ENTER_RESCUE
+        "status", "Rescue mode", _is(Status.RESCUE_MODE, Status.ENTERING_RESCUE_MODE), transition=ENTER_RESCUE
     ),
-    "exit_rescue_mode": Action("status", None, _is(*EXIT_RESCUE.ends, *EXIT_RESCUE.busy), work=EXIT_RESCUE),
+    "exit_rescue_mode": Action(
+        "status", None, _is(*EXIT_RESCUE.ends, *EXIT_RESCUE.busy), transition=EXIT_RESCUE
+    ),
     "mark_broken": Action("status", "Broken", _is(Status.BROKEN)),
     "mark_fixed": Action("status", None, lambda machine: machine["status"] != Status.BROKEN),
 }
@@ -82,11 +85,11 @@ ACTIONS = {
 
 def act(maas: MaasSession, name: str, op: str, comment: str | None = None, wait: bool = True) -> Events:
     """An `op` that is not in ACTIONS goes to MAAS as it is, and is never repeated."""
-    kind, item = one(maas, name)
-    return reported(item, _Acting(kind, item, op, comment or COMMENT).plan(wait))
+    kind, item = one_machine(maas, name)
+    return reported(item, _ActionSteps(kind, item, op, comment or COMMENT).plan(wait))
 
 
-class _Acting:
+class _ActionSteps:
     def __init__(self, kind: Machines, item: Item[Machine], op: str, comment: str) -> None:
         self._kind, self._item, self._op, self._form = kind, item, op, {"comment": comment}
         self._action = ACTIONS.get(op)
@@ -99,13 +102,15 @@ class _Acting:
             yield until_done(step, self._is_done_by_now) if action else step
             if wait and self._op == "abort":
                 yield Step(item.path, then=self._aborted)
-        if wait and action and action.work:
-            yield TransitionSteps(self._kind, item).follow(action.work)
+        if wait and action and action.transition:
+            yield TransitionSteps(self._kind, item).follow(action.transition)
 
     def _is_done(self) -> bool:
         machine = self._item.obj
-        if self._action and self._action.field == "power_state" and not _unswitchable(machine):
-            machine["power_state"] = _query_power(self._kind.service, machine)["state"]  # MAAS's may be stale
+        if self._action and self._action.field == "power_state" and not _why_no_power_control(machine):
+            machine["power_state"] = _query_power(self._kind.service, machine)[
+                "state"
+            ]  # MAAS's own record of it may be stale
         return bool(self._action and self._action.is_done(machine))
 
     def _check(self) -> None:
@@ -146,7 +151,7 @@ class _Acting:
         client.post(self._kind.url_of(machine), self._form, op=self._op)
 
     def _aborted(self) -> Events:
-        """MAAS answers with the old status."""
+        """MAAS answers an abort with the old status, so the new one has to be waited for."""
         item = self._item
         yield Wait(
             f"the abort of {item.name}",

@@ -12,7 +12,7 @@ from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
 from saltinfra.core.words import some
-from saltinfra.maas.machines.drivers import Driver, Record, parts
+from saltinfra.maas.machines.drivers import Driver, Record, comparable
 from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.spec import Machine, bmc_of
@@ -20,22 +20,22 @@ from saltinfra.maas.session import MaasSession
 
 
 def power_type_of(item: Item[Machine]) -> str:
-    """Once this run is done."""
+    """The machine's power type once this run is done."""
     if item.live and not item.spec.has("power_type"):
         return str(item.live["power_type"])
     return item.spec.power_type or "manual"
 
 
 @dataclass(eq=False)
-class User:
+class Member:
     """A machine that has, or will have, one driver's settings."""
 
-    id: str | None
-    item: Item[Machine] | None
-    held: Obj | None  # None while it has another driver
-    after: Obj | None  # None if it leaves the driver, or MAAS
-    was: Record | None
-    will_be: Record | None
+    id: str | None  # None until it is enlisted
+    item: Item[Machine] | None  # None if this run has no entry for it
+    held: Obj | None  # its settings now; None while it has another driver
+    after: Obj | None  # its settings after this run; None if it leaves the driver, or MAAS
+    was: Record | None  # the power record that `held` amounts to
+    will_be: Record | None  # the one that `after` amounts to
     place: object  # the BMC that it will be on, and its slot there
 
     @property
@@ -54,21 +54,24 @@ class Bmcs:
         me = self._own(item)
         if not self._driver.is_chassis or me.was in (None, me.will_be):
             return False
-        group = [user for user in self._users if {user.was, user.will_be} & {me.was, me.will_be}]
-        moves_as_one = all((user.was, user.will_be) == (me.was, me.will_be) for user in group)
-        names_driver = any(user.item and user.item.spec.has("power_type") for user in group)
-        # Without `power_type` no run could finish a detour, and a record that moves whole needs none.
+        group = [member for member in self._members if {member.was, member.will_be} & {me.was, me.will_be}]
+        moves_as_one = all((member.was, member.will_be) == (me.was, me.will_be) for member in group)
+        names_driver = any(member.item and member.item.spec.has("power_type") for member in group)
+        # A record whose machines all move together can be changed in place. That is done only if no entry
+        # has `power_type`, without which no run could bring a machine back from `manual`.
         return len(group) > 1 and (names_driver or not moves_as_one)
 
     def vacated_by(self, item: Item[Machine]) -> list[Path]:
-        """The entries that have to let go of the machine's new record first."""
-        return [user.item.path for user in self._holders(self._own(item)) if user.item]
+        """The entries whose machines have this one's new power record, and must give it up first."""
+        return [member.item.path for member in self._present_holders(self._own(item)) if member.item]
 
     def reached(self, item: Item[Machine]) -> str | None:
         """A warning about the machines that get a new secret along with this one."""
         me = self._own(item)
         secrets = set(self._new_secrets(me))
-        silent = [user for user in self._sharers(me) if user.id and not user.declared.keys() >= secrets]
+        silent = [
+            member for member in self._sharers(me) if member.id and not member.declared.keys() >= secrets
+        ]
         if not silent:
             return None
         keys = [f"`{key}`" for key in sorted(secrets)]
@@ -77,9 +80,9 @@ class Bmcs:
 
     def problems(self, item: Item[Machine]) -> Iterator[str]:
         me = self._own(item)
-        yield from self._rivalry(item, me)
+        yield from self._clashes(item, me)
         if self._is_in_circle(me):
-            names = some(self._name(user) for user in self._holders(me))
+            names = some(self._name(member) for member in self._present_holders(me))
             yield (
                 f"it swaps BMC addresses with {names}, and MAAS refuses two machines on one, even briefly;"
                 " first give one of them an unused `power_address`, and then run again with the final ones"
@@ -94,26 +97,26 @@ class Bmcs:
             )
         yield from self._secret_problems(me)
 
-    def _rivalry(self, item: Item[Machine], me: User) -> Iterator[str]:
-        """Of the machines that would be on one BMC, the one that has it keeps it, or else the first."""
+    def _clashes(self, item: Item[Machine], me: Member) -> Iterator[str]:
+        """When several machines would be on one BMC, the one that has it now keeps it, or else the first."""
         place = me.place
         if place == self._place(me.held):
             return
-        rivals = [user for user in self._users if user.place == place]
-        winner = next((user for user in rivals if self._place(user.held) == place), rivals[0])
+        rivals = [member for member in self._members if member.place == place]
+        winner = next((member for member in rivals if self._place(member.held) == place), rivals[0])
         if winner is not me:
             yield bmc_twice((me.after or {}).get("power_address"), self._name(winner))
 
-    def _secret_problems(self, me: User) -> Iterator[str]:
+    def _secret_problems(self, me: Member) -> Iterator[str]:
         sharers = self._sharers(me)
-        staying = [user for user in sharers if user.was == me.will_be]
+        staying = [member for member in sharers if member.was == me.will_be]
         for key in (key for key in self._driver.shared_secrets if key in me.declared):
-            given = [(user, user.declared[key]) for user in sharers if key in user.declared]
-            if me.was != me.will_be and not any(key in user.declared for user in staying):
+            given = [(member, member.declared[key]) for member in sharers if key in member.declared]
+            if me.was != me.will_be and not any(key in member.declared for member in staying):
                 # MAAS ignores the secrets of a machine that joins a record.
-                given += [(user, (user.held or {}).get(key)) for user in staying[:1]]
+                given += [(member, (member.held or {}).get(key)) for member in staying[:1]]
             if other := next(
-                (user for user, value in given if parts(value) != parts(me.declared[key])), None
+                (member for member, value in given if comparable(value) != comparable(me.declared[key])), None
             ):
                 yield (
                     f"MAAS keeps one `{key}` for all machines with this address and user, and"
@@ -123,23 +126,28 @@ class Bmcs:
             if hold := hold_on(machine):
                 yield f"`{machine['hostname']}` shares its power record and would change too, but {hold}"
 
-    def _new_secrets(self, me: User) -> list[str]:
+    def _new_secrets(self, me: Member) -> list[str]:
         if me.held is None or me.was != me.will_be:
             return []
         keys = (key for key in self._driver.shared_secrets if key in me.declared)
-        return [key for key in keys if parts(me.declared[key]) != parts(me.held.get(key))]
+        return [key for key in keys if comparable(me.declared[key]) != comparable(me.held.get(key))]
 
-    def _sharers(self, me: User) -> list[User]:
-        return [user for user in self._others(me) if self._driver.is_chassis and user.will_be == me.will_be]
+    def _sharers(self, me: Member) -> list[Member]:
+        """The other machines that will be on the same power record."""
+        return [
+            member for member in self._others(me) if self._driver.is_chassis and member.will_be == me.will_be
+        ]
 
-    def _holders(self, me: User) -> list[User]:
+    def _present_holders(self, me: Member) -> list[Member]:
+        """The machines that now have the record that this one is to have alone."""
         if self._driver.is_chassis or me.will_be in (None, me.was):
             return []
-        return [user for user in self._others(me) if user.was == me.will_be]
+        return [member for member in self._others(me) if member.was == me.will_be]
 
-    def _is_in_circle(self, me: User) -> bool:
+    def _is_in_circle(self, me: Member) -> bool:
+        """Whether it and others each wait for the next one's address."""
         chain = [me]
-        while (holders := self._holders(chain[-1])) and holders[0] not in chain:
+        while (holders := self._present_holders(chain[-1])) and holders[0] not in chain:
             chain.append(holders[0])
         return me in holders
 
@@ -151,26 +159,28 @@ class Bmcs:
             self._driver.slot(settings),
         )
 
-    def _others(self, me: User) -> Iterator[User]:
-        return (user for user in self._users if user is not me)
+    def _others(self, me: Member) -> Iterator[Member]:
+        return (member for member in self._members if member is not me)
 
-    def _own(self, item: Item[Machine]) -> User:
-        return next(user for user in self._users if user.item is item)
+    def _own(self, item: Item[Machine]) -> Member:
+        return next(member for member in self._members if member.item is item)
 
-    def _name(self, user: User) -> str:
-        if user.item:
-            return f"`{user.item.name}`"
-        return some(f"`{machine['hostname']}` ({user.id})" for machine in self._read([user])) or str(user.id)
+    def _name(self, member: Member) -> str:
+        if member.item:
+            return f"`{member.item.name}`"
+        return some(f"`{machine['hostname']}` ({member.id})" for machine in self._read([member])) or str(
+            member.id
+        )
 
-    def _read(self, users: list[User]) -> list[Obj]:
-        maas, ids = self._maas, tuple(user.id for user in users if user.id)
+    def _read(self, members: list[Member]) -> list[Obj]:
+        maas, ids = self._maas, tuple(member.id for member in members if member.id)
         return maas.cached(("machines", ids), lambda: machines_by(maas, "id", ids))
 
     @computed_once
-    def _users(self) -> list[User]:
+    def _members(self) -> list[Member]:
         maas, items, driver = self._maas, self._machines.items, self._driver
         everyone: Obj = maas.cached("power", lambda: maas.client.get("machines/", op="power_parameters"))
-        users = []
+        members = []
         ids = {item.predecessor.obj["system_id"] for item in items if item.predecessor}  # these go first
         for item in (item for item in items if not item.error):
             id = item.live and item.live["system_id"]
@@ -183,20 +193,23 @@ class Bmcs:
                 after = None
             else:
                 after = {k: v for k, v in settings.items() if k in driver.fields} | item.spec.power
-            users.append(self._user(id or None, item, held, after))
+            members.append(self._member(id or None, item, held, after))
         # The listing does not name the drivers, but each has its own set of keys.
         required = {key for key, field in driver.fields.items() if field["required"] and not field["default"]}
         for id, settings in everyone.items():
             if id not in ids and required <= settings.keys() <= driver.fields.keys():
-                users.append(self._user(id, None, settings, settings))
-        return users
+                members.append(self._member(id, None, settings, settings))
+        return members
 
-    def _user(self, id: str | None, item: Item[Machine] | None, held: Obj | None, after: Obj | None) -> User:
+    def _member(
+        self, id: str | None, item: Item[Machine] | None, held: Obj | None, after: Obj | None
+    ) -> Member:
         was, will_be = (
             None if settings is None else self._driver.record(settings) for settings in (held, after)
         )
-        return User(id, item, held, after, was, will_be, self._place(after))
+        return Member(id, item, held, after, was, will_be, self._place(after))
 
 
 def bmc_twice(address: object, holder: str) -> str:
+    """The message for a machine whose BMC is that of another."""
     return f"the BMC{f' at {address}' if address else ''} is that of {holder}; two machines cannot share one"

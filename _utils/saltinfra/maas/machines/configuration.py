@@ -1,4 +1,4 @@
-"""A machine's interfaces and storage: planned on a Ready machine, foreseen on a new one, else compared."""
+"""A machine's interfaces and storage: written on a Ready machine, forecast on a new one, or compared."""
 
 from collections.abc import Callable, Hashable
 
@@ -73,6 +73,7 @@ class Configuration:
         return [f"`{key}`" for key, plan in parts.items() if changes_in(plan())]
 
     def drift(self, reason: str) -> Events:
+        """Notes on how the machine differs, when `reason` keeps it from being configured."""
         parts = [
             (self._interfaces, self._interfaces_path, self._plan_interfaces),
             (self._layout, self._layout_path, self._plan_storage),
@@ -123,6 +124,7 @@ class Configuration:
         return self._why_closed(machine, Status.READY) or changed
 
     def _why_closed(self, machine: Obj, *open_statuses: Status) -> str | None:
+        """Why the machine may no longer be configured, or None."""
         if hold := hold_on(machine):
             return hold
         if owner := self._machines.reader.other_owner(machine):

@@ -1,4 +1,4 @@
-"""What the region's images let a machine be and run, so that a slip shows before any write."""
+"""Checks a machine's architecture, series and kernels against the region's images, before any write."""
 
 import re
 
@@ -12,12 +12,12 @@ VERSIONED_KERNEL = re.compile(r"(?:ga|hwe)-(\d\d\.\d\d)")  # the version is that
 
 
 def check_hardware(maas: MaasSession, values: Obj) -> None:
-    """`architecture` and `min_hwe_kernel`, where `values` has them."""
+    """Raises if no image serves the `architecture` or `min_hwe_kernel` in `values`."""
     architecture, kernel = values.get("architecture"), values.get("min_hwe_kernel")
     if not (architecture or kernel) or _may_add_images(maas):
         return
     served = {name for image in _images(maas) for name in _served_by(image)}
-    kernels = {sub for name in served if (sub := _sub(name)).startswith(("ga-", "hwe-"))}
+    kernels = {sub for name in served if (sub := _subarchitecture(name)).startswith(("ga-", "hwe-"))}
     if architecture and architecture not in served:
         hint = did_you_mean(architecture, (n for n in served if n.startswith(architecture[:3]))) or CURE
         raise InfraError(f"MAAS has no image for the architecture `{architecture}`{hint}", Failure.MISSING)
@@ -28,7 +28,7 @@ def check_hardware(maas: MaasSession, values: Obj) -> None:
 
 
 def check_system(maas: MaasSession, series: str | None, kernel: str | None) -> None:
-    """Without a series the region's default is meant, so the kernel may be that of any."""
+    """Raises if MAAS cannot deploy that. With no series, the kernel may be that of any series."""
     version, is_final = VERSIONED_KERNEL.search(kernel or ""), not _may_add_images(maas)
     if not maas.declared.provision or not (version or (series and is_final)):
         return
@@ -36,7 +36,9 @@ def check_system(maas: MaasSession, series: str | None, kernel: str | None) -> N
     if series and is_final and not images:
         hint = did_you_mean(series, {_release(image["name"]) for image in _images(maas)}) or CURE
         raise InfraError(f"MAAS has no image for the series `{series}`{hint}", Failure.MISSING)
-    kernels = sorted({_sub(image["architecture"]) for image in images if image["name"].startswith("ubuntu/")})
+    kernels = sorted(
+        {_subarchitecture(image["architecture"]) for image in images if image["name"].startswith("ubuntu/")}
+    )
     if not (version and kernels) or kernel in kernels:
         return
     is_foreign = series and not any(version[1] in known for known in kernels)
@@ -58,13 +60,13 @@ def _images(maas: MaasSession) -> list[Obj]:
 
 
 def _served_by(image: Obj) -> list[str]:
-    """Its own architecture, and those that it can stand in for."""
+    """The image's own architecture, and those that it can stand in for."""
     family = image["architecture"].partition("/")[0]
     subs = ",".join(image.get(key) or "" for key in ("subarches", "platform", "supported_platforms"))
     return [image["architecture"], *(f"{family}/{sub.strip()}" for sub in subs.split(",") if sub)]
 
 
-def _sub(architecture: str) -> str:
+def _subarchitecture(architecture: str) -> str:
     return architecture.partition("/")[2]
 
 

@@ -1,4 +1,4 @@
-"""From the status that a machine is in to the one that is declared."""
+"""Takes a machine from the status that it has to the one that is declared, configuring it on the way."""
 
 from saltinfra.core.bundles import changes_in, in_turn
 from saltinfra.core.errors import InfraError
@@ -15,7 +15,7 @@ from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Tra
 
 
 class LifeCycle:
-    """Its steps are to run in order. A `stage` does one part of the work, and waits for nothing."""
+    """The caller runs its steps in turn. With a `stage`, it does that part alone and waits for nothing."""
 
     def __init__(self, machines: Machines, item: Item[Machine], stage: Stage | None = None) -> None:
         self.machines, self.item, self.stage = machines, item, stage
@@ -56,29 +56,30 @@ class LifeCycle:
             return self._resumed(DEPLOY)
         return self._left_alone(f"it is {condition(machine)}", fails=status in FAILED and not self.stage)
 
-    def start(self, work: Transition, step: Bundle) -> Events:
+    def start(self, transition: Transition, step: Bundle) -> Events:
+        """`step`, which starts the transition, and all that follows. Without `provision`, only drift."""
         if not self.provisions:
             yield from as_drift([step], NO_PROVISION)
             yield from self._differences(NO_PROVISION)
         else:
             yield step
-            yield from self.after(work)
+            yield from self.after(transition)
 
-    def after(self, work: Transition) -> Events:
-        """The wait, and all that follows it."""
+    def after(self, transition: Transition) -> Events:
+        """A step that waits for the transition, and then plans the rest from the status that it left."""
         if self.stage:
             return
-        if work is DEPLOY:
-            yield self.transitions.follow(work)
+        if transition is DEPLOY:
+            yield self.transitions.follow(transition)
             return
-        forecast = self.configuration.forecast(is_commissioned=work is RELEASE)
+        forecast = self.configuration.forecast(is_commissioned=transition is RELEASE)
         if self.goal == "deployed":
             new = {"status": Status.DEPLOYED.label, **self.transitions.deployment()}
             forecast.append(Change(self.item.path, "machine", DEPLOY.op, {"status": Status.READY.label}, new))
-        yield self.transitions.follow(work, lambda: iter([in_turn(self.plan())]), forecast)
+        yield self.transitions.follow(transition, lambda: iter([in_turn(self.plan())]), forecast)
 
     def _is_ours_to_commission(self, machine: Obj) -> bool:
-        """One that we enlisted stays ours until it is Ready, even if its commissioning could not start."""
+        """A machine that an earlier run enlisted, and so owns, is commissioned even without a `status`."""
         spec = self.item.spec
         return self.stage in (None, "enlist") and bool(
             spec.status or (machine["owner"] and not spec.existing)
@@ -93,7 +94,10 @@ class LifeCycle:
             yield from as_drift([self.transitions.deploy()], NO_PROVISION)
 
     def _deployment_stage(self) -> Events:
-        """An earlier stage may have failed. A preview cannot tell, since those stages write nothing in it."""
+        """Deploys only a configured machine, since an earlier stage may have failed.
+
+        A preview cannot tell, because the earlier stages write nothing in it.
+        """
         step, path = self.transitions.deploy(), self.item.path
         try:
             parts = Configuration(self.machines, self.item, None).differing()
@@ -108,17 +112,21 @@ class LifeCycle:
         yield Note("warnings", path, f"{reason}; it is deployed only after the stages that configure it")
         yield Step(path, changes_in([step]), then=lambda: iter([failed]))
 
-    def _resumed(self, work: Transition) -> Events:
+    def _resumed(self, transition: Transition) -> Events:
+        """For a transition that was under way when this run began."""
         reason = f"it is {self.item.obj['status_name']}"
         if self.stage or not self.provisions:
             yield from self._left_alone(reason)
             return
-        if work is DEPLOY:
+        if transition is DEPLOY:
             yield from self._differences(reason)
-        yield Note("warnings", self.item.path, f"its {work.noun} began before this run, which waits for it")
-        yield from self.after(work)
+        yield Note(
+            "warnings", self.item.path, f"its {transition.noun} began before this run, which waits for it"
+        )
+        yield from self.after(transition)
 
     def _left_alone(self, reason: str, fails: bool = False) -> Events:
+        """Reports how the machine differs. With `fails`, a status other than the declared one is an error."""
         machine, path = self.item.obj, self.item.path
         if self.goal and machine["status"] not in (INSTALLED if self.goal == "deployed" else {Status.READY}):
             if fails and self.provisions:
@@ -136,6 +144,7 @@ class LifeCycle:
         yield from self.series_drift(reason)
 
     def series_drift(self, reason: str) -> Events:
+        """A note, if the installed series or kernel is not the declared one."""
         machine, spec = self.item.obj, self.item.spec
         if machine["status"] in INSTALLED and self.stage in (None, "deploy"):
             series = machine["distro_series"]
@@ -149,6 +158,7 @@ class LifeCycle:
 
 
 def _cure(machine: Obj) -> str:
+    """What the operator can do about a failed machine, to append to the message."""
     if machine["status"] == Status.FAILED_TESTING:
         return "; `maasng.action_machine NAME override_failed_testing` accepts it as it is"
     if machine["status"] == Status.FAILED_COMMISSIONING:

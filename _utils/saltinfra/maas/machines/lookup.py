@@ -29,7 +29,7 @@ def in_batches(maas: MaasSession, key: str, values: Iterable[str], **query: str)
 
 
 def machines_by(maas: MaasSession, key: str, values: Iterable[str]) -> list[Obj]:
-    """`key` is hostname, id or mac_address."""
+    """The machines whose `key` (hostname, id or mac_address) has one of the values."""
     return [machine for batch in in_batches(maas, key, values) for machine in batch]
 
 
@@ -45,7 +45,7 @@ def declared_machines(maas: MaasSession, entries: Mapping[str, Machine]) -> list
 
 
 def is_called(machine: Obj, name: str) -> bool:
-    """By its hostname, alone or with its domain."""
+    """Whether `name` is the machine's hostname, alone or with its domain."""
     hostname, _, domain = name.partition(".")
     domains = ("", machine["domain"]["name"].lower())
     return hostname == machine["hostname"] and domain.lower().removesuffix(".") in domains

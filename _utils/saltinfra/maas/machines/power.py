@@ -9,14 +9,14 @@ from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
 from saltinfra.core.secrets import Secret, url_password, url_passwords
 from saltinfra.maas.machines.bmcs import Bmcs, bmc_twice, power_type_of
-from saltinfra.maas.machines.drivers import Driver, parts
+from saltinfra.maas.machines.drivers import Driver, comparable
 from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.lookup import in_batches
 from saltinfra.maas.machines.spec import IS_SECRET, Machine, bmc_of
 from saltinfra.maas.session import MaasSession
 
-FIELD = "power_parameters_"  # of a setting in a request
-PREFIX = "power_parameters:"  # of a setting among a change's fields
+IN_REQUEST = "power_parameters_"  # what precedes a setting's name in a request
+IN_CHANGE = "power_parameters:"  # and what precedes it among the fields of a change
 IPMI_DEFAULTS = {
     "power_driver": "LAN_2_0",
     "power_boot_type": "auto",
@@ -34,14 +34,18 @@ def commission_options(spec: Machine) -> Obj:
 
 def is_setting(key: str) -> bool:
     """Whether this field of a change is one of the driver's settings."""
-    return key.startswith(PREFIX)
+    return key.startswith(IN_CHANGE)
 
 
 def power_form(item: Item[Machine], values: Obj) -> Obj:
     """`values`, with the settings named as a request names them. MAAS reads those only beside their type."""
     form = {key: value for key, value in values.items() if not is_setting(key)}
-    form |= {FIELD + key: value for key, value in _settings_in(values).items()}
-    return form | {"power_type": power_type_of(item)} if any(key.startswith(FIELD) for key in form) else form
+    form |= {IN_REQUEST + key: value for key, value in _settings_in(values).items()}
+    return (
+        form | {"power_type": power_type_of(item)}
+        if any(key.startswith(IN_REQUEST) for key in form)
+        else form
+    )
 
 
 class Power:
@@ -52,7 +56,7 @@ class Power:
         self._bmcs: dict[str, Bmcs] = {}  # by power type
 
     def read(self, machines: Iterable[Obj]) -> dict[str, Obj]:
-        """By system_id."""
+        """The machines' settings, by system id."""
         ids = (machine["system_id"] for machine in machines)
         batches = in_batches(self._maas, "id", ids, op="power_parameters")
         return {id: settings for batch in batches for id, settings in batch.items()}
@@ -72,10 +76,14 @@ class Power:
         if _changes_driver(item):
             values = self._carried(item) | spec.power
         else:
-            values = {key: value for key, value in spec.power.items() if parts(held.get(key)) != parts(value)}
+            values = {
+                key: value
+                for key, value in spec.power.items()
+                if comparable(held.get(key)) != comparable(value)
+            }
             if values or [] in spec.power.values():  # a write fills in defaults for what MAAS does not hold
                 values |= {key: value for key, value in spec.power.items() if key not in held}
-        blank = [key for key, value in values.items() if not parts(value) and key not in held]
+        blank = [key for key, value in values.items() if not comparable(value) and key not in held]
         if blank and power_type_of(item) not in ("", "manual"):
             # A template for several power types leaves the others' settings empty.
             foreign = set(blank) - self._driver(item).fields.keys()
@@ -87,13 +95,13 @@ class Power:
     def problems(self, item: Item[Machine], values: Obj) -> Iterator[str]:
         if item.spec.power and power_type_of(item) in ("", "manual"):
             yield "`power_parameters` needs a `power_type`, such as ipmi"
-        elif bmcs := self._written(item, values):
+        elif bmcs := self._bmcs_written(item, values):
             changed = _settings_in(values)
             slips = list(self._driver(item).problems(changed, self._held_by(item) | changed))
             yield from slips or bmcs.problems(item)
 
     def warnings(self, item: Item[Machine], values: Obj) -> Iterator[str]:
-        if bmcs := self._written(item, values):
+        if bmcs := self._bmcs_written(item, values):
             if carried := [f"`{key}`" for key in self._carried(item) if IS_SECRET.search(key)]:
                 yield (
                     f"MAAS carries its {', '.join(carried)} over to the power type {power_type_of(item)};"
@@ -103,24 +111,24 @@ class Power:
                 yield reached
 
     def vacated_by(self, item: Item[Machine], values: Obj) -> list[Path]:
-        bmcs = self._written(item, values)
+        bmcs = self._bmcs_written(item, values)
         return bmcs.vacated_by(item) if bmcs else []
 
     def detour(self, item: Item[Machine], values: Obj) -> tuple[Obj, Obj] | None:
-        """The two forms that take a machine out of a shared record and into its new one, if it needs them.
+        """Two requests that take a machine out of a shared power record, if one would move others too.
 
         In between it is `manual` and holds its settings itself, so that an interruption loses none.
         """
-        bmcs = self._written(item, values)
+        bmcs = self._bmcs_written(item, values)
         if not (bmcs and bmcs.must_detach(item)):
             return None
         held = self._held_by(item)
-        as_manual = {FIELD + key: value for key, value in (held | {"skip_check": True}).items()}
-        resent = {FIELD + key: value for key, value in held.items()}
+        as_manual = {IN_REQUEST + key: value for key, value in (held | {"skip_check": True}).items()}
+        resent = {IN_REQUEST + key: value for key, value in held.items()}
         return as_manual | {"power_type": "manual"}, resent | values
 
     def shared_in_pillar(self) -> Events:
-        """What `problems` will find, as far as it shows without a server."""
+        """For `validate`: the entries that declare the same BMC as an earlier entry."""
         first: dict[object, str] = {}
         for name, spec in (self._machines.entries or {}).items():
             bmc = None if spec.absent else bmc_of(spec.power_type, spec.power)
@@ -128,8 +136,8 @@ class Power:
                 error = InfraError(bmc_twice(spec.power["power_address"], f"`{first[bmc]}`"))
                 yield Failed(self._machines.path_of(name), error)
 
-    def _written(self, item: Item[Machine], values: Obj) -> Bmcs | None:
-        """Its driver's records, if these values write to one."""
+    def _bmcs_written(self, item: Item[Machine], values: Obj) -> Bmcs | None:
+        """The power records of the machine's driver, or None if these values write to none of them."""
         is_written = any(key.startswith("power_") for key in values) and not (
             item.live and hold_on(item.live)
         )
@@ -139,12 +147,12 @@ class Power:
         return self._bmcs.setdefault(name, Bmcs(self._maas, self._machines, self._driver(item)))
 
     def _carried(self, item: Item[Machine]) -> Obj:
-        """What MAAS takes along to another driver, unless the entry says otherwise."""
+        """The settings that MAAS takes along to another driver, because the entry does not declare them."""
         held = self._held_by(item)
         if not (held and _changes_driver(item)) or power_type_of(item) == "manual":
             return {}
         keys = (key for key in self._driver(item).fields if key not in item.spec.power)
-        return {key: held[key] for key in keys if parts(held.get(key))}
+        return {key: held[key] for key in keys if comparable(held.get(key))}
 
     def _driver(self, item: Item[Machine]) -> Driver:
         return Driver.named(self._maas, power_type_of(item))
@@ -158,17 +166,15 @@ class Power:
 
 
 def _as_fields(spec: Machine, settings: Obj) -> Obj:
-    return {
-        PREFIX + key: Secret(value)
-        if value and (key in spec.power_secrets or IS_SECRET.search(key))
-        else value
-        for key, value in settings.items()
-    }
+    def sealed(key: str, value: object) -> object:
+        return Secret(value) if value and (key in spec.power_secrets or IS_SECRET.search(key)) else value
+
+    return {IN_CHANGE + key: sealed(key, value) for key, value in settings.items()}
 
 
 def _settings_in(values: Obj) -> Obj:
     """By MAAS's names. An empty list becomes empty text, or it would not be sent at all."""
-    return {key.removeprefix(PREFIX): value or "" for key, value in values.items() if is_setting(key)}
+    return {key.removeprefix(IN_CHANGE): value or "" for key, value in values.items() if is_setting(key)}
 
 
 def _changes_driver(item: Item[Machine]) -> bool:
@@ -176,16 +182,19 @@ def _changes_driver(item: Item[Machine]) -> bool:
 
 
 def _is_declared(item: Item[Machine]) -> bool:
+    """Whether the entry makes it necessary to read the machine's settings."""
     return bool(item.spec.power) or (_changes_driver(item) and power_type_of(item) != "manual")
 
 
 def exported_power(settings: Obj) -> Obj:
-    """Without defaults and secrets. A URL with a password in it is a secret."""
+    """The settings, without defaults and secrets. A URL with a password in it is a secret."""
     kept = {
         key: value
         for key, value in settings.items()
-        if parts(value)
+        if comparable(value)
         and value != IPMI_DEFAULTS.get(key)
         and not (IS_SECRET.search(key) or url_password(value))
     }
-    return kept | {key: [] for key, value in settings.items() if isinstance(value, list) and not parts(value)}
+    return kept | {
+        key: [] for key, value in settings.items() if isinstance(value, list) and not comparable(value)
+    }

@@ -13,7 +13,7 @@ from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.lookup import is_called
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Lowered, Machine, Series, UserData, hostname_in
-from saltinfra.maas.machines.stages import focused
+from saltinfra.maas.machines.stages import only_machines
 from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
 from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Transition, TransitionSteps
@@ -21,9 +21,9 @@ from saltinfra.maas.machines.user_data import doubt_about
 from saltinfra.maas.session import MaasSession
 
 
-def one(maas: MaasSession, name: str, **keys: Any) -> tuple[Machines, Item[Machine]]:
-    """The machine, with its pillar entry if it has one, and the arguments that were given."""
-    kind = focused(maas, [name], **{key: value for key, value in keys.items() if value is not None})
+def one_machine(maas: MaasSession, name: str, **keys: Any) -> tuple[Machines, Item[Machine]]:
+    """The machine's item: its pillar entry if it has one, overridden by the `keys` that are not None."""
+    kind = only_machines(maas, [name], **{key: value for key, value in keys.items() if value is not None})
     (item,) = kind.collection.items
     if item.error or item.live is None:
         raise item.error or InfraError(f"there is no machine `{name}`", Failure.MISSING)
@@ -36,11 +36,13 @@ def one(maas: MaasSession, name: str, **keys: Any) -> tuple[Machines, Item[Machi
 
 
 def reported(item: Item[Machine], plan: Events) -> Events:
+    """The steps of `plan` in turn, reported under the machine. If planning fails, none of them."""
     yield Resource(item.path, "machine")
     yield in_turn(guarded(item.path, plan))
 
 
 def require(item: Item[Machine], statuses: Collection[Status], verb: str) -> None:
+    """Raises unless the machine has one of the statuses, and is not on hold."""
     if hold := hold_on(item.obj):
         raise InfraError(f"cannot be {verb}, because {hold}")
     if item.obj["status"] not in statuses:
@@ -52,41 +54,43 @@ def _require_ours(kind: Machines, item: Item[Machine], verb: str, cure: str = ""
         raise InfraError(f"cannot be {verb}, because it belongs to {owner}{cure}")
 
 
-def _moves(kind: Machines, item: Item[Machine], wait: bool, comment: str | None) -> TransitionSteps:
-    moves = TransitionSteps(kind, item, wait)
-    moves.comment = comment or moves.comment
-    return moves
+def _transitions(kind: Machines, item: Item[Machine], wait: bool, comment: str | None) -> TransitionSteps:
+    transitions = TransitionSteps(kind, item, wait)
+    transitions.comment = comment or transitions.comment
+    return transitions
 
 
-def _doubts(item: Item[Machine], argument: str | None) -> Events:
+def _user_data_warning(item: Item[Machine], argument: str | None) -> Events:
     if doubt := doubt_about(argument):
         yield Note("warnings", item.path, f"`user_data` {doubt}")
 
 
-def _run(moves: TransitionSteps, work: Transition, step: Bundle | None) -> Events:
-    """Without `step`, the work is under way already."""
-    if step and not moves.machines.service.declared.provision:
+def _start_and_wait(transitions: TransitionSteps, transition: Transition, step: Bundle | None) -> Events:
+    """A `step` of None means that the transition is under way already."""
+    if step and not transitions.machines.service.declared.provision:
         yield from as_drift([step], NO_PROVISION)
         return
     if step:
         yield step
-    if moves.waits:
-        yield moves.follow(work)
+    if transitions.waits:
+        yield transitions.follow(transition)
 
 
 def commission(maas: MaasSession, name: str, wait: bool = True, comment: str | None = None) -> Events:
-    kind, item = one(maas, name)
+    kind, item = one_machine(maas, name)
 
     def plan() -> Events:
         statuses = {Status.NEW, Status.READY, Status.FAILED_COMMISSIONING, *COMMISSION.busy}
         require(item, statuses, "commissioned")
         _require_ours(kind, item, "commissioned")
-        moves = _moves(kind, item, wait, comment)
+        transitions = _transitions(kind, item, wait, comment)
         if item.obj["status"] == Status.READY:
             loss = "commissioning resets its storage and interfaces; the next run gives it the pillar's again"
             yield Note("warnings", item.path, loss)
-        yield from _run(
-            moves, COMMISSION, None if item.obj["status"] in COMMISSION.busy else moves.commission()
+        yield from _start_and_wait(
+            transitions,
+            COMMISSION,
+            None if item.obj["status"] in COMMISSION.busy else transitions.commission(),
         )
 
     return reported(item, plan())
@@ -101,16 +105,20 @@ def deploy(
     wait: bool = True,
     comment: str | None = None,
 ) -> Events:
-    kind, item = one(maas, name, distro_series=distro_series, hwe_kernel=hwe_kernel, user_data=user_data)
+    kind, item = one_machine(
+        maas, name, distro_series=distro_series, hwe_kernel=hwe_kernel, user_data=user_data
+    )
 
     def plan() -> Events:
         if item.obj["status"] != Status.DEPLOYED:
             require(item, {Status.READY, Status.ALLOCATED, Status.DEPLOYING}, "deployed")
             _require_ours(kind, item, "deployed")
-            moves = _moves(kind, item, wait, comment)
-            yield from _doubts(item, user_data)
+            transitions = _transitions(kind, item, wait, comment)
+            yield from _user_data_warning(item, user_data)
             yield from Configuration(kind, item, None).drift("`deploy_machine` deploys it as it is")
-            yield from _run(moves, DEPLOY, None if item.obj["status"] in DEPLOY.busy else moves.deploy())
+            yield from _start_and_wait(
+                transitions, DEPLOY, None if item.obj["status"] in DEPLOY.busy else transitions.deploy()
+            )
         yield from LifeCycle(kind, item).series_drift(f"it is {item.obj['status_name']}")
 
     return reported(item, plan())
@@ -126,9 +134,9 @@ def release(
     wait: bool = True,
     comment: str | None = None,
 ) -> Events:
-    if erase is False:  # the pillar's ways to erase would imply it
+    if erase is False:  # or the pillar's `secure_erase` and `quick_erase` would turn it on again
         secure_erase, quick_erase = bool(secure_erase), bool(quick_erase)
-    kind, item = one(maas, name, erase=erase, secure_erase=secure_erase, quick_erase=quick_erase)
+    kind, item = one_machine(maas, name, erase=erase, secure_erase=secure_erase, quick_erase=quick_erase)
 
     def plan() -> Events:
         if item.obj["status"] == Status.READY:
@@ -136,9 +144,11 @@ def release(
         require(item, RELEASABLE | {*RELEASE.busy}, "released")
         if not force:
             _require_ours(kind, item, "released", "; `force=True` releases it all the same")
-        moves = _moves(kind, item, wait, comment)
+        transitions = _transitions(kind, item, wait, comment)
         is_under_way = item.obj["status"] in RELEASE.busy
-        yield from _run(moves, RELEASE, None if is_under_way else moves.release(item.spec.erasure))
+        yield from _start_and_wait(
+            transitions, RELEASE, None if is_under_way else transitions.release(item.spec.erasure)
+        )
 
     return reported(item, plan())
 
@@ -152,7 +162,7 @@ def redeploy(
 ) -> Events:
     """Release it, give it the pillar's interfaces and storage, and deploy it: by default, the same series."""
     keys = {"distro_series": distro_series, "hwe_kernel": hwe_kernel, "user_data": user_data}
-    kind, item = one(maas, name, status="deployed", **keys)
+    kind, item = one_machine(maas, name, status="deployed", **keys)
 
     def plan() -> Events:
         machine = item.obj
@@ -161,7 +171,7 @@ def redeploy(
         if machine["distro_series"] and not item.spec.distro_series:
             item.spec.distro_series = f"{machine['osystem']}/{machine['distro_series']}"
             item.spec.hwe_kernel = item.spec.hwe_kernel or machine["hwe_kernel"]
-        yield from _doubts(item, user_data)
+        yield from _user_data_warning(item, user_data)
         if machine["distro_series"] and not item.spec.has("user_data"):
             yield Note("warnings", item.path, _without_user_data(maas, name))
         life_cycle = LifeCycle(kind, item)

@@ -20,7 +20,7 @@ OLD_POWER_NAMES = {"power_password": "power_pass", "power_nova_id": "nova_id"} |
     f"power_os_{name}": f"os_{name}" for name in ("tenantname", "username", "password", "authurl")
 }
 
-POWER_SPELLINGS: dict[str, Callable[[Any], object]] = {  # MAAS takes no other
+POWER_SPELLINGS: dict[str, Callable[[Any], object]] = {  # MAAS accepts only these spellings
     "power_driver": lambda value: canonical(value).upper(),
     "privilege_level": lambda value: canonical(value).upper(),
     "power_boot_type": canonical,
@@ -68,11 +68,15 @@ class Machine(Entry):
     pxe_interface_mac: Annotated[WordSet[Mac], KEY, LOCAL] = []
     """One or several. Needed to enlist a machine other than by IPMI, and finds one that enlisted itself."""
     architecture: Annotated[str, AfterValidator(_architecture)] = "amd64/generic"
+    """`amd64` means `amd64/generic`."""
     min_hwe_kernel: str = ""
+    """The oldest kernel that it may run, such as `hwe-22.04`."""
     description: Annotated[str, AfterValidator(lambda text: text.strip())] = ""
     zone: str = "default"
     pool: str = "default"
+    """Its resource pool."""
     domain: str | None = None
+    """Its DNS domain. `null` is the region's default domain."""
     tags: Annotated[WordSet[str], LOCAL] = []
     """All of its tags, apart from those that MAAS applies by itself."""
     power_type: Lowered | None = None
@@ -86,6 +90,7 @@ class Machine(Entry):
     distro_series: Annotated[Series | None, LOCAL] = None
     """Such as `noble` or `custom/NAME`. By default, the region's."""
     hwe_kernel: Annotated[Lowered | None, LOCAL] = None
+    """The kernel to deploy, such as `hwe-24.04`. By default, that of the series."""
     user_data: Annotated[UserData, SECRET, WRITE_ONLY, LOCAL] = None
     """For cloud-init: plain text, or a mapping, which is sent as cloud-config."""
     erase: Annotated[bool, LOCAL] = False
@@ -159,22 +164,22 @@ def hostname_in(key: str) -> str:
 
 
 def bmc_of(power_type: str | None, settings: Obj) -> tuple[object, ...] | None:
-    """What only one machine can have, where the settings show that without a description of the driver."""
+    """What identifies the BMC of one machine alone, for the power types where no server is needed to tell."""
     address, slot = settings.get("power_address"), settings.get("power_id") or settings.get("node_id")
     is_plain = address and (power_type == "ipmi" or (slot and power_type in ("virsh", "redfish")))
     return (power_type, str(address), str(slot)) if is_plain else None
 
 
 def machines_twice(machines: Mapping[str, Machine]) -> Iterator[tuple[Path, str]]:
-    """For the region's `problems`."""
+    """A problem for each hostname, MAC or address that two machines declare."""
     first: dict[str, str] = {}
     for key, machine in machines.items():
-        for mark in (hostname_in(key), *(() if machine.absent else _marks(machine))):
-            if first.setdefault(mark, key) != key:
-                yield ("machines", key), f"{mark} is declared twice, here and for `{first[mark]}`; keep one"
+        for value in (hostname_in(key), *(() if machine.absent else _unique_values(machine))):
+            if first.setdefault(value, key) != key:
+                yield ("machines", key), f"{value} is declared twice, here and for `{first[value]}`; keep one"
 
 
-def _marks(machine: Machine) -> Iterable[str]:
+def _unique_values(machine: Machine) -> Iterable[str]:
     """The MACs and addresses that no other machine can have."""
     interfaces = [interface for interface in machine.interfaces.values() if not interface.absent]
     macs = (interface.mac for interface in interfaces if interface.type in (None, "physical"))

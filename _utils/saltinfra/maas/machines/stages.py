@@ -39,8 +39,11 @@ Names = Annotated[list[str], BeforeValidator(_names)]
 Statuses = Annotated[list[Status], BeforeValidator(_statuses)]
 
 
-def focused(maas: MaasSession, names: Iterable[str], **keys: Any) -> Machines:
-    """Those machines alone, each with its pillar entry if it has one, and with `keys` laid over it."""
+def only_machines(maas: MaasSession, names: Iterable[str], **keys: Any) -> Machines:
+    """The kind, in a session that plans those machines alone.
+
+    Each has its pillar entry if there is one, with `keys` laid over it.
+    """
     declared = maas.kind(Machines).collection.declared
     by_hostname = {hostname_in(key): key for key in declared}
     unlisted = Machine.model_construct(existing=True)
@@ -67,7 +70,7 @@ def run_stage(maas: MaasSession, stage: Stage, machines: Names | None = None) ->
             raise InfraError(f"the pillar declares no machine `{name}`{did_you_mean(name, declared)}")
     if not declared:
         return
-    kind = focused(maas, declared if machines is None else machines)
+    kind = only_machines(maas, declared if machines is None else machines)
     collection = kind.collection
     if stage == "enlist":
         yield from MachineWriter(kind, stage).collection(plan_collection(kind))
@@ -102,7 +105,10 @@ def wait_for(
     timeout: Seconds | None = None,
     attempts: Attempts = 1,
 ) -> Events:
-    """By default for the pillar's machines. Someone else may be about to start the work."""
+    """Waits for the machines, by default the pillar's, even while nothing is taking them to that status.
+
+    Someone else may be about to start that.
+    """
     return watch(maas, status, machines, ignore, timeout, attempts, hopeless={})
 
 
@@ -122,7 +128,9 @@ def watch(
     if machines is None:
         machines = [key for key, entry in _declared(maas).items() if not entry.absent]
     ignored = set(map(hostname_in, ignore or ()))
-    kind = focused(maas, (name for name in machines if hostname_in(name) not in ignored), attempts=attempts)
+    kind = only_machines(
+        maas, (name for name in machines if hostname_in(name) not in ignored), attempts=attempts
+    )
     timeouts = maas.declared.region.timeout
     timeout = timeout or (timeouts.deployed if Status.DEPLOYED in status else timeouts.ready)
     seen = maas.outputs["machines"] = {}
@@ -141,6 +149,8 @@ def watch(
 
 
 class _Watch:
+    """One machine's wait, with further attempts after a failure where its entry allows them."""
+
     def __init__(
         self,
         kind: Machines,
@@ -151,7 +161,7 @@ class _Watch:
         hopeless: Mapping[Status, str],
     ) -> None:
         self._kind, self._item, self._wanted, self._timeout, self._seen = kind, item, wanted, timeout, seen
-        self._hopeless, self._moves = hopeless, TransitionSteps(kind, item)
+        self._hopeless, self._transitions = hopeless, TransitionSteps(kind, item)
 
     def wait(self) -> Events:
         item, kind = self._item, self._kind
@@ -166,13 +176,18 @@ class _Watch:
         )
         if item.obj["status"] in self._wanted:
             return
-        work = next((work for work in (COMMISSION, DEPLOY) if work.retried == item.obj["status"]), None)
+        transition = next(
+            (transition for transition in (COMMISSION, DEPLOY) if transition.retried == item.obj["status"]),
+            None,
+        )
         # Only the pillar knows the user data and the BMC's account, which another attempt needs.
         may_retry = item.spec.attempts != 1 and not item.spec.existing and kind.service.declared.provision
-        if not (work and work.ends[0] in self._wanted and may_retry) or kind.reader.other_owner(item.obj):
+        if not (transition and transition.ends[0] in self._wanted and may_retry) or kind.reader.other_owner(
+            item.obj
+        ):
             why = self._hopeless.get(item.obj["status"]) or failed_script(kind.client, item.obj)
             raise InfraError(f"is {condition(item.obj)}, not {goal}{why}")
-        yield from self._moves.failed(work, self.wait)
+        yield from self._transitions.failed(transition, self.wait)
 
     def _ends(self, machine: Obj | None) -> bool:
         if machine is None:

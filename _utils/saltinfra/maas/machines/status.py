@@ -33,7 +33,7 @@ class Status(IntEnum):
 
     @property
     def label(self) -> str:
-        """As MAAS shows it."""
+        """The status as MAAS shows it."""
         return self.name.replace("_", " ").capitalize()
 
     @classmethod
@@ -62,13 +62,13 @@ RELEASABLE = INSTALLED | {
 
 
 def is_idle(machine: Obj) -> bool:
-    """A deployed machine can fail a hardware test too; it still has its series then."""
+    """Whether it holds no system. A deployed machine that fails a hardware test still has its series."""
     is_installed = machine["status"] == Status.FAILED_TESTING and machine["distro_series"]
     return machine["status"] in IDLE and not is_installed
 
 
 def condition(machine: Obj) -> str:
-    """Its status and, where that is a failure, MAAS's own reason."""
+    """The machine's status and, where that is a failure, MAAS's own reason."""
     if machine["status"] not in FAILED | {Status.BROKEN}:
         return str(machine["status_name"])
     # MAAS never clears `error_description`, and a failed script does not set it.

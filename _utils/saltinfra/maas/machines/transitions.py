@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from saltinfra.core.bundles import in_turn
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import HIDDEN, Bundle, Change, Events, Note, Obj, Outcome, Step
+from saltinfra.core.plan import Bundle, Change, Events, Note, Obj, Outcome, Step
 from saltinfra.core.planning.item import Item
+from saltinfra.core.secrets import Secret
 from saltinfra.core.wait import Wait
 from saltinfra.maas.machines.bmcs import power_type_of
 from saltinfra.maas.machines.holds import check_not_half_rebuilt, hold_on
@@ -26,11 +27,13 @@ DEPLOY_OPTIONS = ("ephemeral_deploy", "enable_hw_sync", "enable_kernel_crash_dum
 
 @dataclass(frozen=True)
 class Transition:
-    op: str
-    noun: str
-    busy: tuple[Status, ...]
-    ends: tuple[Status, ...]  # well; the first is the usual one
-    retried: Status | None = None
+    """A change of status that one request starts, and that MAAS takes a while to finish."""
+
+    op: str  # the API's operation that starts it
+    noun: str  # for messages
+    busy: tuple[Status, ...]  # the statuses while it is under way
+    ends: tuple[Status, ...]  # the statuses that mean success; the first is the usual one
+    retried: Status | None = None  # the failed status after which `attempts` allows another try
 
 
 # Another run may have gone on to deploy the machine since the last poll.
@@ -50,25 +53,30 @@ def nothing() -> Events:
 
 
 class TransitionSteps:
+    """Makes the steps that start a transition of one machine, and those that wait for it to end."""
+
     def __init__(self, machines: Machines, item: Item[Machine], waits: bool = True) -> None:
         self.machines, self.item, self.waits = machines, item, waits
         self.comment = COMMENT
         self._timeouts = machines.service.declared.region.timeout
         self._failures: Counter[Transition] = Counter()
-        self._last_change: Change | None = None
-        self._kept: Obj = {}
+        self._last_change: Change | None = None  # of the transition that `follow` is to wait for
+        self._kept_options: Obj = {}
 
     def keep_options(self) -> None:
-        """For deploying a machine again, or one that ran from memory would have its disks overwritten."""
+        """Remember the present deployment's options for the next one.
+
+        Otherwise a machine that ran from memory would have its disks overwritten.
+        """
         machine = self.item.obj
         if machine["distro_series"]:  # a release leaves some of them set
-            self._kept = {key: True for key in DEPLOY_OPTIONS if machine.get(key)}
+            self._kept_options = {key: True for key in DEPLOY_OPTIONS if machine.get(key)}
 
-    def change(self, work: Transition, before: str | None, details: Obj | None = None) -> Change:
-        """If the wait ends badly, the status in it is corrected."""
-        after = work.ends[0] if self.waits else work.busy[0]
+    def change(self, transition: Transition, before: str | None, details: Obj | None = None) -> Change:
+        """What the report says of the transition. If the wait ends badly, an Outcome corrects the status."""
+        after = transition.ends[0] if self.waits else transition.busy[0]
         new = {"status": after.label, **(details or {})}
-        self._last_change = Change(self.item.path, "machine", work.op, {"status": before}, new)
+        self._last_change = Change(self.item.path, "machine", transition.op, {"status": before}, new)
         return self._last_change
 
     def commission(self) -> Bundle:
@@ -78,16 +86,15 @@ class TransitionSteps:
         return self._step(COMMISSION, change, commission_options(self.item.spec))
 
     def deployment(self) -> Obj:
-        """What a deployment is given, fit to show."""
+        """The options of a deployment, as the report shows them."""
         spec = self.item.spec
         check_system(self.machines.service, spec.distro_series, spec.hwe_kernel)
-        given = {"distro_series": spec.distro_series, "hwe_kernel": spec.hwe_kernel} | self._kept
-        return {
-            key: value for key, value in (given | {"user_data": spec.user_data and HIDDEN}).items() if value
-        }
+        given: Obj = {"distro_series": spec.distro_series, "hwe_kernel": spec.hwe_kernel} | self._kept_options
+        given["user_data"] = spec.user_data and Secret(spec.user_data)
+        return {key: value for key, value in given.items() if value}
 
     def deploy(self) -> Bundle:
-        if not self.item.spec.has("interfaces"):  # otherwise this run may yet finish the work
+        if not self.item.spec.has("interfaces"):  # with them, this run may yet finish the rebuild
             check_not_half_rebuilt(self.item.obj)
         form, user_data = self.deployment(), self.item.spec.user_data
         if user_data:
@@ -98,92 +105,92 @@ class TransitionSteps:
         return self._step(RELEASE, self.change(RELEASE, self.item.obj["status_name"], erasure), erasure)
 
     def follow(
-        self, work: Transition, then: Callable[[], Events] = nothing, forecast: Iterable[Change] = ()
+        self, transition: Transition, then: Callable[[], Events] = nothing, forecast: Iterable[Change] = ()
     ) -> Step:
-        """Wait for the work to end, and go on with `then`, of which `forecast` is the preview."""
+        """A step that waits for the transition and goes on with `then`. A preview shows `forecast`."""
         change, self._last_change = self._last_change, None
-        return Step(self.item.path, list(forecast), then=lambda: self._wait(work, then, change))
+        return Step(self.item.path, list(forecast), then=lambda: self._wait(transition, then, change))
 
-    def failed(self, work: Transition, then: Callable[[], Events]) -> Events:
-        """Another attempt, if any is left. A machine that failed to deploy has to be released first."""
-        self._failures[work] += 1
-        tries, machine = self._failures[work], self.item.obj
+    def failed(self, transition: Transition, then: Callable[[], Events]) -> Events:
+        """Make another attempt, or raise if none is left. A failed deployment is released first."""
+        self._failures[transition] += 1
+        tries, machine = self._failures[transition], self.item.obj
         attempts = self.item.spec.attempts or self._timeouts.attempts
-        ending = f"its {work.noun} ended in {condition(machine)}"
+        ending = f"its {transition.noun} ended in {condition(machine)}"
         cause = failed_script(self.machines.client, machine)
-        if machine["status"] != work.retried or tries >= attempts:
+        if machine["status"] != transition.retried or tries >= attempts:
             raise InfraError(f"{ending}, at attempt {tries}{cause}" if tries > 1 else ending + cause)
         yield Note("warnings", self.item.path, f"{ending}, at attempt {tries} of {attempts}{cause}")
         self.keep_options()
 
         def deploy() -> Events:
-            yield in_turn([self.deploy(), self.follow(work, then)])
+            yield in_turn([self.deploy(), self.follow(transition, then)])
 
-        if work is COMMISSION:
-            yield in_turn([self.commission(), self.follow(work, then)])
+        if transition is COMMISSION:
+            yield in_turn([self.commission(), self.follow(transition, then)])
         else:
             yield in_turn([self.release({}), self.follow(RELEASE, deploy)])
 
-    def _wait(self, work: Transition, then: Callable[[], Events], change: Change | None) -> Events:
+    def _wait(self, transition: Transition, then: Callable[[], Events], change: Change | None) -> Events:
         item = self.item
         wait = Wait(
-            f"the {work.noun} of {item.name}",
+            f"the {transition.noun} of {item.name}",
             self.machines.reader.poll,
             item.obj["system_id"],
-            done=lambda machine: machine is None or machine["status"] not in work.busy,
+            done=lambda machine: machine is None or machine["status"] not in transition.busy,
             status=lambda machine: f"{machine['status_name']}: {machine['status_message']}",
-            timeout=self._timeouts.deployed if work is DEPLOY else self._timeouts.ready,
+            timeout=self._timeouts.deployed if transition is DEPLOY else self._timeouts.ready,
         )
         try:
             yield wait
         except InfraError:
-            yield from _corrected(change, work, wait.seen)
+            yield from _corrected(change, transition, wait.seen)
             raise
-        yield from _corrected(change, work, wait.seen)
+        yield from _corrected(change, transition, wait.seen)
         if wait.seen is None:
-            raise InfraError(f"the machine was deleted during its {work.noun}")
+            raise InfraError(f"the machine was deleted during its {transition.noun}")
         item.live = wait.seen
-        if item.obj["status"] in work.ends:
+        if item.obj["status"] in transition.ends:
             yield from then()
         else:
-            yield from self.failed(work, then)
+            yield from self.failed(transition, then)
 
-    def _step(self, work: Transition, change: Change, form: Obj) -> Bundle:
+    def _step(self, transition: Transition, change: Change, form: Obj) -> Bundle:
         item, planned_on = self.item, self.item.obj
 
         def write() -> None:
-            # An image import or a slow neighbour may have come between the plan and this turn.
-            if not self._is_still_to_do(work, planned_on):
+            # Much time may have passed since the plan, as when an image import came first.
+            if not self._is_still_to_do(transition, planned_on):
                 raise InfraError(f"it became {item.obj['status_name']} meanwhile", Failure.STALE)
-            if work is DEPLOY:
+            if transition is DEPLOY:
                 check_not_half_rebuilt(item.obj)
             url = self.machines.url_of(item.obj)
-            item.live = self.machines.client.post(url, form | {"comment": self.comment}, op=work.op)
+            item.live = self.machines.client.post(url, form | {"comment": self.comment}, op=transition.op)
 
-        step = Step(item.path, [change], write, after=[] if work is RELEASE else self.machines.boots_after)
-        return until_done(step, lambda: not self._is_still_to_do(work, planned_on))
+        step = Step(
+            item.path, [change], write, after=[] if transition is RELEASE else self.machines.boots_after
+        )
+        return until_done(step, lambda: not self._is_still_to_do(transition, planned_on))
 
-    def _is_still_to_do(self, work: Transition, planned_on: Obj) -> bool:
-        """Reads the machine again."""
+    def _is_still_to_do(self, transition: Transition, planned_on: Obj) -> bool:
+        """Reads the machine again. Raises if it has been put on hold, or taken by another user."""
         self.machines.reader.reread(self.item)
         machine = self.item.obj
         owner = machine["owner"] != planned_on["owner"] and self.machines.reader.other_owner(machine)
         if obstacle := hold_on(machine) or (owner and f"{owner} has taken it"):
-            raise InfraError(f"its {work.noun} was called off, because {obstacle}")
-        if work is DEPLOY:
+            raise InfraError(f"its {transition.noun} was called off, because {obstacle}")
+        if transition is DEPLOY:
             return machine["status"] in (Status.READY, Status.ALLOCATED)
-        if work is RELEASE and planned_on["status"] == Status.DEPLOYING:
+        if transition is RELEASE and planned_on["status"] == Status.DEPLOYING:
             return machine["status"] in RELEASABLE
         run = "current_commissioning_result_id"
-        has_run = machine[run] != planned_on[run] and machine["commissioning_status_name"] in (
-            "Passed",
-            "Failed",
-        )
+        has_ended = machine["commissioning_status_name"] in ("Passed", "Failed")
+        has_run = has_ended and machine[run] != planned_on[run]
         return machine["status"] == planned_on["status"] and not has_run
 
 
-def _corrected(change: Change | None, work: Transition, machine: Obj | None) -> Events:
+def _corrected(change: Change | None, transition: Transition, machine: Obj | None) -> Events:
     """The change was reported with the status that was hoped for. `machine` is what the wait saw last."""
-    if change and not (machine and machine["status"] in work.ends):
-        new = (change.new or {}) | {"status": machine["status_name"] if machine else work.busy[0].label}
+    if change and not (machine and machine["status"] in transition.ends):
+        new = (change.new or {}) | {"status": machine["status_name"] if machine else transition.busy[0].label}
         yield Outcome(change, Change(change.path, change.kind, change.action, change.old, new))

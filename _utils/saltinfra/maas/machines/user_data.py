@@ -17,7 +17,7 @@ def text_or_mapping(value: Any) -> str | None:
 
 
 def doubt_about(user_data: object) -> str | None:
-    """Why cloud-init may ignore it. It can hold secrets, so none of it is quoted."""
+    """Why cloud-init may ignore the user data, or None. It can hold secrets, so none of it is quoted."""
     if not isinstance(user_data, str) or user_data.partition("\n")[0].strip() != HEADER:
         return None
     try:

@@ -35,16 +35,16 @@ def node_path(machine: Obj) -> str:
 
 
 def read_storage(maas: MaasSession, machine: Obj) -> Storage:
-    """With a request for the RAIDs and one for the volume groups, if the machine has any."""
+    """This takes a request for the RAIDs and one for the volume groups, if the machine has any."""
     raids = maas.client.get(f"{node_path(machine)}raids/") if machine["raids"] else []
     groups = maas.client.get(f"{node_path(machine)}volume-groups/") if machine["volume_groups"] else []
     return _assembled(machine, raids, groups)
 
 
 def storage_at_a_glance(machine: Obj) -> Storage | None:
-    """From the machine alone, where each member says in words what it is `used_for`.
+    """The storage without a request, from the `used_for` text of each member. None if that is unclear.
 
-    That gives no RAID's or group's id, so it serves to compare but not to write. None if anything is unclear.
+    It has no ids for RAIDs and groups, so it serves to compare but not to write.
     """
     virtual = {device["name"]: device for device in machine["blockdevice_set"] if _is_virtual(device)}
     raids: dict[str, Obj] = {}

@@ -27,7 +27,7 @@ def volume_key(group: str, name: str) -> Key:
 
 
 def name_of(key: Key) -> str:
-    """`sda`, `sda-part1`, `vg0-root`."""
+    """The piece's name, such as `sda`, `sda-part1` or `vg0-root`."""
     return "-".join(key[::2])
 
 
@@ -41,6 +41,8 @@ class Filesystem:
 
 @dataclass(frozen=True)
 class Piece:
+    """A disk, partition, RAID, volume group or logical volume."""
+
     key: Key
     kind: str
     size: int
@@ -89,7 +91,7 @@ class Storage:
 
     @property
     def boots_from_whole_disk(self) -> bool:
-        """MAAS builds no such thing, but lets a disk that is used whole become the boot disk."""
+        """MAAS does not format a boot disk whole, but a disk that is used whole can be made the boot disk."""
         boot = self.pieces.get(self.boot or ())
         return bool(boot and (boot.filesystem or self.above(boot.key, RAID, GROUP)))
 
@@ -140,7 +142,7 @@ class Storage:
         outcome = f"{sizes.as_text(-left)} too much" if left < 0 else "and each needs at least 4MiB"
         raise InfraError(
             f"the layout does not fit: `{parent.name}` has {sizes.as_text(usable)} usable{beside},"
-            f" and is asked for {listed}, {outcome}{self.cramped_by(parent)}"
+            f" and is asked for {listed}, {outcome}{self.spare_hint(parent)}"
         )
 
     def small_spares(self, raid: Piece) -> str:
@@ -148,13 +150,13 @@ class Storage:
         smallest = min((self.pieces[key].size for key in raid.on), default=0)
         return some(described(self.pieces[key]) for key in raid.spares if self.pieces[key].size < smallest)
 
-    def cramped_by(self, piece: Piece) -> str:
-        """To append to a message, if a spare limits the piece or anything below it."""
+    def spare_hint(self, piece: Piece) -> str:
+        """A clause to append to a message, if a small spare limits the piece or anything below it."""
         if spares := piece.spares and self.small_spares(piece):
             return (
                 f"; the spare {spares} limits the size of `{piece.name}`, so use one as large as its members"
             )
-        return next(filter(None, (self.cramped_by(self.pieces[key]) for key in piece.on)), "")
+        return next(filter(None, (self.spare_hint(self.pieces[key]) for key in piece.on)), "")
 
     def put(self, piece: Piece) -> Piece:
         """Add the piece, or change it in place."""
@@ -167,7 +169,7 @@ class Storage:
         return piece
 
     def ensure(self, piece: Piece) -> Piece:
-        """Keep what is there if it has this shape; else it goes, with all that sits on it."""
+        """Keeps the present piece if it has the same shape. Otherwise that goes, with all that sits on it."""
         old = self.pieces.get(piece.key)
         if old and old.shape == piece.shape:
             return old
@@ -178,7 +180,7 @@ class Storage:
         self.put(replace(self.pieces[key], filesystem=filesystem))
 
     def vacate(self, key: Key, keep: Iterable[Key] = ()) -> None:
-        """Take away what sits on `key`. A RAID only loses its spare."""
+        """Removes what sits on `key`. A RAID of which it is a spare only loses that spare."""
         kept = set(keep)
         for upper in self.above(key):
             if upper.key in kept or upper.key not in self.pieces:
@@ -189,7 +191,7 @@ class Storage:
                 self.remove(upper.key)
 
     def remove(self, key: Key) -> None:
-        """With all that sits on it. A disk is only emptied."""
+        """Removes the piece, with all that sits on it. A disk is only emptied."""
         if key not in self.pieces:
             return
         self.vacate(key)

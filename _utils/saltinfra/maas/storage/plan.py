@@ -16,7 +16,7 @@ from saltinfra.maas.storage.resolve import check_raid
 from saltinfra.maas.storage.sizes import as_text
 from saltinfra.maas.storage.spec import DiskLayout, mount_point
 from saltinfra.maas.storage.wanted import WantedStorage, check_acceptable
-from saltinfra.maas.storage.writes import Write, Writes
+from saltinfra.maas.storage.writes import StorageRequests, Write
 
 NO_ROOT = "nothing is mounted at /, which a deployment needs"
 
@@ -28,20 +28,20 @@ def plan_storage(
     _check_raids(layout)
     if machine["raids"] or machine["volume_groups"]:
         with suppress(InfraError):
-            if glimpsed := storage_at_a_glance(machine):
-                draft = WantedStorage(maas, layout, glimpsed)
-                if not any(Writes(maas, glimpsed, draft.storage)):
-                    _check_root(draft.storage, needs_root)
-                    return list(_undeclared(layout, draft, path))
+            if at_a_glance := storage_at_a_glance(machine):
+                wanted = WantedStorage(maas, layout, at_a_glance)
+                if not any(StorageRequests(maas, at_a_glance, wanted.storage)):
+                    _check_root(wanted.storage, needs_root)
+                    return list(_undeclared(layout, wanted, path))
     live = read_storage(maas, machine)
-    draft = WantedStorage(maas, layout, live)
-    steps = steps_between(maas, live, draft.storage, path, draft.resolved.path_of, guard)
-    _check_root(draft.storage, needs_root)
-    return [*steps, *(_doubts(draft.storage, path) if steps else ()), *_undeclared(layout, draft, path)]
+    wanted = WantedStorage(maas, layout, live)
+    steps = steps_between(maas, live, wanted.storage, path, wanted.resolved.path_of, guard)
+    _check_root(wanted.storage, needs_root)
+    return [*steps, *(_warnings(wanted.storage, path) if steps else ()), *_undeclared(layout, wanted, path)]
 
 
 def forecast_storage(layout: DiskLayout, path: Path, needs_root: bool) -> list[Change]:
-    """For a machine whose disks commissioning has yet to find."""
+    """The change to preview for a machine whose disks commissioning has yet to find."""
     _check_raids(layout)
     mounts = {mount_point(contents.mount) for _, contents in layout.contents()}
     if needs_root and layout.type == "custom" and layout.disk and "/" not in mounts:
@@ -52,7 +52,8 @@ def forecast_storage(layout: DiskLayout, path: Path, needs_root: bool) -> list[C
 
 
 def matches(maas: MaasSession, layout: DiskLayout, live: Storage) -> bool:
-    return not any(Writes(maas, live, WantedStorage(maas, layout, live).storage))
+    """Whether the storage is already as the layout declares it."""
+    return not any(StorageRequests(maas, live, WantedStorage(maas, layout, live).storage))
 
 
 def steps_between(
@@ -72,14 +73,14 @@ def steps_between(
             Change(
                 (*path, *path_of(edit.key)) if edit.key else path, edit.kind, edit.action, edit.old, edit.new
             )
-            for edit in write.edits
+            for edit in write.changes
         ]
         return until_done(
             Step(path, changes, guard(write.send), lane=("machine", system_id)),
             lambda: write.is_done(read_storage(maas, read_machine(maas, system_id))),
         )
 
-    steps = [step(write) for write in Writes(maas, live, wanted)]
+    steps = [step(write) for write in StorageRequests(maas, live, wanted)]
     return [in_turn(steps)] if steps else []
 
 
@@ -90,14 +91,14 @@ def _check_raids(layout: DiskLayout) -> None:
 
 
 def _check_root(storage: Storage, needs_root: bool) -> None:
-    """A machine without disks is deployed in memory."""
+    """A machine without disks needs no root, since it is deployed in memory."""
     if needs_root and storage.pieces and all(piece.mounted_at != "/" for piece in storage.pieces.values()):
         raise InfraError(NO_ROOT)
 
 
-def _undeclared(layout: DiskLayout, draft: WantedStorage, path: Path) -> Iterator[Note]:
-    """The RAIDs, groups and formatted disks that stay as they are; not the boot disk, which MAAS lays out."""
-    storage, declared = draft.storage, draft.resolved.devices
+def _undeclared(layout: DiskLayout, wanted: WantedStorage, path: Path) -> Iterator[Note]:
+    """Notes on undeclared RAIDs, groups and formatted disks. MAAS lays out the boot disk itself."""
+    storage, declared = wanted.storage, wanted.resolved.devices
     in_use = {key[0] for name in declared if (name,) in storage.pieces for key in storage.pieces[name,].on}
     formatted = {piece.key[0] for piece in storage.pieces.values() if piece.filesystem}
     for piece in storage.of_kind(DISK, RAID, GROUP) if layout.has("disk") else ():
@@ -107,7 +108,7 @@ def _undeclared(layout: DiskLayout, draft: WantedStorage, path: Path) -> Iterato
             yield Note("undeclared", (*path, "disk", piece.name), f"{words} not in the pillar")
 
 
-def _doubts(storage: Storage, path: Path) -> Iterator[Note]:
+def _warnings(storage: Storage, path: Path) -> Iterator[Note]:
     mounts = {piece.mounted_at for piece in storage.pieces.values()}
     if storage.boot and storage.boots_from_whole_disk:
         yield Note("warnings", path, f"`{storage.boot[0]}` is used whole, but a boot disk needs partitions")

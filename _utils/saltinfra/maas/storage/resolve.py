@@ -39,7 +39,7 @@ def check_raid(name: str, level: int, members: int, spares: int) -> None:
         raise InfraError(f"`{name}`: RAID 0 cannot have spares")
 
 
-class Resolved:
+class ResolvedLayout:
     def __init__(self, layout: DiskLayout, live: Storage) -> None:
         self._layout, self._live = layout, live
         self._names = {key: self._name(key, device) for key, device in layout.disk.items()}
@@ -120,7 +120,7 @@ class Resolved:
         return partition_key(name, numbers.index(number) + 1)
 
     def _add_ready_made(self) -> None:
-        """What MAAS's own layout would make, but for the disks and mount points that `disk` speaks of."""
+        """Adds what MAAS's `flat` or `lvm` layout would make, apart from declared disks and mounts."""
         layout = self._layout
         if not self.boot:
             raise InfraError(f"`type: {layout.type}` needs a boot disk, and MAAS sees none")
@@ -185,7 +185,7 @@ class Resolved:
                 )
 
     def _partition_boot_members(self) -> None:
-        """MAAS gives a whole boot disk one partition before it joins anything; in a RAID, the others too."""
+        """MAAS gives a whole boot disk one partition before using it as a member; in a RAID, every disk."""
         for name, members in list(self.members.items()):
             spares = self.spares[name]
             if self.boot not in members + spares:

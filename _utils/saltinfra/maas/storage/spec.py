@@ -136,7 +136,9 @@ class Device(Contents):
     partitions: WordSet[str] = []
     """Partitions that it is made of, such as `sda-part1`."""
     spare_devices: WordSet[str] = []
+    """Whole disks that a RAID keeps as spares."""
     spare_partitions: WordSet[str] = []
+    """Partitions that a RAID keeps as spares."""
     volume: Annotated[dict[Name, Volume], Field(max_length=MAX_VOLUMES)] = {}
     """All of the group's logical volumes. No two on one machine may have the same name."""
 
@@ -250,7 +252,7 @@ class DiskLayout(Spec):
 
 
 def _null_collections(layout: Obj) -> Iterator[str]:
-    """What an empty Jinja loop may have left."""
+    """The paths of the collections that are null, as an empty Jinja loop leaves them."""
     devices = layout.get("disk", {})
     if devices is None:
         yield "disk"

@@ -24,15 +24,15 @@ from saltinfra.maas.storage.model import (
     partition_key,
     volume_key,
 )
-from saltinfra.maas.storage.resolve import Resolved, check_raid
+from saltinfra.maas.storage.resolve import ResolvedLayout, check_raid
 from saltinfra.maas.storage.spec import SWAP_MOUNT, Contents, Device, DiskLayout, mount_point
 
 
 class WantedStorage:
-    """`storage` is the result.
+    """Its `storage` is what the machine has once the layout is applied.
 
     With `keep_volumes`, a group's undeclared volumes stay.
-    With `is_whole`, any type is as exclusive as `custom`.
+    With `is_whole`, all that is not declared goes, as with `type: custom`.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class WantedStorage:
     ) -> None:
         self._maas, self._keep_volumes = maas, keep_volumes
         self._is_whole = is_whole or layout.type == "custom"
-        self.resolved = Resolved(layout, live)
+        self.resolved = ResolvedLayout(layout, live)
         self._declared = dict(self.resolved.contents())
         self.storage = live.copy()
         self.storage.boot = self.resolved.boot
@@ -61,12 +61,12 @@ class WantedStorage:
                 self._check_all_declared_above(raid.key)
 
     def _check_all_declared_above(self, key: Key) -> None:
-        """MAAS lets a spare shrink a RAID under what is on it. Only what is declared is fitted to that."""
+        """A small spare shrinks a RAID. Only declared pieces are resized to fit, so others are an error."""
         for upper in self.storage.above(key):
             if upper.key not in self._declared:
                 raise InfraError(
                     f"`{upper.name}` is not in the pillar, and what it is on would shrink"
-                    + self.storage.cramped_by(upper)
+                    + self.storage.spare_hint(upper)
                 )
             self._check_all_declared_above(upper.key)
 
@@ -80,13 +80,13 @@ class WantedStorage:
                 storage.set_filesystem(key, None)
             elif key not in self._declared:
                 storage.remove(key)
-        twins = defaultdict(list)
+        namesakes = defaultdict(list)
         for group in storage.of_kind(GROUP):
             if group.obj and group.obj["name"] != group.name:
-                twins[group.obj["name"]].append(group.obj["id"])
+                namesakes[group.obj["name"]].append(group.obj["id"])
         for name, device in self.resolved.devices.items():
-            if name in twins and device.kind == "lvm":
-                ids = some(twins[name])
+            if name in namesakes and device.kind == "lvm":
+                ids = some(namesakes[name])
                 raise InfraError(f"the name `{name}` is not unique (ids {ids}); `type: custom` starts afresh")
             piece = storage.pieces.get((name,))
             kind = {"physical": DISK, "raid": RAID, "lvm": GROUP}.get(device.kind or "")
@@ -94,7 +94,7 @@ class WantedStorage:
                 storage.remove(piece.key)
 
     def _free_mount_points(self) -> None:
-        """What holds a declared mount point gives way. It is deleted, unless that would disturb more."""
+        """Frees the declared mount points. What has one is deleted, or unformatted if others depend on it."""
         storage = self.storage
         wanted = {mount_point(contents.mount): key for key, contents in self._declared.items()}
         for piece in reversed(list(storage.pieces.values())):
@@ -201,7 +201,7 @@ class WantedStorage:
 
 
 def filesystem_for(piece: Piece, contents: Contents, is_whole: bool = False) -> Filesystem | None:
-    """The declared keys, laid over what the piece has. In a whole layout, no type or mount means none."""
+    """The declared keys, laid over what the piece has. With `is_whole`, an omitted type or mount is none."""
     old = piece.filesystem
     keeps_type = not contents.has("fs_type") and (contents.wants_filesystem or not is_whole)
     fs_type = old.type if old and keeps_type else contents.fs_type
@@ -268,7 +268,7 @@ def join(
 
 
 def check_acceptable(live: Storage, wanted: Storage) -> None:
-    """What MAAS would refuse half way."""
+    """Raises for what MAAS would refuse only after some of the writes had been made."""
     boot = wanted.pieces.get(wanted.boot or ())
     if boot and boot.filesystem and boot.filesystem != live.pieces[boot.key].filesystem:
         raise InfraError(

@@ -29,7 +29,7 @@ from saltinfra.maas.storage.model import (
 
 
 @dataclass
-class Edit:
+class PieceChange:
     """A Change that has no pillar path yet. The empty key is the layout itself."""
 
     key: Key
@@ -41,12 +41,12 @@ class Edit:
 
 @dataclass
 class Write:
-    edits: list[Edit]
+    changes: list[PieceChange]
     send: Callable[[], object]
     is_done: Callable[[Storage], bool]  # asked of the storage as it is after a failed `send`
 
 
-class Writes:
+class StorageRequests:
     def __init__(self, maas: MaasSession, live: Storage, wanted: Storage) -> None:
         self._maas, self._live, self._wanted = maas, live, wanted
         self._node = node_path(live.machine)
@@ -90,19 +90,21 @@ class Writes:
         }
 
     def _wipe(self, doomed: list[Piece]) -> Write:
-        """The one way to remove what this suite does not model."""
+        """Blanks all disks, which is the only way to remove a bcache or a datastore."""
         if any(piece.on for piece in self._kept.values()):
             raise InfraError(
                 "a bcache, a datastore or a volume without a group is in the way;"
                 " only `type: custom`, which starts from empty disks, removes those"
             )
         cleared = [piece for piece in self._kept.values() if piece.filesystem]
-        edits = [_removal(piece) for piece in doomed]
-        edits += [Edit(p.key, p.kind, "unformat", _held(p), dict.fromkeys(_held(p))) for p in cleared]
+        changes = [_removal(piece) for piece in doomed]
+        changes += [
+            PieceChange(p.key, p.kind, "unformat", _held(p), dict.fromkeys(_held(p))) for p in cleared
+        ]
         self._kept = {key: replace(piece, filesystem=None) for key, piece in self._kept.items()}
         url, form = f"machines/{segment(self._live.machine['system_id'])}/", {"storage_layout": "blank"}
         send = partial(self._maas.client.post, url, form, op="set_storage_layout")
-        return Write(edits, send, lambda now: now.is_blank)
+        return Write(changes, send, lambda now: now.is_blank)
 
     def _delete(self, piece: Piece) -> Write:
         obj = piece.obj or {}
@@ -117,8 +119,8 @@ class Writes:
             return all((other.obj or {})["id"] != obj["id"] for other in now.of_kind(piece.kind))
 
         # A layout that is being rebuilt has no requests to spare for reading each deletion back.
-        client, is_last_word = self._maas.client, self._wanted.pieces.keys() <= self._kept.keys()
-        delete = partial(delete_surely, client) if is_last_word else client.delete
+        client, only_deletes = self._maas.client, self._wanted.pieces.keys() <= self._kept.keys()
+        delete = partial(delete_surely, client) if only_deletes else client.delete
         return Write([_removal(piece)], lambda: delete(self._node + url), is_gone)
 
     def _create(self, piece: Piece) -> Write:
@@ -137,7 +139,7 @@ class Writes:
                 self._made[piece.key] = (now.pieces[piece.key].obj or {})["id"]
             return is_there
 
-        return Write([Edit(piece.key, piece.kind, "create", None, fields_of(piece))], send, adopt)
+        return Write([PieceChange(piece.key, piece.kind, "create", None, fields_of(piece))], send, adopt)
 
     def _send_creation(self, piece: Piece) -> Any:
         client = self._maas.client
@@ -153,7 +155,7 @@ class Writes:
         return client.post(f"{self._node}raids/", form | {"level": f"raid-{piece.level}"})
 
     def _add_partition(self, piece: Piece) -> Any:
-        """If another run has just added one at this position, ours is one too many."""
+        """If another run has just added a partition at this position, this run deletes its own again."""
         client, device = self._maas.client, self._url(piece.on[0])
         made = client.post(f"{device}partitions/", {"size": piece.size, "bootable": piece.bootable})
         position = int(piece.key[-1].removeprefix("part"))
@@ -176,10 +178,10 @@ class Writes:
                     Failure.LOST,
                 )
 
-        return Write([Edit((), "boot_disk", "set", old, new)], send, lambda now: now.boot == key)
+        return Write([PieceChange((), "boot_disk", "set", old, new)], send, lambda now: now.boot == key)
 
     def _spares(self, verb: str) -> Iterator[Write]:
-        """A RAID that stays gives up or takes spares in place."""
+        """The writes by which the RAIDs that stay `add` or `remove` spares."""
         for key, old in self._kept.items():
             new = self._wanted.pieces[key]
             staying = {spare for spare in old.spares if spare in new.spares and spare in self._kept}
@@ -205,13 +207,13 @@ class Writes:
         if after == set(wanted.spares) and wanted.size != raid.size:  # MAAS sizes it by its smallest device
             old["size"], new["size"] = raid.size, wanted.size
         return Write(
-            [Edit(raid.key, RAID, "update", old, new)],
+            [PieceChange(raid.key, RAID, "update", old, new)],
             send,
             lambda now: raid.key in now.pieces and set(now.pieces[raid.key].spares) == after,
         )
 
     def _releases(self) -> Iterator[Write]:
-        """Pieces that stay give up the filesystems and mount points that they should not have."""
+        """Unmounts and unformats the pieces that stay, where they are not to keep what they have."""
         takers = {piece.mounted_at: piece.key for piece in self._wanted.pieces.values() if piece.mounted_at}
         for key, old in self._kept.items():
             held, wanted = old.filesystem, self._wanted.pieces[key].filesystem
@@ -248,7 +250,7 @@ class Writes:
         old, new = ({f: fields[f] for f in fields if before[f] != after[f]} for fields in (before, after))
         self._filesystems[key] = result
         return Write(
-            [Edit(key, piece.kind, op, old, new)],
+            [PieceChange(key, piece.kind, op, old, new)],
             partial(self._post, key, op, {field: value for field, value in form.items() if value}),
             lambda now: key in now.pieces and now.pieces[key].filesystem == result,
         )
@@ -258,5 +260,5 @@ def _held(piece: Piece) -> Obj:
     return {field: value for field, value in filesystem_fields(piece).items() if value}
 
 
-def _removal(piece: Piece) -> Edit:
-    return Edit(piece.key, piece.kind, "delete", fields_of(piece) | _held(piece), None)
+def _removal(piece: Piece) -> PieceChange:
+    return PieceChange(piece.key, piece.kind, "delete", fields_of(piece) | _held(piece), None)

@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import tap
 from sandbox.server import Reply
-from tests.maas.test_interfaces import BOND, MACS, links, machine, nics, tree
+from tests.maas.interfaces.test_interfaces import BOND, MACS, links, machine, nics, tree
 
 OWN_MAC = "00:00:5e:00:53:aa"
 UNDECLARED = {"ip": "10.30.0.11", "mtu": 9000, "tags": ["a", "b"], "bridge_fd": 3, "mac": OWN_MAC}

@@ -7,7 +7,7 @@ import pytest
 
 from sandbox import tap
 from sandbox.server import Reply
-from tests.maas.storage_helpers import EFI, ROOT, holders, machine, mounts, parts, rounded, summary, tree
+from tests.maas.storage.helpers import EFI, ROOT, holders, machine, mounts, parts, rounded, summary, tree
 
 DISKS = [("sda", 500107862016), ("sdb", 240057409536), ("nvme0n1", 512110190592), ("my-disk", 4000787030016)]
 DISKS += [("sde", 1000204886016), ("sdf", 500107862016)]

@@ -3,7 +3,7 @@ import yaml
 
 from sandbox import tap
 from sandbox.server import Reply
-from tests.maas.storage_helpers import (
+from tests.maas.storage.helpers import (
     EFI,
     MIB,
     ROOT,
