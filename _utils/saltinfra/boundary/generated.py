@@ -31,7 +31,7 @@ SETTINGS = {
 KINDS = {
     "maasng": {
         "setting": KindHelp(
-            about="The region's settings. Deleting one puts its default back.",
+            about="The region's settings: any that `maas set-config` takes. Deleting one puts its default back.",
             argument_help='Its name.',
             keys="""\
   value (any)
@@ -88,7 +88,7 @@ KINDS = {
   comment (text)
   definition (text): An XPath over a machine's hardware. MAAS then tags the machines that match,
       and no others.
-  kernel_opts (text)
+  kernel_opts (text): Kernel options for the machines that have the tag.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
@@ -108,7 +108,8 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   ttl (integer): For records without their own. By default, the setting `default_dns_ttl`.
-  authoritative (true or false; default true)
+  authoritative (true or false; default true): Whether MAAS's DNS server is the authority for
+      the domain.
   records (names, each with nested keys): A domain's names, each with its records. Without
       `domain`, a name is an FQDN or is in the default domain.
 """ + ID + PRUNE + REPLACE + EXISTING,
@@ -209,9 +210,10 @@ KINDS = {
   arches (list of text; default ["amd64", "i386"])
   key (text): The public key that signs it.
   enabled (true or false; default true)
-  disabled_pockets (list of text)
-  disabled_components (list of text)
-  disable_sources (true or false; default false)
+  disabled_pockets (list of text): Any of updates, security and backports.
+  disabled_components (list of text): For an Ubuntu archive: any of restricted, universe and
+      multiverse.
+  disable_sources (true or false; default false): Leave out the `deb-src` lines.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
@@ -250,7 +252,7 @@ KINDS = {
             },
         ),
         "boot_source": KindHelp(
-            about='The mirrors that MAAS imports images from. Each is found by its URL.',
+            about='The mirrors that MAAS imports images from. Each is found by its URL; its key is that or a label.',
             argument_help='Its URL.',
             keys="""\
   url (text): May be left out where the key is the URL. Its last slash makes no difference.
@@ -360,7 +362,7 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   description (text; write-only)
-  class_type (text): MAAS cannot clear one.
+  class_type (text): Free text, such as `10g`. MAAS cannot clear one.
   vlans (names, each with nested keys): By VID.
 """ + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys=ID,
@@ -385,12 +387,12 @@ KINDS = {
   name (text): MAAS ignores it for VID 0.
   description (text; write-only)
   mtu (integer; default 1500)
-  space (text)
+  space (text): The name of the space that it is in.
   dhcp (true or false; default false): Takes a dynamic range on the VLAN, and a primary rack.
       Also `dhcp_on`.
   primary_rack (text): A rack controller with an interface on this VLAN: its hostname or system
       id.
-  secondary_rack (text)
+  secondary_rack (text): A second rack controller, which shares DHCP with the primary.
   relay_vlan (vlan reference): The VLAN to relay DHCP to: a VID in this fabric, or `FABRIC:VID`.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,
@@ -414,9 +416,10 @@ KINDS = {
   vlan (integer): A VID. Without it, a subnet that changes fabric goes to the untagged VLAN.
   gateway_ip (address)
   dns_servers (list of address)
-  managed (true or false; default true)
-  allow_dns (true or false; default true)
-  allow_proxy (true or false; default true)
+  managed (true or false; default true): When false, MAAS gives out addresses only from the
+      reserved ranges.
+  allow_dns (true or false; default true): Let its hosts use MAAS as their DNS resolver.
+  allow_proxy (true or false; default true): Let its hosts use MAAS's HTTP proxy.
   rdns_mode (one of 0, 1, 2; default 2): Reverse DNS: 0 off, 1 on, 2 on with RFC 2317 glue.
   ipranges (names, each with nested keys): The keys are labels.
 """ + ID + PRUNE + REPLACE + EXISTING,
@@ -440,10 +443,11 @@ KINDS = {
   subnet: The subnet, by name or id.
 """,
             keys="""\
-  type (one of dynamic, reserved; required to create): Also `type_range`.
+  type (one of dynamic, reserved; required to create): DHCP leases come from a dynamic range. In
+      a managed subnet, MAAS keeps out of a reserved one. Also `type_range`.
   start (address; required to create): Also `start_ip`.
   end (address; required to create): Also `end_ip`.
-  comment (text): MAAS cannot clear one.
+  comment (text): Free text. MAAS cannot clear one.
   name (text): A label, as the key is.
   subnet (text): Not needed: a range belongs to the subnet that it is declared in.
 """ + ID + REPLACE + EXISTING,
@@ -544,7 +548,8 @@ KINDS = {
   subnet (text; required to create): By default, the one that holds the address.
   ip_address (address): By default, MAAS picks one, which then stays. Also `ip`.
   mode (one of static; default "static"): MAAS allows a device no other.
-  default_gateway (true or false; default false; write-only)
+  default_gateway (true or false; default false; write-only): Use the subnet's gateway as the
+      device's default route.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,
         ),

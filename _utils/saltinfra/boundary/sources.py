@@ -21,7 +21,7 @@ def read_source(call: "SaltCall", source: Source) -> list[Host]:
         if source.mine:
             return _one_each(_mined(call, source.mine), source.mine.subnet)
         maas = type(call)("maas", service_class("maas"), call.dunders, {"profile": source.profile}, None)
-        from saltinfra.maas.deployed import deployed_addresses
+        from saltinfra.maas.deployed_addresses import deployed_addresses
         from saltinfra.maas.pool.hosts import pool_hosts
 
         try:

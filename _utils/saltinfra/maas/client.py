@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -12,6 +11,7 @@ from requests_oauthlib import OAuth1
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import HttpClient, gist, quieten
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj
 from saltinfra.maas.settings import MaasSettings
 
@@ -52,7 +52,7 @@ class MaasClient(HttpClient):
         url = requests.Request(method, self.base + path, params=encoded(query)).prepare().url
         return self.send(method, str(url), **options)
 
-    @cached_property
+    @computed_once
     def version(self) -> tuple[int, ...]:
         """Major and minor."""
         return tuple(map(int, re.findall(r"\d+", self.get("version/")["version"])[:2]))

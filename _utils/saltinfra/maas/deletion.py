@@ -1,4 +1,4 @@
-"""A deletion's reply is empty, and a proxy can give that too."""
+"""Confirms a deletion by reading, since MAAS's reply to it is empty and a proxy could have sent that."""
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.maas.client import MaasClient
@@ -22,7 +22,7 @@ def delete_surely(client: MaasClient, url: str) -> None:
 
 
 def _is_gone(client: MaasClient, url: str) -> bool:
-    """MAAS says so in plain text. A proxy that has lost its route answers 404 with a page."""
+    """MAAS's own 404 is plain text. A proxy that has lost its route answers 404 with a page."""
     try:
         client.get(url)
     except InfraError as error:

@@ -1,16 +1,12 @@
 """Rack controllers. They register themselves: we look them up, and wait for them to hold the images."""
 
-from typing import TYPE_CHECKING
-
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Events, Obj
 from saltinfra.core.wait import Wait
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 
-def find_rack(maas: "Maas", reference: str) -> Obj:
+def find_rack(maas: MaasSession, reference: str) -> Obj:
     racks = maas.read("rackcontrollers/")
     for rack in racks:
         if reference.lower() in (rack[key].lower() for key in ("hostname", "fqdn", "system_id")):
@@ -21,17 +17,17 @@ def find_rack(maas: "Maas", reference: str) -> Obj:
     )
 
 
-def racks_copy_images(maas: "Maas") -> bool:
+def racks_copy_images(maas: MaasSession) -> bool:
     """From MAAS 3.5, a rack fetches an image when a machine asks for it, and always claims to be synced."""
     return maas.client.version < (3, 5)
 
 
-def rack_images(maas: "Maas", rack: Obj) -> Obj:
+def rack_images(maas: MaasSession, rack: Obj) -> Obj:
     images: Obj = maas.client.get(f"rackcontrollers/{rack['system_id']}/", op="list_boot_images")
     return images
 
 
-def copy_images_to_racks(maas: "Maas") -> Events:
+def copy_images_to_racks(maas: MaasSession) -> Events:
     """What follows a change of images. A rack that is down catches up when it returns."""
     if racks_copy_images(maas):
         maas.client.post("rackcontrollers/", op="import_boot_images")
@@ -39,7 +35,7 @@ def copy_images_to_racks(maas: "Maas") -> Events:
             yield until_synced(maas, rack, ("synced", "unknown"))
 
 
-def until_synced(maas: "Maas", rack: Obj, statuses: tuple[str, ...]) -> Wait:
+def until_synced(maas: MaasSession, rack: Obj, statuses: tuple[str, ...]) -> Wait:
     name = rack["hostname"]
     return Wait(
         f"the rack {name} to copy the images",

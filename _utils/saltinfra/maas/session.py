@@ -1,18 +1,17 @@
-"""One call's connection to a MAAS region. It knows no kind; `service` registers those."""
+"""One call's connection to a MAAS region. It knows no kind; `registry` lists those."""
 
 from collections.abc import Set
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj
+from saltinfra.core.planning.collection import Collection
 from saltinfra.core.service import Service
 from saltinfra.maas.client import MaasClient
-
-if TYPE_CHECKING:
-    from saltinfra.maas.tree import MaasTree  # noqa: F401
+from saltinfra.maas.tree import MaasTree
 
 
-class MaasSession(Service["MaasTree"]):
+class MaasSession(Service[MaasTree]):
     pool_names: Set[str] = frozenset()  # the address pool's hosts, in lower case; the boundary fills it in
 
     @computed_once
@@ -23,3 +22,12 @@ class MaasSession(Service["MaasTree"]):
         """A listing, read once for all kinds."""
         listing: list[Obj] = self.cached((path, repr(query)), lambda: self.client.get(path, **query))
         return listing
+
+    def collection_of(self, noun: str) -> Collection[Any]:
+        """A top-level collection, for code that the kind's own file imports."""
+        return self.kind_called(noun).collection
+
+    def entries_of(self, noun: str) -> dict[str, Any]:
+        """Its entries in the tree that `only` leaves, even where a stage of the old pipeline plans none."""
+        entries: dict[str, Any] = getattr(self.tree.region, self.lineage(noun)[0].place[-1])
+        return entries

@@ -1,21 +1,29 @@
-"""What stands under the `maas` key."""
+"""What stands under the `maas` key, beside the collections of the kinds in `registry`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Annotated
 
-from saltinfra.core.plan import Obj, Path
+from pydantic import Field
+
+from saltinfra.core.plan import Obj
 from saltinfra.core.settings import Tree
-from saltinfra.core.spec import declared_twice
-from saltinfra.maas.images.spec import RegionImages
-from saltinfra.maas.machines.spec import Machine, Timeouts, machines_twice
-from saltinfra.maas.network.fabrics import Fabric
-from saltinfra.maas.network.older import one_entry_per_fabric
-from saltinfra.maas.network.spaces import Space
-from saltinfra.maas.network.subnets import Subnet, with_cidrs
-from saltinfra.maas.region.spec import RegionBasics
+from saltinfra.core.spec import LOCAL, Spec
+from saltinfra.core.values import Seconds
 from saltinfra.maas.settings import MaasSettings
 
+Attempts = Annotated[int, Field(ge=1, le=20)]
 
-class Region(RegionImages, RegionBasics):
+
+class Timeouts(Spec):
+    ready: Seconds | None = None
+    """Seconds to wait for a commissioning or release. By default, `wait_timeout`."""
+    deployed: Seconds | None = None
+    """Seconds to wait for a deployment. By default, `wait_timeout`."""
+    attempts: Attempts = 1
+    """For the machines that do not set their own."""
+
+
+class Region(Spec):
     # These install or configure the MAAS host, which is another formula's job.
     foreign = frozenset(
         {"admin", "bind", "database", "enable_iframe", "ntp", "salt_master_ip", "services", "theme"}
@@ -24,10 +32,8 @@ class Region(RegionImages, RegionBasics):
 
     enabled: bool = True
     """When false, nothing in the region is managed."""
-    spaces: dict[str, Space] = {}
-    fabrics: dict[str, Fabric] = {}
-    subnets: dict[str, Subnet] = {}
-    machines: dict[str, Machine] = {}
+    boot_sources_delete_all_others: Annotated[bool, LOCAL] = False
+    """Like `prune: [boot_sources]`, unless no source is declared."""
     timeout: Timeouts = Timeouts.model_construct()
     """For the machines."""
 
@@ -39,16 +45,7 @@ class Region(RegionImages, RegionBasics):
                 "does nothing; `arches` in `boot_sources_selections` chooses the architectures",
             )
             raw = {key: value for key, value in raw.items() if key != "opnfv_arches"}
-        if isinstance(raw.get("fabrics"), dict):
-            raw = raw | {"fabrics": one_entry_per_fabric(raw["fabrics"], warn)}
-        if isinstance(raw.get("subnets"), dict):
-            raw = raw | {"subnets": with_cidrs(raw["subnets"])}
         return super().prepare(raw, warn)
-
-    def problems(self) -> Iterator[tuple[Path, str]]:
-        yield from super().problems()
-        yield from declared_twice("subnets", self.subnets, lambda subnet: subnet.cidr)
-        yield from machines_twice(self.machines)
 
 
 class MaasTree(MaasSettings, Tree):

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saltinfra.core import clock
+from saltinfra.core.bundles import in_turn, retried
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Change, Events, Note, Obj, Path, Step
+from saltinfra.core.plan import Bundle, Change, Events, Note, Obj, Path, Step
 from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
 from saltinfra.maas.racks import copy_images_to_racks
+from saltinfra.maas.session import MaasSession
+from saltinfra.maas.step_keys import IMAGES
 
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
-
-IMAGES = "images"  # the key that every step which changes them gives
 RESOURCES = "boot-resources/"
 
 # MAAS answers before an import starts, and a short one can end between two polls. So an import that was
@@ -23,17 +23,17 @@ RESOURCES = "boot-resources/"
 SECONDS_TO_END_UNSEEN, SECONDS_TO_START = 30, 300
 
 
-def is_importing(maas: Maas) -> bool:
+def is_importing(maas: MaasSession) -> bool:
     return bool(maas.client.get(RESOURCES, op="is_importing"))
 
 
-def order(maas: Maas, path: str, op: str) -> None:
-    """Start or stop an import. MAAS works in the background, so at first its own words are the only proof."""
+def send_command(maas: MaasSession, path: str, op: str) -> None:
+    """Start or stop an import. MAAS works in the background, so at first its reply is the only proof."""
     if not str(maas.client.post(path, op=op)).startswith("Import of boot "):
         raise InfraError(f"the reply to `{op}` is not MAAS's own; did a proxy answer?", Failure.LOST)
 
 
-def lacking_images(maas: Maas, selection: Obj) -> list[str]:
+def lacking_images(maas: MaasSession, selection: Obj) -> list[str]:
     """What the selection asks for, and the region does not hold whole. MAAS lists a download at its start."""
     name = f"{selection['os']}/{selection['release']}"
     listed = [obj for obj in maas.read(RESOURCES) if (obj["type"], obj["name"]) == ("Synced", name)]
@@ -48,7 +48,7 @@ def lacking_images(maas: Maas, selection: Obj) -> list[str]:
     return [f"{name} for {arch}".removesuffix(" for *") for arch in selection["arches"] if not is_held(arch)]
 
 
-def until_idle(maas: Maas) -> Wait:
+def until_idle(maas: MaasSession) -> Wait:
     return Wait(
         "the running import of images to end",
         lambda keys: {IMAGES: is_importing(maas)},
@@ -62,36 +62,37 @@ def until_idle(maas: Maas) -> Wait:
 class Import:
     """One import. `selections` are those whose images it should bring."""
 
-    maas: Maas
+    maas: MaasSession
     path: Path
     changes: list[Change]
     selections: list[Obj]
     waits: bool = True  # otherwise only until it has started
     was_seen: bool = False
 
-    def plan(self) -> Events:
-        """One that is running already read the selections when it began, and MAAS would start no other."""
+    def plan(self, afterwards: Sequence[Bundle] = ()) -> Events:
+        """An import that is running has read the selections already, and MAAS starts no second one.
+
+        So it is waited for first. The steps of `afterwards` run once this one has succeeded.
+        """
         if self.waits:
             yield until_idle(self.maas)
-        yield self._start(bool(self.lacking()))
+        yield in_turn([self._start(bool(self.lacking())), *afterwards])
 
     def lacking(self) -> list[str]:
         self.maas.forget()
         return [image for selection in self.selections for image in lacking_images(self.maas, selection)]
 
-    def _start(self, is_needed: bool) -> Step:
-        def again() -> Events:
+    def _start(self, is_needed: bool) -> Bundle:
+        def look() -> None:
             self.was_seen = is_importing(self.maas)
-            if not self.was_seen:
-                yield self._start(is_needed)
 
-        return Step(
+        step = Step(
             self.path,
             self.changes,
-            write=lambda: order(self.maas, RESOURCES, "import"),
+            write=lambda: send_command(self.maas, RESOURCES, "import"),
             then=lambda: self._follow(is_needed),
-            again=again,
         )
+        return retried(lambda: [] if self.was_seen else [step], look)
 
     def _follow(self, is_needed: bool) -> Events:
         asked_at = clock.now()

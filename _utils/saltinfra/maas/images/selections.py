@@ -5,22 +5,23 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
-from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step, in_order
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Obj, Order
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.secrets import url_password, without_passwords
 from saltinfra.core.spec import KEY, LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.core.words import some
-from saltinfra.maas.images.importing import IMAGES, RESOURCES, Import, lacking_images
-from saltinfra.maas.images.sources import CHOICE, SELECTIONS, BootSource, BootSources
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.images.importing import RESOURCES
+from saltinfra.maas.images.sources import CHOICE, BootSource, BootSources
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.region.settings import Settings
+from saltinfra.maas.step_keys import IMAGES
 
 LISTS = ("arches", "subarches", "labels")
 SECONDS_FOR_CATALOGUE = 60
@@ -44,7 +45,7 @@ class Selection(Entry):
     """Import the images and wait for them. When false, MAAS's next scheduled import brings them."""
 
 
-class Selections(RegionKind[Selection]):
+class Selections(MaasKind[Selection]):
     """The releases to import, each named `RELEASE` or `OS/RELEASE`. Creating or changing a selection imports
     its images.
     """
@@ -52,7 +53,7 @@ class Selections(RegionKind[Selection]):
     noun = "boot_source_selection"
     example = "noble: {arches: [amd64, arm64]}"
     spec = Selection
-    place = SELECTIONS
+    place = ("region", "boot_sources_selections")
     key_is_name = False
 
     @property
@@ -88,39 +89,39 @@ class Selections(RegionKind[Selection]):
         """Without `url`, and with several sources, the release is enough to find one that exists."""
         if item.declared.url and not item.declared.absent:
             self._source_of(item)  # a mistyped source fails here, so that its selection is not pruned
-        if item.declared.url or len(self.sources.remaining) == 1:
+        if item.declared.url or len(self.sources.collection.remaining) == 1:
             return None
         release = release_in(item.name, item.declared)
         found = [
-            obj for obj in unclaimed if (obj["os"], obj["release"]) == release and not self._goes_along(obj)
+            obj
+            for obj in unclaimed
+            if (obj["os"], obj["release"]) == release and not self._source_is_deleted(obj)
         ]
-        if len(found) > 1:
-            raise self.ambiguous("/".join(release), map(self.id_of, found))
-        return next(iter(found), None)
+        return self.collection.only_one("/".join(release), found)
 
     def names_for(self, item: Item[Selection]) -> Iterable[str]:
         return [item.live["release"]] if item.live else []
 
     def is_builtin(self, obj: Obj) -> bool:
-        return self._goes_along(obj) or (self.prunes and self._commissions(obj))
+        return self._source_is_deleted(obj) or (self.collection.prunes and self._commissions(obj))
 
     def observe(self, obj: Obj) -> Obj:
-        return super().observe(obj) | {"labels": _once_each(obj["labels"])}
+        return super().observe(obj) | {"labels": once_each(obj["labels"])}
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         """With `*` spelt out, since a new region has a narrower selection of its own."""
         return {key: obj[key] for key in ("url", "os", "release", *LISTS)} | {
-            "labels": _once_each(obj["labels"])
+            "labels": once_each(obj["labels"])
         }
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        objects = self.live if objects is None else objects
-        return super().export([obj for obj in objects if obj["release"] and not url_password(obj["url"])])
+    def export(self, globs: list[str] | None = None) -> Obj:
+        objects = self.collection.matching(globs)
+        return self.entries_for([obj for obj in objects if obj["release"] and not url_password(obj["url"])])
 
     def desired(self, item: Item[Selection]) -> Obj:
         lists = {key: getattr(item.spec, key) for key in LISTS if item.spec.has(key) or not item.live}
         if "labels" in lists:
-            lists["labels"] = _once_each(lists["labels"])
+            lists["labels"] = once_each(lists["labels"])
         if item.live:
             return lists
         os, release = release_in(item.name, item.declared)
@@ -133,17 +134,14 @@ class Selections(RegionKind[Selection]):
         if is_in_use and not self._commissioning_moves(item) and self.client.version < (3, 8):
             raise InfraError(f"MAAS commissions with this release; set another `{COMMISSIONING}` first")
 
-    def uses(self, item: Item[Selection], change: Difference) -> Iterable[Item[Any]]:
-        return [] if item.live else [self._source_of(item)]
-
-    def step(self, item: Item[Selection], change: Difference) -> Step:
-        step = super().step(item, change)
-        step.timeout = min(SECONDS_FOR_CATALOGUE, self.service.declared.wait_timeout)
+    def order(self, item: Item[Selection], change: Difference) -> Iterator[Order]:
+        yield Order(timeout=min(SECONDS_FOR_CATALOGUE, self.service.declared.wait_timeout))
+        if change.action == "create":
+            yield Order(needs=[self._source_of(item).path])
         if change.action == "delete" and self._commissioning_moves(item):
-            step.needs.append(("setting", COMMISSIONING))  # which itself follows the images
+            yield Order(needs=[("setting", COMMISSIONING)])  # which itself follows the images
         else:
-            step.gives += [IMAGES, CHOICE]
-        return step
+            yield Order(gives=[IMAGES, CHOICE])
 
     def create(self, item: Item[Selection], values: Obj) -> Obj:
         source = self._source_of(item).obj
@@ -158,77 +156,41 @@ class Selections(RegionKind[Selection]):
         with _once_catalogued():
             return super().update(item, self._marked(item, values))
 
-    def plan_entries(self) -> Events:
-        """One import follows them all, for those that change and those whose images never came."""
-        events = list(super().plan_entries())
-        yield from events
-        written = {event.path for event in events if isinstance(event, Step)}
-        failed = {event.path for event in events if isinstance(event, Failed)}
-        due = [
-            item
-            for item in self.items
-            if item.spec.download
-            and not (item.spec.absent or item.path in failed)
-            and self._is_enabled(item)
-            and (item.path in written or _is_marked(item.obj) or lacking_images(self.service, item.obj))
-        ]
-        for item in (item for item in due if item.live and _is_marked(item.live)):
-            yield Note("warnings", item.path, "an earlier run changed it, and did not see its import through")
-        if due:
-            changes = [_import_of(item) for item in due]
-            yield Step(
-                changes[0].path, changes, then=lambda: self._import(due), gives=[IMAGES], after=[CHOICE]
-            )
-
-    def _import(self, due: list[Item[Selection]]) -> Events:
-        saved = [item for item in due if item.live and not self.difference(item)]
-        if saved:
-            changes = [_import_of(item) for item in saved]
-            plan = Import(self.service, changes[0].path, changes, [item.obj for item in saved]).plan()
-            yield from in_order(chain(plan, *(self._unmark(changes[0].path, item) for item in saved)))
-
     def _marked(self, item: Item[Selection], values: Obj) -> Obj:
-        """Repeats a label until the import is over, where the images alone would not show that one is due.
+        """`values` with one label repeated, as a mark that stays on the server until the import is over.
 
-        MAAS does not say what `*` stands for, and a repeat changes nothing that it imports.
+        If this run stops, the next cannot tell from the images alone that an import is due, since MAAS does
+        not say what `*` stands for. A repeated label changes nothing that MAAS imports.
         """
         after = (item.live or {}) | values
         is_plain = item.live is None and not any(
             obj["name"] == f"{after['os']}/{after['release']}" for obj in self.service.read(RESOURCES)
         )
-        if is_plain or not (item.spec.download and after["labels"] and self._is_enabled(item)):
+        if is_plain or not (item.spec.download and after["labels"] and self.is_enabled(item)):
             return values
-        labels = _once_each(after["labels"])
+        labels = once_each(after["labels"])
         return values | {"labels": [*labels, labels[0]]}
 
-    def _unmark(self, path: Path, item: Item[Selection]) -> Events:
-        def again() -> Events:
-            self.reread(item)
-            yield from self._unmark(path, item)
-
-        if item.live and _is_marked(item.live):
-            send = partial(
-                self.client.put, self.url_of(item.live), {"labels": _once_each(item.live["labels"])}
-            )
-            yield Step(path, write=send, again=again)
-
-    def _is_enabled(self, item: Item[Selection]) -> bool:
-        """From MAAS 3.8, a source can be switched off."""
-        source = self.sources.with_id(item.live["boot_source_id"]) if item.live else self._source_of(item)
+    def is_enabled(self, item: Item[Selection]) -> bool:
+        """Whether its source is enabled once this run is done. From MAAS 3.8, one can be switched off."""
+        source = (
+            self.sources.collection.with_id(item.live["boot_source_id"])
+            if item.live
+            else self._source_of(item)
+        )
         declared = source.spec.values() if source.selected else {}
         return ((source.live or {}) | declared).get("enabled") is not False
 
     def _source_of(self, item: Item[Selection]) -> Item[BootSource]:
         if item.declared.url:
             return self.sources.find(item.declared.url)
-        if len(self.sources.remaining) != 1:
-            urls = some(source.name for source in self.sources.remaining) or "none"
+        if len(self.sources.collection.remaining) != 1:
+            urls = some(source.name for source in self.sources.collection.remaining) or "none"
             raise InfraError(f"needs the `url` of its boot source; there are {urls}", Failure.MISSING)
-        return self.sources.remaining[0]
+        return self.sources.collection.remaining[0]
 
-    def _goes_along(self, obj: Obj) -> bool:
-        """Whether this run deletes its source."""
-        return self.sources.goes(self.sources.with_id(obj["boot_source_id"]))
+    def _source_is_deleted(self, obj: Obj) -> bool:
+        return self.sources.collection.goes(self.sources.collection.with_id(obj["boot_source_id"]))
 
     def _commissions(self, obj: Obj) -> bool:
         held = self.service.cached(
@@ -238,12 +200,13 @@ class Selections(RegionKind[Selection]):
 
     def _commissioning_moves(self, item: Item[Selection]) -> bool:
         """Whether this run has MAAS commission with another release than the item's."""
-        setting = self.service.tree.region.maas_config.get(COMMISSIONING)
+        settings = self.service.kind(Settings).collection
+        setting = settings.declared[COMMISSIONING] if COMMISSIONING in (settings.entries or {}) else None
         return bool(setting and self._commissions(item.obj) and setting.value != item.obj["release"])
 
-    @cached_property
+    @computed_once
     def _counts(self) -> Counter[tuple[str, str]]:
-        return Counter((obj["os"], obj["release"]) for obj in self.live)
+        return Counter((obj["os"], obj["release"]) for obj in self.collection.live)
 
 
 def release_in(key: str, selection: Selection) -> tuple[str, str]:
@@ -254,22 +217,13 @@ def release_in(key: str, selection: Selection) -> tuple[str, str]:
     return selection.os or os or "ubuntu", release
 
 
-def _once_each(labels: list[str]) -> list[str]:
+def once_each(labels: list[str]) -> list[str]:
     return list(dict.fromkeys(labels))
 
 
-def _is_marked(selection: Obj) -> bool:
-    return bool(selection["labels"] != _once_each(selection["labels"]))
-
-
-def _import_of(item: Item[Selection]) -> Change:
-    return Change(
-        (*item.path, IMAGES),
-        IMAGES,
-        "import",
-        None,
-        {"release": "/".join(release_in(item.name, item.declared))},
-    )
+def is_marked(selection: Obj) -> bool:
+    """Whether it repeats a label, which says that its import is still due."""
+    return bool(selection["labels"] != once_each(selection["labels"]))
 
 
 @contextmanager

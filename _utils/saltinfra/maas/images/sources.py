@@ -9,17 +9,17 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.secrets import url_password, url_passwords, without_passwords
-from saltinfra.core.spec import KEY, Entry, Wire
+from saltinfra.core.spec import KEY, Entry, Wire, api_names
 from saltinfra.core.values import Url
 from saltinfra.core.words import some
 from saltinfra.maas.client import encoded
-from saltinfra.maas.images.importing import IMAGES
-from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
+from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
+from saltinfra.maas.session import MaasSession
+from saltinfra.maas.step_keys import IMAGES
 
-SELECTIONS = ("region", "boot_sources_selections")
 SINCE_3_8 = ("name", "priority", "enabled", "skip_keyring_verification")
 CHOICE = "choice of images"  # what an import follows: the writes to sources and selections
 
@@ -60,8 +60,8 @@ class BootSource(Entry):
             yield ("keyring_data",), "cannot stand beside `keyring_file`; keep one"
 
 
-class BootSources(RegionKind[BootSource]):
-    """The mirrors that MAAS imports images from. Each is found by its URL."""
+class BootSources(MaasKind[BootSource]):
+    """The mirrors that MAAS imports images from. Each is found by its URL; its key is that or a label."""
 
     noun = "boot_source"
     example = (
@@ -74,12 +74,12 @@ class BootSources(RegionKind[BootSource]):
     key_is_name = False
     required = ("url",)
 
-    @property
-    def prunes(self) -> bool:
-        """The older key never deletes every source."""
-        is_asked = self.service.tree.region.boot_sources_delete_all_others and not self.service.is_partial
-        keeps_one = any(not entry.absent for entry in (self.entries or {}).values())
-        return super().prunes or (is_asked and keeps_one)
+    def __init__(self, service: MaasSession) -> None:
+        """`boot_sources_delete_all_others` stands for `prune`, but never deletes every source."""
+        super().__init__(service)
+        tree, entries = service.tree, self.collection.entries or {}
+        if tree.region.boot_sources_delete_all_others and not all(entry.absent for entry in entries.values()):
+            service.tree = tree.model_copy(update={"prune": [*tree.prune, self.place[-1]]})
 
     def listing(self) -> list[Obj]:
         sources = super().listing()
@@ -100,7 +100,7 @@ class BootSources(RegionKind[BootSource]):
 
     def find(self, reference: object) -> Item[BootSource]:
         """By pillar key or URL."""
-        return super().find(as_url(reference) or reference)
+        return self.collection.find(as_url(reference) or reference)
 
     def same(self, key: str, held: str, wanted: str) -> bool:
         return as_url(held) == as_url(wanted) if key == "url" else held == wanted
@@ -111,11 +111,11 @@ class BootSources(RegionKind[BootSource]):
             del entry["name"]
         return {key: value for key, value in entry.items() if with_name or key != "url"}
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        objects = self.live if objects is None else objects
+    def export(self, globs: list[str] | None = None) -> Obj:
+        objects = self.collection.matching(globs)
         if names := [self.name_of(obj) for obj in objects if url_password(obj["url"])]:
             self.service.warn(f"{some(names)} and its selections are left out: the URL holds a password")
-        return super().export([obj for obj in objects if not url_password(obj["url"])])
+        return self.entries_for([obj for obj in objects if not url_password(obj["url"])])
 
     def desired(self, item: Item[BootSource]) -> Obj:
         values = {key: value for key, value in item.spec.values().items() if value not in (None, "")}
@@ -140,22 +140,18 @@ class BootSources(RegionKind[BootSource]):
                 " delete the source with `absent: true`, then declare it again"
             )
 
-    def reaches(self, item: Item[BootSource], change: Difference) -> Iterable[str]:
+    def notes(self, item: Item[BootSource], change: Difference) -> Iterator[Note]:
         held = self.service.read(f"{self.url_of(item.obj)}selections/") if change.action == "delete" else []
         if held:
             releases = some((f"{obj['os']}/{obj['release']}" for obj in held), MOST_NAMED)
-            yield f"MAAS deletes its selections with it, and then their images: {releases}"
+            yield item.warning(f"MAAS deletes its selections with it, and then their images: {releases}")
 
-    def step(self, item: Item[BootSource], change: Difference) -> Step:
-        step = super().step(item, change)
-        step.gives += [IMAGES, CHOICE]
-        if change.action == "delete":  # only once what replaces it works
-            selections = self.service.tree.region.boot_sources_selections
-            step.needs += [other.path for other in self.items if not other.spec.absent]
-            step.needs += [
-                (*self.service.root, *SELECTIONS, n) for n, s in selections.items() if not s.absent
-            ]
-        return step
+    def order(self, item: Item[BootSource], change: Difference) -> Iterator[Order]:
+        yield Order(gives=[IMAGES, CHOICE])
+        if change.action == "delete":  # only once the sources and selections that replace it are written
+            for others in (self.collection, self.service.collection_of("boot_source_selection")):
+                staying = [name for name, entry in (others.entries or {}).items() if not entry.absent]
+                yield Order(needs=[others.path_of(name) for name in staying])
 
     def create(self, item: Item[BootSource], values: Obj) -> Obj:
         return self._send("POST", self.endpoint, values)
@@ -165,7 +161,7 @@ class BootSources(RegionKind[BootSource]):
 
     def _send(self, method: str, path: str, values: Obj) -> Obj:
         """MAAS ignores `keyring_data` unless it comes as a file."""
-        form = self.wire(values)
+        form = api_names(self.spec, values)
         keyring = base64.b64decode(form.pop("keyring_data", ""))
         files = {"keyring_data": ("keyring.gpg", keyring)} if keyring else None
         saved: Obj = self.client.request(method, path, {}, data=encoded(form), files=files)

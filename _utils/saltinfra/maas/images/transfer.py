@@ -5,14 +5,11 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.maas.images.importing import RESOURCES
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +37,7 @@ def newest_file(image: Obj) -> Obj:
 
 @dataclass
 class Transfer:
-    maas: Maas
+    maas: MaasSession
     file: str
     announcement: Obj  # the form that starts a version; it has the file's `sha256` and `size`
 

@@ -3,23 +3,21 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Obj, Step
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Note, Obj, Order
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import KEY, LOCAL, WRITE_ONLY, Entry
-from saltinfra.core.wait import Wait
 from saltinfra.core.words import some
-from saltinfra.maas.images.importing import IMAGES, RESOURCES
+from saltinfra.maas.images.importing import RESOURCES
 from saltinfra.maas.images.transfer import Transfer, chunks, newest_file
-from saltinfra.maas.kind import MaasKind
-from saltinfra.maas.racks import copy_images_to_racks
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.step_keys import IMAGES
 
 DEFAULT_ARCHITECTURE = "amd64/generic"
 
@@ -68,6 +66,8 @@ class BootResources(MaasKind[BootResource]):
     place = ("region", "boot_resources")
     endpoint = RESOURCES
     key_is_name = False
+    # An upload that broke off leaves the image listed, so a first one and a later one are one action.
+    verbs = {"create": "upload", "update": "upload"}
 
     def listing(self) -> list[Obj]:
         return [obj for obj in super().listing() if obj["type"] == "Uploaded"]
@@ -92,9 +92,7 @@ class BootResources(MaasKind[BootResource]):
         """Without `architecture`, the name is enough."""
         name = None if item.declared.architecture else self.identity_of(item)[0]
         found = [obj for obj in unclaimed if obj["name"] == name]
-        if len(found) > 1:
-            raise self.ambiguous(name, map(self.id_of, found))
-        return next(iter(found), None)
+        return self.collection.only_one(name, found)
 
     def observe(self, obj: Obj) -> Obj:
         file = newest_file(obj)
@@ -112,8 +110,8 @@ class BootResources(MaasKind[BootResource]):
             if with_name or key != "name" or value != self.name_of(obj)
         }
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        if entries := super().export(objects):
+    def export(self, globs: list[str] | None = None) -> Obj:
+        if entries := super().export(globs):
             self.service.warn(
                 f"to upload the custom images {some(entries)} elsewhere, give each its `content`"
             )
@@ -125,14 +123,11 @@ class BootResources(MaasKind[BootResource]):
         values = {key: value for key, value in item.spec.values().items() if value}
         return values | {"name": name, "architecture": architecture} | ({"sha256": digest} if digest else {})
 
-    def difference(self, item: Item[BootResource]) -> Difference | None:
-        """An upload that broke off leaves the image listed, so a first one and a later one are one action."""
-        change = super().difference(item)
-        return replace(change, action="upload") if change and change.action != "delete" else change
-
-    def drift(self, item: Item[BootResource]) -> Iterable[tuple[str, Obj, Obj]]:
+    def notes(self, item: Item[BootResource], change: Difference) -> Iterator[Note]:
+        if item.live is None or item.spec.absent:
+            return
         held, reasons = self.observe(item.obj), {}
-        if not self.difference(item):
+        if change.action == "keep":
             reasons = dict.fromkeys(
                 ("title", "filetype"), "MAAS takes `{}` only with an upload of new content"
             )
@@ -140,11 +135,11 @@ class BootResources(MaasKind[BootResource]):
             reasons["base_image"] = "MAAS keeps the `{}` of the first upload; delete the image to change it"
         for key, wanted in item.spec.values().items():
             if key in reasons and wanted and wanted != held[key]:
-                yield reasons[key].format(key), {key: held[key]}, {key: wanted}
+                yield item.drift(reasons[key].format(key), {key: held[key]}, {key: wanted})
 
     def check(self, item: Item[BootResource], change: Difference) -> None:
         """Announcing an image empties its previous version, so a wrong file must be caught before that."""
-        if change.action == "upload":
+        if change.action != "delete":
             if not item.spec.content:
                 raise InfraError("has to be uploaded, which takes `content`, the path of its file")
             digest, size = self._digest_and_size(item)
@@ -153,16 +148,11 @@ class BootResources(MaasKind[BootResource]):
             if digest != change.values["sha256"]:
                 raise InfraError(f"the digest of {item.spec.content} is {digest}, not the declared `sha256`")
 
-    def step(self, item: Item[BootResource], change: Difference) -> Step:
-        step = super().step(item, change)
-        step.gives.append(IMAGES)
-        step.lane = RESOURCES  # one file at a time bounds the memory
-        return step
+    def order(self, item: Item[BootResource], change: Difference) -> Iterator[Order]:
+        yield Order(gives=[IMAGES], lane=RESOURCES)  # one file at a time bounds the memory
 
-    def write(self, item: Item[BootResource], change: Difference) -> None:
-        if change.action == "delete":
-            self.delete(item)
-            return
+    def create(self, item: Item[BootResource], values: Obj) -> Obj:
+        """An upload sends all of the image's keys, whichever of them differ."""
         digest, size = self._digest_and_size(item)
         held = self.observe(item.live) if item.live else {}
         kept = {key: held[key] for key in ("title", "base_image", "filetype") if held.get(key)}
@@ -172,22 +162,13 @@ class BootResources(MaasKind[BootResource]):
             newest_file(item.live or {}).get("sha256") == digest and form["filetype"] == held["filetype"]
         )
         try:
-            item.live = Transfer(self.service, str(item.spec.content), form).run(item.live or {}, is_same)
+            return Transfer(self.service, str(item.spec.content), form).run(item.live or {}, is_same)
         except InfraError as error:
             if re.search(rf"{RESOURCES}\d+/", str(error)) or error.failure.may_have_written:
                 error.args = (f"{error} (the image cannot be deployed until a run finishes the upload)",)
             raise
 
-    def settle(self, item: Item[BootResource], change: Difference) -> Events:
-        if change.action == "upload":
-            yield Wait(
-                f"MAAS to copy the image {item.name} to its controllers",
-                lambda keys: {item.path: newest_file(self.load(item.obj))},
-                item.path,
-                lambda file: bool(file.get("complete")),
-                lambda file: f"{file.get('progress', 0):.0f}%",
-            )
-            yield from copy_images_to_racks(self.service)
+    update = create
 
     def _digest_and_size(self, item: Item[BootResource]) -> tuple[str, int]:
         file = str(item.spec.content)
@@ -199,10 +180,10 @@ class BootResources(MaasKind[BootResource]):
             self._files[file] = digest.hexdigest(), size
         return self._files[file]
 
-    @cached_property
+    @computed_once
     def _files(self) -> dict[str, tuple[str, int]]:
         return {}
 
-    @cached_property
+    @computed_once
     def _counts(self) -> Counter[str]:
-        return Counter(obj["name"] for obj in self.live)
+        return Counter(obj["name"] for obj in self.collection.live)

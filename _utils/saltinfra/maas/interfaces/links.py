@@ -153,7 +153,7 @@ class Relinking:
             [Change(path, "link", "update", {"default_gateway": False}, {"default_gateway": True})],
             lambda: self.writes.post(nic, "set_default_gateway", {"link_id": link.id}),
             lambda now: bool(now and any(other.is_gateway and other.id == link.id for other in now.links)),
-            needs=[self.networks.subnets.collection.find(link.subnet.cidr).path],  # for its `gateway_ip`
+            needs=[self.networks.subnets.find(link.subnet.cidr).path],  # for its `gateway_ip`
         )
 
 

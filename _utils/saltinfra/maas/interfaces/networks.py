@@ -14,8 +14,8 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item, released
 from saltinfra.maas.network.fabrics import DISCOVERED, Fabrics
 from saltinfra.maas.network.ipranges import IpRanges
-from saltinfra.maas.network.occupants import addresses_in, holder_of, may_be_given_up
 from saltinfra.maas.network.subnets import Subnets
+from saltinfra.maas.network.used_addresses import addresses_in, may_be_given_up, used_by
 from saltinfra.maas.session import MaasSession
 
 LAST_VID = 4094
@@ -92,7 +92,7 @@ class Networks:
         """The subnet that is named, or else the smallest that holds `ip`."""
         subnets = self.subnets
         if reference:
-            item = subnets.collection.find(reference)
+            item = subnets.find(reference)
         elif ip:
             item = self._holder_of(ip)
         else:
@@ -117,7 +117,7 @@ class Networks:
         if not held or held.get("node_summary", {}).get("hostname") == hostname:
             return []
         if not may_be_given_up(self.maas, held):
-            raise InfraError(f"{ip} is already in use by {holder_of(held)}; choose another, or free it")
+            raise InfraError(f"{ip} is already in use by {used_by(held)}; choose another, or free it")
         return [released("address", ip)]
 
     def _vlan(self, fabric: Item[Any], vlan: Item[Any]) -> Vlan:
@@ -133,7 +133,7 @@ class Networks:
         by_cidr = self.maas.cached("subnets by CIDR", self._subnets_by_cidr)
         for network in [IPNetwork(ip), *reversed(IPNetwork(ip).supernet())]:
             if str(network) in by_cidr:
-                return self.subnets.collection.find(by_cidr[str(network)])
+                return self.subnets.find(by_cidr[str(network)])
         raise InfraError(f"no subnet holds {ip}", Failure.MISSING)
 
     def _subnets_by_cidr(self) -> dict[str, str]:

@@ -6,7 +6,7 @@ from saltinfra.core.plan import Note, Obj, Path
 from saltinfra.core.words import some
 from saltinfra.maas.interfaces.model import Nic
 from saltinfra.maas.interfaces.networks import Networks
-from saltinfra.maas.network.occupants import joined, leaves_fabric, leaves_subnet, leaves_vlan, moved_off
+from saltinfra.maas.step_keys import joined, leaves_fabric, leaves_subnet, leaves_vlan, moved_off
 
 
 class NetworksLeft:

@@ -13,12 +13,13 @@ from saltinfra.core.plan import Change, Events, Obj, Step
 from saltinfra.core.values import address
 from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.legacy.adapter import region, succeeded
+from saltinfra.maas.network.subnets import Subnets
 from saltinfra.maas.pool import sync
 from saltinfra.maas.pool.holdings import default_domain, node_addresses, used_in
 from saltinfra.maas.pool.hosts import look_up, read_names
 from saltinfra.maas.pool.spec import AUTO, Pool, PoolHost, name_problem
 from saltinfra.maas.pool.writes import release_address
-from saltinfra.maas.region.dns_writes import addresses_of, names_losing, put_addresses
+from saltinfra.maas.region.dns_requests import addresses_of, names_losing, put_addresses
 from saltinfra.maas.service import Maas
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ def reserve_ipaddress(call: Call, hostname: Any, subnet: Any, ip: Any) -> Obj:
     maas, name, fixed = region(call), call.name(hostname), _address(ip) if ip else None
     if problem := name_problem(name):
         raise InfraError(problem)
-    cidr = _cidr_holding(maas, fixed) if fixed else maas.subnets.find(subnet).obj["cidr"]
+    cidr = _cidr_holding(maas, fixed) if fixed else maas.kind(Subnets).find(subnet).obj["cidr"]
     host = PoolHost((name,), cidr, cidr, name, fixed or AUTO)
     succeeded(sync.run(call, Pool(hosts=[host]), call.test, only_adds=True))
     held = look_up([host], read_names(maas), lambda cidr: node_addresses(maas, cidr))[host]
@@ -119,7 +120,11 @@ def _address(value: Any) -> str:
 
 def _cidr_holding(maas: Maas, ip: str) -> str:
     """As in MAAS, a given address decides the subnet."""
-    fitting = [IPNetwork(s["cidr"]) for s in maas.subnets.live if IPAddress(ip) in IPNetwork(s["cidr"])]
+    fitting = [
+        IPNetwork(s["cidr"])
+        for s in maas.kind(Subnets).collection.live
+        if IPAddress(ip) in IPNetwork(s["cidr"])
+    ]
     if not fitting:
         raise InfraError(f"there is no subnet that holds {ip}")
     return str(min(fitting, key=lambda network: network.size))

@@ -18,6 +18,7 @@ from saltinfra.maas.images.sources import BootSources, as_url
 from saltinfra.maas.legacy.adapter import complaints, keyed, outcome, refusal, region, succeeded
 from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images
 from saltinfra.maas.service import Maas
+from saltinfra.maas.step_keys import IMAGES
 
 SECONDS_FOR_IMAGES, SECONDS_FOR_HTTP = 900, 120  # unless `wait_timeout` is set
 
@@ -177,7 +178,7 @@ def wait_for_http_code(call: Call, url: str | None, expected: Any) -> Obj:
 
 
 def _until_idle(maas: Maas) -> Events:
-    yield Step((*maas.root, importing.IMAGES), then=lambda: iter([importing.until_idle(maas)]))
+    yield Step((*maas.root, IMAGES), then=lambda: iter([importing.until_idle(maas)]))
 
 
 def _until_answer(maas: Maas, url: str | None, expected: list[int]) -> Events:

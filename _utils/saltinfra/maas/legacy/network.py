@@ -1,34 +1,36 @@
 """The old functions for fabrics, VLANs, subnets and IP ranges."""
 
 import glob
+from collections.abc import Callable
 from typing import Any
 
 from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Kind
 from saltinfra.core.plan import Obj, dotted
+from saltinfra.core.planning.item import Item
 from saltinfra.core.reading import canonical, flag
 from saltinfra.core.values import address
 from saltinfra.maas.legacy.adapter import keyed, outcome, refusal, region
-from saltinfra.maas.network.subnets import as_cidr
+from saltinfra.maas.network.fabrics import Fabrics
+from saltinfra.maas.network.subnets import Subnets, as_cidr
 
 EXISTS, DOES_NOT_EXIST = "update", "not_exist"
 
 
 def list_fabrics(call: Call) -> Obj:
-    return keyed(region(call).fabrics.live, "name")
+    return keyed(region(call).kind(Fabrics).collection.live, "name")
 
 
 def list_vlans(call: Call, fabric: Any, sort_by: str) -> dict[Any, Obj]:
-    return keyed(region(call).fabrics.find(fabric).obj["vlans"], sort_by)
+    return keyed(region(call).kind(Fabrics).find(fabric).obj["vlans"], sort_by)
 
 
 def list_subnets(call: Call, sort_by: str) -> dict[Any, Obj]:
     """Subnets that share a name go by their CIDRs."""
-    subnets = region(call).subnets
+    subnets = region(call).kind(Subnets)
     if sort_by == "name":
-        return {subnets.name_of(subnet): subnet for subnet in subnets.live}
-    return keyed(subnets.live, sort_by)
+        return {subnets.name_of(subnet): subnet for subnet in subnets.collection.live}
+    return keyed(subnets.collection.live, sort_by)
 
 
 def list_ipranges(call: Call) -> Obj:
@@ -36,11 +38,11 @@ def list_ipranges(call: Call) -> Obj:
 
 
 def get_fabric(call: Call, fabric: Any, field: str | None) -> Any:
-    return _found(region(call).fabrics, fabric, field)
+    return _found(region(call).kind(Fabrics).find, fabric, field)
 
 
 def get_subnet(call: Call, subnet: Any, field: str | None) -> Any:
-    return _found(region(call).subnets, subnet, field)
+    return _found(region(call).kind(Subnets).find, subnet, field)
 
 
 def get_iprange(call: Call, start_ip: Any, field: str | None) -> Any:
@@ -58,10 +60,12 @@ def check_fabric(call: Call, name: Any) -> str:
 def guess_fabric(call: Call, name: Any, cidrs: Any) -> Obj:
     """The fabric that holds one of the CIDRs, or else the one of that name."""
     maas = region(call)
-    by_cidr = {subnet["cidr"]: subnet["vlan"]["fabric_id"] for subnet in maas.subnets.live}
+    by_cidr = {subnet["cidr"]: subnet["vlan"]["fabric_id"] for subnet in maas.kind(Subnets).collection.live}
     typed = call.names("cidrs", cidrs or None) or ()
     ids = [by_cidr[cidr] for cidr in map(as_cidr, typed) if cidr in by_cidr]
-    ids = ids or [fabric["id"] for fabric in maas.fabrics.live if fabric["name"] == str(name)]
+    ids = ids or [
+        fabric["id"] for fabric in maas.kind(Fabrics).collection.live if fabric["name"] == str(name)
+    ]
     return {EXISTS: ids[0]} if ids else {DOES_NOT_EXIST: None}
 
 
@@ -137,9 +141,9 @@ def _answer(report: Obj, subject: str, done: str) -> Obj:
     return {"new": outcome(report, subject, done)} | ({"warnings": warnings} if warnings else {})
 
 
-def _found(collection: Kind[Any, Any], reference: Any, field: str | None) -> Any:
+def _found(find: Callable[[object], Item[Any]], reference: Any, field: str | None) -> Any:
     try:
-        obj = collection.find(reference).obj
+        obj = find(reference).obj
     except InfraError as error:
         if error.failure is not Failure.MISSING:
             raise

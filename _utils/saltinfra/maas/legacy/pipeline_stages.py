@@ -15,10 +15,11 @@ from saltinfra.maas.legacy.adapter import region, succeeded
 from saltinfra.maas.legacy.pipeline import chosen
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.machines import Machines
-from saltinfra.maas.machines.spec import Attempts, hostname_in
+from saltinfra.maas.machines.spec import hostname_in
 from saltinfra.maas.machines.stages import Names, Statuses, only_machines, run_stage, watch
 from saltinfra.maas.machines.status import INSTALLED, Status, condition
 from saltinfra.maas.service import Maas
+from saltinfra.maas.tree import Attempts
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def plan_addresses(maas: Maas, machines: Names | None = None) -> Events:
         for event in remarks_in(events)
         if isinstance(event, Note) and event.topic == "drift"
     }
-    declared = maas.declared.region.machines
+    declared = maas.kind(Machines).collection.declared
     names = [name for name in sorted(skipped) if declared[name].interfaces]
     for item in only_machines(maas, names).collection.items if names else ():
         if item.live is None:
@@ -65,10 +66,10 @@ def plan_wait(
     timeout: Seconds | None = None,
     attempts: Attempts | None = None,
 ) -> Events:
-    declared, ignored = maas.declared.region, [*(ignore_machines or ())]
+    declared, ignored = maas.kind(Machines).collection.declared, [*(ignore_machines or ())]
     if machines is None and Status.READY not in req_status:  # no stage takes these any further
-        ignored += [key for key, entry in declared.machines.items() if entry.status == "ready"]
-    attempts = attempts or declared.timeout.attempts
+        ignored += [key for key, entry in declared.items() if entry.status == "ready"]
+    attempts = attempts or maas.declared.region.timeout.attempts
     return watch(maas, req_status, machines, ignored, timeout, attempts, _dead_ends(req_status))
 
 

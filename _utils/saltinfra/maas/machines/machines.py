@@ -9,7 +9,6 @@ from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.compare import compared
 from saltinfra.core.planning.item import Difference, Item, released
-from saltinfra.maas.images.importing import IMAGES
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.machines import removal
 from saltinfra.maas.machines.bmcs import power_type_of
@@ -23,13 +22,12 @@ from saltinfra.maas.machines.reader import MachineReader
 from saltinfra.maas.machines.spec import Machine, hostname_in
 from saltinfra.maas.machines.status import is_idle
 from saltinfra.maas.network.fabrics import Fabrics
-from saltinfra.maas.network.occupants import networks_left
 from saltinfra.maas.network.subnets import Subnets
 from saltinfra.maas.region.domains import DefaultDomain, Domains
-from saltinfra.maas.region.kind import FIXED_ADDRESSES, PROVISIONING
 from saltinfra.maas.region.pools import Pools
 from saltinfra.maas.region.zones import Zones
 from saltinfra.maas.session import MaasSession
+from saltinfra.maas.step_keys import FIXED_ADDRESSES, IMAGES, PROVISIONING, networks_left
 
 HOSTNAME = re.compile("(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
 MEMBERSHIPS = ("zone", "pool", "domain")  # the fields that name another object of the region
@@ -232,5 +230,5 @@ class Machines(MaasKind[Machine]):
         domains = maas.kind(Domains).collection
         declared = (maas.kind(DefaultDomain).collection.entries or {}).get("")
         if name := name or (declared.name if declared and not declared.absent else None):
-            return domains.find(name)
+            return maas.kind(Domains).find(name)
         return domains.with_id(next(domain["id"] for domain in domains.live if domain["is_default"]))

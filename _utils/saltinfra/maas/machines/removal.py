@@ -6,12 +6,12 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item, LeftAlone
 from saltinfra.core.words import some
+from saltinfra.maas.maas_kind import MOST_NAMED
 from saltinfra.maas.machines.holds import hold_on, why_in_use
 from saltinfra.maas.machines.identity import check_is_meant
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import RELEASABLE, RELEASING, is_idle
 from saltinfra.maas.machines.steps import NO_PROVISION
-from saltinfra.maas.region.kind import MOST_NAMED
 from saltinfra.maas.session import MaasSession
 
 

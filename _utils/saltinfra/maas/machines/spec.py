@@ -4,16 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator
 
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.reading import canonical
-from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry, Spec
-from saltinfra.core.values import Mac, Seconds, WordSet, mac
+from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry
+from saltinfra.core.values import Mac, WordSet, mac
 from saltinfra.maas.interfaces.spec import Interface, from_old_schema
 from saltinfra.maas.machines.holds import HOLD_TAG
 from saltinfra.maas.machines.user_data import doubt_about, text_or_mapping
 from saltinfra.maas.storage.spec import DiskLayout
+from saltinfra.maas.tree import Attempts
 
 IS_SECRET = re.compile("pas|pw|secret|token$|key$|k_g")
 OLD_POWER_NAMES = {"power_password": "power_pass", "power_nova_id": "nova_id"} | {
@@ -50,7 +51,6 @@ def _series(value: str) -> str:
 
 Series = Annotated[str, AfterValidator(_series)]
 UserData = Annotated[str | None, BeforeValidator(text_or_mapping)]
-Attempts = Annotated[int, Field(ge=1, le=20)]
 Lowered = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
 # The parts of a run that a pipeline may ask for one at a time.
 Stage = Literal["enlist", "interfaces", "storage", "deploy"]
@@ -148,15 +148,6 @@ class Machine(Entry):
         """The options of a release."""
         options = {key: True for key in ("erase", "secure_erase", "quick_erase") if getattr(self, key)}
         return options and options | {"erase": True}
-
-
-class Timeouts(Spec):
-    ready: Seconds | None = None
-    """Seconds to wait for a commissioning or release. By default, `wait_timeout`."""
-    deployed: Seconds | None = None
-    """Seconds to wait for a deployment. By default, `wait_timeout`."""
-    attempts: Attempts = 1
-    """For the machines that do not set their own."""
 
 
 def hostname_in(key: str) -> str:

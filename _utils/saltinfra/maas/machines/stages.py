@@ -17,11 +17,12 @@ from saltinfra.core.words import did_you_mean
 from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
-from saltinfra.maas.machines.spec import Attempts, Machine, Stage, hostname_in
+from saltinfra.maas.machines.spec import Machine, Stage, hostname_in
 from saltinfra.maas.machines.status import FAILED, Status, condition
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, TransitionSteps
 from saltinfra.maas.machines.writer import MachineWriter
 from saltinfra.maas.session import MaasSession
+from saltinfra.maas.tree import Attempts
 
 
 def _names(value: Any) -> list[str]:

@@ -1,17 +1,19 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Difference, Item
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.item import Difference, Item, LeftAlone
 from saltinfra.core.spec import KEY, WRITE_ONLY, Entry
 from saltinfra.core.words import some
-from saltinfra.maas.network.kind import WORD, WORDS, NetworkKind
-from saltinfra.maas.network.older import Warn, current_fabric
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.network.old_formula import Warn, current_fabric
+from saltinfra.maas.network.protocols import FabricLookup, subnets_of
 from saltinfra.maas.network.spaces import NO_SPACE
 from saltinfra.maas.network.vlans import Vlan, Vlans
+from saltinfra.maas.spellings import WORD, WORDS
 
 DISCOVERED = re.compile(r"fabric-\d+")  # as MAAS names the fabrics that it finds
 DEFAULT_ID = 0
@@ -23,7 +25,7 @@ class Fabric(Entry):
     """By default, the key."""
     description: Annotated[str, WRITE_ONLY] = ""
     class_type: str | None = None
-    """MAAS cannot clear one."""
+    """Free text, such as `10g`. MAAS cannot clear one."""
     vlans: dict[str, Vlan] = {}
     """By VID."""
 
@@ -37,13 +39,14 @@ class Fabric(Entry):
                 yield ("vlans", vid), "the key should be a VID from 0 to 4094; the VLAN's name goes in `name`"
 
 
-class Fabrics(NetworkKind[Fabric]):
+class Fabrics(MaasKind[Fabric]):
     """Fabrics, each a set of connected VLANs."""
 
     noun = "fabric"
     example = "datacentre: {class_type: 10g}"
     spec = Fabric
     place = ("region", "fabrics")
+    confirms_deletion = True
     endpoint = "fabrics/"
     children = (Vlans,)
     spellings = {"name": WORD, "class_type": WORDS}
@@ -57,11 +60,13 @@ class Fabrics(NetworkKind[Fabric]):
 
     def is_builtin(self, obj: Obj) -> bool:
         """An export leaves out the spare fabrics, so beside its subnets they do not count as undeclared."""
-        knows_subnets = bool(self.service.declared.region.subnets)
-        return obj["id"] == DEFAULT_ID or (knows_subnets and not self.prunes and self.is_spare(obj))
+        knows_subnets = bool(subnets_of(self.service).collection.declared)
+        return obj["id"] == DEFAULT_ID or (
+            knows_subnets and not self.collection.prunes and self.is_spare(obj)
+        )
 
     def is_spare(self, obj: Obj) -> bool:
-        """Whether it is as commissioning makes one for an interface that it cannot place."""
+        """Whether it is an untouched `fabric-N`, which commissioning makes for an unconnected interface."""
         if obj["id"] == DEFAULT_ID or not DISCOVERED.fullmatch(obj["name"]) or obj["class_type"]:
             return False
         is_bare = [(v["vid"], v["mtu"], v["space"], v["relay_vlan"]) for v in obj["vlans"]] == [BARE_VLAN]
@@ -69,31 +74,38 @@ class Fabrics(NetworkKind[Fabric]):
 
     def may_vanish(self, id: int) -> bool:
         """MAAS deletes a fabric that has no subnet when its last interface moves to another."""
-        return id != DEFAULT_ID and id not in self.service.subnets.fabrics_held
+        return id != DEFAULT_ID and not subnets_of(self.service).has_subnet_on(id)
 
-    @cached_property
+    @computed_once
     def written(self) -> list[Hashable]:
         """The keys of the steps that create or update fabrics, VLANs and subnets."""
-        region = self.service.tree.region
+        subnets = subnets_of(self.service).collection
         keys: list[Hashable] = [
-            self.service.subnets.path_of(n) for n, s in region.subnets.items() if not s.absent
+            subnets.path_of(n) for n, s in (subnets.entries or {}).items() if not s.absent
         ]
-        for name, fabric in region.fabrics.items():
+        for name, fabric in (self.collection.entries or {}).items():
             vlans = [
-                (*self.path_of(name), "vlans", vid) for vid, vlan in fabric.vlans.items() if not vlan.absent
+                (*self.collection.path_of(name), "vlans", vid)
+                for vid, vlan in fabric.vlans.items()
+                if not vlan.absent
             ]
-            keys += [] if fabric.absent else [self.path_of(name), *vlans, *(("dhcp", path) for path in vlans)]
+            keys += (
+                []
+                if fabric.absent
+                else [self.collection.path_of(name), *vlans, *(("dhcp", path) for path in vlans)]
+            )
         return keys
 
-    def difference(self, item: Item[Fabric]) -> Difference | None:
-        """A `fabric-N` that MAAS has deleted is not missed, unless the entry asks something of it."""
+    def _is_not_missed(self, item: Item[Fabric]) -> bool:
+        """A `fabric-N` that MAAS has deleted is no error, unless the entry asks something of it."""
         spec = item.spec
         asks = spec.class_type or spec.existing or spec.vlans or item.path == self.service.must_be_new
         is_gone = item.live is None and DISCOVERED.fullmatch(self.identity_of(item))
-        return None if is_gone and not asks else super().difference(item)
+        return bool(is_gone and not asks)
 
     def find(self, reference: object) -> Item[Fabric]:
-        item = super().find(reference)
+        """Like `collection.find`, but a `fabric-N` must exist already, since only MAAS makes one."""
+        item = self.collection.find(reference)
         if item.live is None and DISCOVERED.fullmatch(self.identity_of(item)):
             message = (
                 f"there is no fabric `{reference}`; MAAS deletes one that is left empty, so name another"
@@ -117,27 +129,37 @@ class Fabrics(NetworkKind[Fabric]):
                 return fabric
         return None
 
-    @cached_property
+    @computed_once
     def _claims(self) -> dict[str, set[str]]:
         """By the name of a live fabric: the fabrics that the pillar declares for its subnets."""
-        subnets = self.service.subnets.paired if self.service.declared.region.subnets else []
+        collection = subnets_of(self.service).collection
+        subnets = collection.paired if collection.declared else []
         placed = [item for item in subnets if item.declared.fabric and not item.declared.absent]
         wanted = {item.name: str(item.declared.fabric) for item in placed}
-        claims = {name: {name} for name in [*wanted.values(), *self.service.fabrics_named_elsewhere()]}
+        claims = {name: {name} for name in [*wanted.values(), *self._named_elsewhere()]}
         for item in placed:
             if item.live:
                 claims.setdefault(item.live["vlan"]["fabric"], set()).add(wanted[item.name])
         return claims
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        entries = super().export(
-            [obj for obj in self.live if not self.is_spare(obj)] if objects is None else objects
-        )
+    def _named_elsewhere(self) -> Iterator[str]:
+        """The fabrics that the pillar refers to, other than from subnets."""
+        for fabric in self.collection.declared.values():
+            relays = (vlan.relay_vlan for vlan in fabric.vlans.values() if vlan.relay_vlan)
+            yield from (relay.rpartition(":")[0] for relay in relays)
+        for machine in self.service.collection_of("machine").declared.values():
+            yield from (interface.fabric for interface in machine.interfaces.values() if interface.fabric)
+
+    def export(self, globs: list[str] | None = None) -> Obj:
+        objects = self.collection.matching(globs)
+        entries = self.entries_for([obj for obj in objects if globs or not self.is_spare(obj)])
         if names := [name for name in entries if DISCOVERED.fullmatch(name) and name != "fabric-0"]:
             self.service.warn(f"only MAAS makes names like {some(names)}: for another region, rename them")
         return entries
 
     def check(self, item: Item[Fabric], change: Difference) -> None:
+        if self._is_not_missed(item):
+            raise LeftAlone
         super().check(item, change)
         if change.action != "delete":
             if DISCOVERED.fullmatch(change.values.get("name", "")):
@@ -147,5 +169,9 @@ class Fabrics(NetworkKind[Fabric]):
                 )
         elif item.obj["id"] == DEFAULT_ID:
             raise InfraError("MAAS does not delete its default fabric")
-        elif staying := self.service.subnets.staying_on("fabric_id", item.obj["id"]):
+        elif staying := subnets_of(self.service).staying_on("fabric_id", item.obj["id"]):
             raise InfraError(f"still holds the subnets {some(staying)}; move or delete them first")
+
+
+if TYPE_CHECKING:
+    _conforms: type[FabricLookup] = Fabrics  # has mypy check the protocol

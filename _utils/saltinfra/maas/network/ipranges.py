@@ -1,21 +1,20 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from netaddr import IPAddress, IPNetwork, IPRange
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj, Path, Step
-from saltinfra.core.spec import KEY, LOCAL, Entry, Wire
+from saltinfra.core.plan import Obj, Order, Path
+from saltinfra.core.planning.item import Difference, Item, released
+from saltinfra.core.spec import KEY, LOCAL, Entry, Wire, api_names
 from saltinfra.core.values import Address, address
 from saltinfra.core.words import some
-from saltinfra.maas.network.kind import NetworkKind
-from saltinfra.maas.network.occupants import addresses_in, holder_of, may_be_given_up
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.network.protocols import subnets_of
+from saltinfra.maas.network.used_addresses import addresses_in, may_be_given_up, used_by
+from saltinfra.maas.session import MaasSession
 
 FEWEST_IPV6_LEASES = 256
 
@@ -24,10 +23,11 @@ class IpRange(Entry):
     aliases = {"start_ip": "start", "end_ip": "end", "type_range": "type"}
 
     type: Literal["dynamic", "reserved"] | None = None
+    """DHCP leases come from a dynamic range. In a managed subnet, MAAS keeps out of a reserved one."""
     start: Annotated[Address | None, KEY, Wire("start_ip")] = None
     end: Annotated[Address | None, KEY, Wire("end_ip")] = None
     comment: str = ""
-    """MAAS cannot clear one."""
+    """Free text. MAAS cannot clear one."""
     name: Annotated[str | None, LOCAL] = None
     """A label, as the key is."""
     subnet: Annotated[str | None, LOCAL] = None
@@ -58,7 +58,7 @@ def overlap(one: tuple[Any, Any], other: tuple[Any, Any]) -> bool:
     return bool(IPAddress(one[0]) <= IPAddress(other[1]) and IPAddress(other[0]) <= IPAddress(one[1]))
 
 
-class IpRanges(NetworkKind[IpRange]):
+class IpRanges(MaasKind[IpRange]):
     """A subnet's reserved and dynamic ranges. Without `subnet`, a range is in the subnet that holds its
     start.
     """
@@ -68,13 +68,14 @@ class IpRanges(NetworkKind[IpRange]):
     example = "10.30.0.240: {type: reserved, start: 10.30.0.240, end: 10.30.0.254}"
     spec = IpRange
     place = ("ipranges",)
+    confirms_deletion = True
     endpoint = "ipranges/"
     required = ("type", "start", "end")
     key_is_name = False
     unclearable = ("comment",)
 
     @classmethod
-    def locate(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: MaasSession, name: str, arguments: Obj) -> tuple[str, Obj]:
         """Without `subnet`, it is the one that holds the start address, which may be given as the name."""
         if arguments.get("subnet") is not None:
             return name, arguments
@@ -82,7 +83,7 @@ class IpRanges(NetworkKind[IpRange]):
             start = address(arguments.get("start") or arguments.get("start_ip") or name)
         except ValueError:
             raise InfraError("give the range's `subnet`, or its start address") from None
-        for subnet in service.subnets.live:
+        for subnet in subnets_of(service).collection.live:
             if IPAddress(start) in IPNetwork(subnet["cidr"]):
                 return name, arguments | {"subnet": subnet["cidr"]}
         raise InfraError(f"there is no subnet that holds {start}", Failure.MISSING)
@@ -118,10 +119,10 @@ class IpRanges(NetworkKind[IpRange]):
         if change.action == "delete":
             return
         assert self.parent
-        for _, misfit in item.spec.misfits(self.service.subnets.cidr_of(self.parent)):
+        for _, misfit in item.spec.misfits(subnets_of(self.service).cidr_of(self.parent)):
             raise InfraError(misfit)
         for other in self._in_the_way(item, change):
-            if not (other.selected or self.goes(other)):
+            if not (other.selected or self.collection.goes(other)):
                 start, end = self.identity(other.obj)
                 raise InfraError(
                     f"overlaps the {other.obj['type']} range {start} to {end} (id {other.obj['id']})"
@@ -139,27 +140,26 @@ class IpRanges(NetworkKind[IpRange]):
         taken |= {fields["gateway_ip"]: "the gateway"} if fields.get("gateway_ip") else {}
         for ip, held in addresses_in(self.service, subnet.live).items() if subnet.live else ():
             if IPAddress(ip) in span and not may_be_given_up(self.service, held):
-                taken[ip] = holder_of(held)
+                taken[ip] = used_by(held)
         if covered := [f"{ip} ({user})" for ip, user in taken.items() if IPAddress(ip) in span]:
             raise InfraError(f"a dynamic range cannot cover addresses in use: {some(covered)}")
 
-    def step(self, item: Item[IpRange], change: Difference) -> Step:
-        step = super().step(item, change)
+    def order(self, item: Item[IpRange], change: Difference) -> Iterator[Order]:
         if change.action != "delete":
-            step.needs += [released(self.noun, other.obj["id"]) for other in self._in_the_way(item, change)]
-        return step
-
-    def releases(self, item: Item[IpRange], change: Difference) -> Iterable[Hashable]:
-        return [released("iprange", item.obj["id"])]
+            yield Order(
+                needs=[released(self.noun, other.obj["id"]) for other in self._in_the_way(item, change)]
+            )
+        if item.live:
+            yield Order(gives=[released(self.noun, item.live["id"])])
 
     def _in_the_way(self, item: Item[IpRange], change: Difference) -> list[Item[IpRange]]:
         after = (self.observe(item.live) if item.live else {}) | change.values
         others = [
-            self.with_id(obj["id"])
-            for obj in self.live
+            self.collection.with_id(obj["id"])
+            for obj in self.collection.live
             if overlap((after["start"], after["end"]), self.identity(obj))
         ]
         return [other for other in others if other is not item and other.live]
 
     def form(self, item: Item[IpRange], values: Obj) -> Obj:
-        return self.wire(values) | ({} if item.live else {"subnet": self.above["id"]})
+        return api_names(self.spec, values) | ({} if item.live else {"subnet": self.above["id"]})

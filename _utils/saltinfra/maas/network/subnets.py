@@ -3,25 +3,27 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from netaddr import IPAddress, IPNetwork
 from pydantic import Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Obj, Order, Path
+from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Address, Network, Words, network
-from saltinfra.maas.network.fabrics import Fabric
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.network.fabrics import Fabric, Fabrics
 from saltinfra.maas.network.ipranges import IpRange, IpRanges, overlap
-from saltinfra.maas.network.kind import NetworkKind, Spelling
-from saltinfra.maas.network.occupants import moved_off
-from saltinfra.maas.network.older import Warn, current_subnet
+from saltinfra.maas.network.old_formula import Warn, current_subnet
+from saltinfra.maas.network.protocols import SubnetLookup
 from saltinfra.maas.network.vlans import Vlan
+from saltinfra.maas.spellings import Spelling
+from saltinfra.maas.step_keys import moved_off
 
 
 class Subnet(Entry):
@@ -36,8 +38,11 @@ class Subnet(Entry):
     gateway_ip: Address | None = None
     dns_servers: Words[Address] = []
     managed: bool = True
+    """When false, MAAS gives out addresses only from the reserved ranges."""
     allow_dns: bool = True
+    """Let its hosts use MAAS as their DNS resolver."""
     allow_proxy: bool = True
+    """Let its hosts use MAAS's HTTP proxy."""
     rdns_mode: Literal[0, 1, 2] = 2
     """Reverse DNS: 0 off, 1 on, 2 on with RFC 2317 glue."""
     ipranges: dict[str, IpRange] = {}
@@ -85,17 +90,18 @@ def as_cidr(reference: object) -> str | None:
 
 
 def cleared(path: Path) -> Hashable:
-    """The key that an update needs. Nothing gives it, but an objection to the update fails it."""
+    """The key that a subnet's update needs. No step gives it; `SideEffects` fails it to stop the update."""
     return "cleared", path
 
 
-class Subnets(NetworkKind[Subnet]):
+class Subnets(MaasKind[Subnet]):
     """Subnets. Each is found by its CIDR."""
 
     noun = "subnet"
     example = "10.30.0.0/24: {gateway_ip: 10.30.0.1}"
     spec = Subnet
     place = ("region", "subnets")
+    confirms_deletion = True
     endpoint = "subnets/"
     children = (IpRanges,)
     required = ("cidr",)
@@ -112,56 +118,62 @@ class Subnets(NetworkKind[Subnet]):
 
     def is_builtin(self, obj: Obj) -> bool:
         """Pruning one that holds addresses of the pool would release them."""
-        return self.prunes and obj["cidr"] in self._pool_cidrs
+        return self.collection.prunes and obj["cidr"] in self._pool_cidrs
 
     def adopt(self, item: Item[Subnet], unclaimed: Iterable[Obj]) -> Obj | None:
         """Without a CIDR, a subnet is sought by name."""
         found = [] if self.identity_of(item) else [obj for obj in unclaimed if obj["name"] == item.name]
-        if len(found) > 1:
-            raise self.ambiguous(item.name, map(self.id_of, found))
-        return next(iter(found), None)
+        return self.collection.only_one(item.name, found)
 
     def names_for(self, item: Item[Subnet]) -> Iterable[str]:
         live = item.live or {}
         return filter(None, [self.identity_of(item), live.get("cidr"), item.declared.name, live.get("name")])
 
     def find(self, reference: object) -> Item[Subnet]:
-        """By pillar key, name, CIDR or `cidr:CIDR`."""
-        return super().find(as_cidr(reference) or reference)
+        """By pillar key, name, CIDR or `cidr:CIDR`. An error names a CIDR in its plain spelling."""
+        return self.collection.find(as_cidr(reference) or reference)
 
     def cidr_of(self, item: Item[Subnet]) -> str:
         return self.identity_of(item) or item.obj["cidr"]
 
     def vlan_of(self, item: Item[Subnet]) -> tuple[Item[Fabric], Item[Vlan]]:
         """Where the subnet is once this run is done."""
-        fabrics, spec = self.service.fabrics, item.spec if item.selected else Subnet.model_construct()
-        now = item.live["vlan"] if item.live else {"fabric_id": min(f["id"] for f in fabrics.live), "vid": 0}
-        fabric = fabrics.find(spec.fabric) if spec.fabric else fabrics.with_id(now["fabric_id"])
+        fabrics, spec = self.service.kind(Fabrics), item.spec if item.selected else Subnet.model_construct()
+        now = (
+            item.live["vlan"]
+            if item.live
+            else {"fabric_id": min(f["id"] for f in fabrics.collection.live), "vid": 0}
+        )
+        fabric = fabrics.find(spec.fabric) if spec.fabric else fabrics.collection.with_id(now["fabric_id"])
         stays = fabric.live and fabric.live["id"] == now["fabric_id"]
-        return fabric, fabrics.vlans(fabric).find(
+        return fabric, fabrics.vlans(fabric).collection.find(
             spec.vlan if spec.vlan is not None else now["vid"] if stays else 0
         )
 
     def staying_on(self, field: str, id: int) -> list[str]:
         """The CIDRs that this run leaves on a fabric or VLAN, by a field of their `vlan`."""
-        held = [item for item in self.remaining if item.live and item.live["vlan"][field] == id]
+        held = [item for item in self.collection.remaining if item.live and item.live["vlan"][field] == id]
         return [item.obj["cidr"] for item in held if not self._leaves(item, field, id)]
 
     def dynamic_ranges_on(self, vlan: Item[Vlan]) -> Iterator[Path]:
         """The paths of the dynamic ranges that the VLAN has after this run, and of their subnets."""
         for subnet in self._by_vlan.get(vlan.path, ()):
-            for iprange in self.below(subnet, IpRanges).remaining:
+            for iprange in self.below(subnet, IpRanges).collection.remaining:
                 if (
                     (iprange.selected and iprange.spec.type) or (iprange.live or {}).get("type")
                 ) == "dynamic":
                     yield from (subnet.path, iprange.path)
 
     def observe(self, obj: Obj) -> Obj:
-        fabrics, vlan = self.service.fabrics, obj["vlan"]
+        fabrics, vlan = self.service.kind(Fabrics), obj["vlan"]
         is_listed = any(
-            fabric["id"] == vlan["fabric_id"] for fabric in fabrics.live
+            fabric["id"] == vlan["fabric_id"] for fabric in fabrics.collection.live
         )  # not if made in this run
-        fabric = fabrics.identity_of(fabrics.with_id(vlan["fabric_id"])) if is_listed else vlan["fabric"]
+        fabric = (
+            fabrics.identity_of(fabrics.collection.with_id(vlan["fabric_id"]))
+            if is_listed
+            else vlan["fabric"]
+        )
         return super().observe(obj) | {"fabric": fabric, "vlan": vlan["vid"]}
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
@@ -177,13 +189,13 @@ class Subnets(NetworkKind[Subnet]):
             values.setdefault("name", cidr)  # MAAS renames one that is called after its CIDR
         if item.spec.fabric or item.spec.vlan is not None:
             fabric, vlan = self.vlan_of(item)
-            values |= {"fabric": self.service.fabrics.identity_of(fabric), "vlan": int(vlan.name)}
+            values |= {"fabric": self.service.kind(Fabrics).identity_of(fabric), "vlan": int(vlan.name)}
         return values
 
     def check(self, item: Item[Subnet], change: Difference) -> None:
         super().check(item, change)
         if change.action == "delete":
-            ranges = self.below(item, IpRanges).live
+            ranges = self.below(item, IpRanges).collection.live
             if self.serves_dhcp(self.present_vlan(item)) and any(obj["type"] == "dynamic" for obj in ranges):
                 raise InfraError(
                     "serves DHCP; set `dhcp: false` on its VLAN, or delete its dynamic range first"
@@ -194,34 +206,27 @@ class Subnets(NetworkKind[Subnet]):
             raise InfraError(
                 f"the gateway {gateway} is outside {cidr}; declare another `gateway_ip`, or null"
             )
-        staying = [other.obj["cidr"] for other in self._in_the_way(item, change) if not self.goes(other)]
+        staying = [
+            other.obj["cidr"] for other in self._in_the_way(item, change) if not self.collection.goes(other)
+        ]
         other = next(iter(staying), None) or self._new_within_new.get(cidr)
         if other and self.client.version >= (3, 7):
             raise InfraError(f"{cidr} overlaps {other}, which MAAS refuses")
 
-    def uses(self, item: Item[Subnet], change: Difference) -> Iterable[Item[Any]]:
-        return self.vlan_of(item) if change.values.keys() & {"fabric", "vlan"} else ()
-
-    def releases(self, item: Item[Subnet], change: Difference) -> Iterable[Hashable]:
-        vlan = item.obj["vlan"]
-        return (
-            released("vlan", vlan["id"]),
-            released("fabric", vlan["fabric_id"]),
-            ("vacated", item.obj["id"]),
-        )
-
-    def step(self, item: Item[Subnet], change: Difference) -> Step:
-        step = super().step(item, change)
+    def order(self, item: Item[Subnet], change: Difference) -> Iterator[Order]:
         if change.action == "delete":
-            step.needs.append(("dhcp", self.present_vlan(item).path))
+            yield Order(needs=[("dhcp", self.present_vlan(item).path)])
             if not self.makes_way(item.obj["id"]):  # until then, it keeps MAAS from deleting the fabric
-                step.after.append(moved_off(item.obj["vlan"]["fabric_id"]))
+                yield Order(after=[moved_off(item.obj["vlan"]["fabric_id"])])
         else:
-            step.needs.append(cleared(item.path))
-        step.needs += [
-            ("vacated", other.obj["id"]) for other in self._in_the_way(item, change) if self.goes(other)
-        ]
-        return step
+            going = [other for other in self._in_the_way(item, change) if self.collection.goes(other)]
+            yield Order(needs=[cleared(item.path), *(("vacated", other.obj["id"]) for other in going)])
+        if change.values.keys() & {"fabric", "vlan"}:
+            yield Order(needs=[used.path for used in self.vlan_of(item)])
+        if item.live:
+            vlan = item.live["vlan"]
+            left = [released("vlan", vlan["id"]), released("fabric", vlan["fabric_id"])]
+            yield Order(gives=[*left, ("vacated", item.live["id"])])
 
     def form(self, item: Item[Subnet], values: Obj) -> Obj:
         form = {key: value for key, value in values.items() if key != "fabric"}
@@ -229,7 +234,7 @@ class Subnets(NetworkKind[Subnet]):
             form["dns_servers"] = " ".join(values["dns_servers"])
         if values.keys() & {"fabric", "vlan"}:  # only the VLAN's id moves a subnet
             fabric, vlan = self.vlan_of(item)
-            form["vlan"] = self.service.fabrics.vlans(fabric).database_id(vlan)
+            form["vlan"] = self.service.kind(Fabrics).vlans(fabric).database_id(vlan)
         return form
 
     def _leaves(self, item: Item[Subnet], field: str, id: int) -> bool:
@@ -242,37 +247,44 @@ class Subnets(NetworkKind[Subnet]):
             raise InfraError(message, fatal=error.fatal) from None
 
     def present_vlan(self, item: Item[Subnet]) -> Item[Vlan]:
-        fabrics, vlan = self.service.fabrics, item.obj["vlan"]
-        return fabrics.vlans(fabrics.with_id(vlan["fabric_id"])).with_id(vlan["id"])
+        fabrics, vlan = self.service.kind(Fabrics), item.obj["vlan"]
+        return fabrics.vlans(fabrics.collection.with_id(vlan["fabric_id"])).collection.with_id(vlan["id"])
 
     def serves_dhcp(self, vlan: Item[Vlan]) -> bool:
-        """Once this run is done."""
+        """Whether the VLAN has DHCP on once this run is done."""
         return bool(vlan.spec.dhcp if vlan.selected and vlan.spec.has("dhcp") else vlan.obj["dhcp_on"])
 
     def makes_way(self, id: int) -> bool:
         """Whether it is deleted for one that overlaps it, so that it cannot wait for links to move there."""
         return id in self._making_way
 
-    @cached_property
+    @computed_once
     def _making_way(self) -> set[int]:
-        cidrs = ((item, self.identity_of(item)) for item in self.items if not item.spec.absent)
+        cidrs = ((item, self.identity_of(item)) for item in self.collection.items if not item.spec.absent)
         new = [(item, cidr) for item, cidr in cidrs if cidr and cidr != (item.live or {}).get("cidr")]
         return {
             other.obj["id"]
             for item, cidr in new
             for other in self._overlapping(item, cidr)
-            if self.goes(other)
+            if self.collection.goes(other)
         }
 
-    @cached_property
-    def fabrics_held(self) -> set[int]:
-        """The ids of the fabrics that have a subnet when this run moves its interfaces."""
-        placed = {item: item.spec.fabric for item in self.items if item.spec.fabric and not item.spec.absent}
-        unmoved = (obj for obj in self.live if self.with_id(obj["id"]) not in placed)
+    def has_subnet_on(self, fabric_id: int) -> bool:
+        """Whether the fabric has a subnet at the time when this run moves interfaces."""
+        return fabric_id in self._fabrics_with_subnets
+
+    @computed_once
+    def _fabrics_with_subnets(self) -> set[int]:
+        placed = {
+            item: item.spec.fabric
+            for item in self.collection.items
+            if item.spec.fabric and not item.spec.absent
+        }
+        unmoved = (obj for obj in self.collection.live if self.collection.with_id(obj["id"]) not in placed)
         ids = {obj["vlan"]["fabric_id"] for obj in unmoved if not self.makes_way(obj["id"])}
         for fabric in set(placed.values()):
             with self.service.tentatively():
-                ids.add(self.service.fabrics.find(fabric).obj["id"])
+                ids.add(self.service.kind(Fabrics).find(fabric).obj["id"])
         return ids
 
     def _in_the_way(self, item: Item[Subnet], change: Difference) -> list[Item[Subnet]]:
@@ -285,12 +297,14 @@ class Subnets(NetworkKind[Subnet]):
             for id, (v, start, end) in self._spans.items()
             if v == version and start <= last and first <= end
         ]
-        return [other for other in map(self.with_id, ids) if other is not item]
+        return [other for other in map(self.collection.with_id, ids) if other is not item]
 
-    @cached_property
+    @computed_once
     def _new_within_new(self) -> dict[str, str]:
         """Of the CIDRs that this run creates, those that lie within another, and that other."""
-        new = (self.identity_of(item) for item in self.items if not (item.live or item.spec.absent))
+        new = (
+            self.identity_of(item) for item in self.collection.items if not (item.live or item.spec.absent)
+        )
         within: dict[str, str] = {}
         outer = None
         for inner in sorted(map(IPNetwork, filter(None, new))):
@@ -300,7 +314,7 @@ class Subnets(NetworkKind[Subnet]):
                 outer = inner
         return within
 
-    @cached_property
+    @computed_once
     def _pool_cidrs(self) -> set[str]:
         hosts = self.service.pool_names
         return {
@@ -311,18 +325,18 @@ class Subnets(NetworkKind[Subnet]):
             if held["subnet"]
         }
 
-    @cached_property
+    @computed_once
     def _spans(self) -> dict[int, tuple[int, int, int]]:
-        return {obj["id"]: _span(obj["cidr"]) for obj in self.live}
+        return {obj["id"]: _span(obj["cidr"]) for obj in self.collection.live}
 
-    @cached_property
+    @computed_once
     def _name_counts(self) -> dict[str, int]:
-        return Counter(obj["name"] for obj in self.live)
+        return Counter(obj["name"] for obj in self.collection.live)
 
-    @cached_property
+    @computed_once
     def _by_vlan(self) -> dict[Path, list[Item[Subnet]]]:
         grouped: dict[Path, list[Item[Subnet]]] = {}
-        for item in self.remaining:
+        for item in self.collection.remaining:
             with suppress(InfraError):  # it fails under its own name
                 grouped.setdefault(self.vlan_of(item)[1].path, []).append(item)
         return grouped
@@ -331,3 +345,7 @@ class Subnets(NetworkKind[Subnet]):
 def _span(cidr: str) -> tuple[int, int, int]:
     parsed = IPNetwork(cidr)
     return parsed.version, parsed.first, parsed.last
+
+
+if TYPE_CHECKING:
+    _conforms: type[SubnetLookup] = Subnets  # has mypy check the protocol

@@ -1,18 +1,19 @@
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Events, Note, Obj, Path, guarded
+from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import WRITE_ONLY, Entry
 from saltinfra.core.words import some
-from saltinfra.maas.network.dhcp import DHCP_KEYS, Dhcp
-from saltinfra.maas.network.kind import WORDS, NetworkKind
-from saltinfra.maas.network.spaces import NO_SPACE
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.network.dhcp import DHCP_KEYS, Dhcp, dhcp_of
+from saltinfra.maas.network.protocols import subnets_of
+from saltinfra.maas.network.spaces import NO_SPACE, Spaces
+from saltinfra.maas.spellings import WORDS
 
 
 def _vlan_reference(value: Any) -> str:
@@ -31,11 +32,13 @@ class Vlan(Entry):
     description: Annotated[str, WRITE_ONLY] = ""
     mtu: Annotated[int, Field(ge=552, le=65535)] = 1500
     space: str | None = None
+    """The name of the space that it is in."""
     dhcp: bool = False
     """Takes a dynamic range on the VLAN, and a primary rack."""
     primary_rack: str | None = None
     """A rack controller with an interface on this VLAN: its hostname or system id."""
     secondary_rack: str | None = None
+    """A second rack controller, which shares DHCP with the primary."""
     relay_vlan: Annotated[str, BeforeValidator(_vlan_reference)] | None = None
     """The VLAN to relay DHCP to: a VID in this fabric, or `FABRIC:VID`."""
 
@@ -44,7 +47,7 @@ class Vlan(Entry):
             yield ("relay_vlan",), "a VLAN serves DHCP or relays it, not both; set `dhcp: false`"
 
 
-class Vlans(NetworkKind[Vlan]):
+class Vlans(MaasKind[Vlan]):
     """A fabric's VLANs, by VID. When one is deleted, MAAS moves its subnets to the untagged VLAN."""
 
     noun = "vlan"
@@ -52,19 +55,20 @@ class Vlans(NetworkKind[Vlan]):
     example = "30: {mtu: 9000}"
     spec = Vlan
     place = ("vlans",)
+    confirms_deletion = True
     key_is_name = False
     spellings = {"name": WORDS}
+    parts = (Dhcp,)
+    comes_with_parent = ({"id": 0, "vid": 0, "name": "untagged"},)  # its real id is not known yet
+    _reads_afresh = False
 
-    @cached_property
-    def live(self) -> list[Obj]:
-        # A new fabric comes with its untagged VLAN, whose id is not known yet.
-        return (
-            list(self.above["vlans"])
-            if self.parent and self.parent.live
-            else [{"id": 0, "vid": 0, "name": "untagged"}]
-        )
+    def refresh_listing(self) -> None:
+        """From now on `listing` asks MAAS, and not the fabric as it was first read."""
+        self._reads_afresh = True
 
     def listing(self) -> list[Obj]:
+        if not self._reads_afresh:
+            return list(self.above["vlans"])
         fabrics = self.service.read("fabrics/")
         return [vlan for fabric in fabrics if fabric["id"] == self.above["id"] for vlan in fabric["vlans"]]
 
@@ -88,15 +92,13 @@ class Vlans(NetworkKind[Vlan]):
 
     def _space_of(self, obj: Obj) -> str | None:
         name: str = obj.get("space") or NO_SPACE
-        if name == NO_SPACE or not self.service.declared.region.spaces:
+        spaces = self.service.kind(Spaces).collection  # this run may rename the space
+        if name == NO_SPACE or not spaces.declared:
             return None if name == NO_SPACE else name
-        spaces = self.service.spaces  # this run may rename it
-        return next(
-            (spaces.with_id(space["id"]).name for space in spaces.live if space["name"] == name), name
-        )
+        return next((spaces.with_id(s["id"]).name for s in spaces.live if s["name"] == name), name)
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
-        dhcp = Dhcp(self, self.stand_in(obj)).observe(obj)
+        dhcp = dhcp_of(self.service, obj)
         return super().exported(obj, with_name) | {key: value for key, value in dhcp.items() if value}
 
     def desired(self, item: Item[Vlan]) -> Obj:
@@ -104,36 +106,39 @@ class Vlans(NetworkKind[Vlan]):
         if item.name == "0":
             values.pop("name", None)
         if space := values.get("space"):
-            is_held = item.live and self._space_of(item.live) == space and self.service.spaces.entries is None
+            is_held = (
+                item.live
+                and self._space_of(item.live) == space
+                and self.service.kind(Spaces).collection.entries is None
+            )
             if not is_held:
-                values["space"] = None if space == NO_SPACE else self.service.spaces.find(space).name
+                values["space"] = (
+                    None if space == NO_SPACE else self.service.kind(Spaces).collection.find(space).name
+                )
         return {"vid": int(item.name)} | values
 
-    def plan_item(self, item: Item[Vlan]) -> Events:
+    def notes(self, item: Item[Vlan], change: Difference) -> Iterator[Note]:
         if item.name == "0" and item.spec.name not in (None, "untagged"):
-            yield Note(
-                "warnings", item.path, f"the name `{item.spec.name}` does nothing: MAAS ignores it for VID 0"
-            )
-        yield from super().plan_item(item)
-        if not item.spec.absent:
-            dhcp = Dhcp(self, item)
-            yield from guarded(item.path, dhcp.plan(), gives=[dhcp.key])
+            yield item.warning(f"the name `{item.spec.name}` does nothing: MAAS ignores it for VID 0")
 
     def check(self, item: Item[Vlan], change: Difference) -> None:
         super().check(item, change)
         if change.action == "delete":
             if self.is_builtin(item.obj):
                 raise InfraError("MAAS does not delete a fabric's untagged VLAN")
-            staying = some(self.service.subnets.staying_on("id", item.obj["id"]))
+            staying = some(subnets_of(self.service).staying_on("id", item.obj["id"]))
             if staying and not item.selected:
                 raise InfraError(f"not pruned, because it holds the subnets {staying}; move or delete them")
 
-    def uses(self, item: Item[Vlan], change: Difference) -> Iterable[Item[Any]]:
-        return [self.service.spaces.find(change.values["space"])] if change.values.get("space") else []
+    def order(self, item: Item[Vlan], change: Difference) -> Iterator[Order]:
+        if space := change.values.get("space"):
+            yield Order(needs=[self.service.kind(Spaces).collection.find(space).path])
 
     def form(self, item: Item[Vlan], values: Obj) -> Obj:
         return values | (
-            {"space": self.service.spaces.find(values["space"]).obj["id"]} if values.get("space") else {}
+            {"space": self.service.kind(Spaces).collection.find(values["space"]).obj["id"]}
+            if values.get("space")
+            else {}
         )
 
     def create(self, item: Item[Vlan], values: Obj) -> Obj:

@@ -21,7 +21,7 @@ from saltinfra.maas.pool.holdings import (
 )
 from saltinfra.maas.pool.spec import AUTO, RELEASED, ROOT, Pool, PoolHost, declared_twice, read_pool
 from saltinfra.maas.pool.writes import Claim, Writes, describe_use, marks_among
-from saltinfra.maas.region.dns_writes import addresses_of
+from saltinfra.maas.region.dns_requests import addresses_of
 from saltinfra.maas.session import MaasSession
 
 FIRST_ROUND, RESERVING = "fixed addresses and releases", "reservations"  # keys that steps give

@@ -18,7 +18,7 @@ from saltinfra.core.words import UNKNOWN, some
 from saltinfra.maas.pool.holdings import USER_RESERVED, by_network, dhcp_reservations, used_in
 from saltinfra.maas.pool.spec import PoolHost
 from saltinfra.maas.region.dns import MOVING
-from saltinfra.maas.region.dns_writes import addresses_of
+from saltinfra.maas.region.dns_requests import addresses_of
 from saltinfra.maas.session import MaasSession
 
 

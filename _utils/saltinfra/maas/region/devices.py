@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from dataclasses import replace
-from functools import cached_property
-from typing import Annotated, Any
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Annotated
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Event, Events, Obj, Step
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Note, Obj, Order
+from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Mac
 from saltinfra.core.words import some
+from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.region.device_links import DeviceLink, DeviceLinks, nic_url
-from saltinfra.maas.region.dns_writes import names_losing
-from saltinfra.maas.region.kind import RegionKind
+from saltinfra.maas.region.dns_requests import names_losing
+from saltinfra.maas.region.domains import DefaultDomain, Domains
 from saltinfra.maas.region.snippets import DhcpSnippets
+from saltinfra.maas.region.zones import Zones
 
 MOST_FILTERED = 50  # names that fit a URL with room to spare
 
@@ -32,7 +33,7 @@ class Device(Entry):
     """The address of the interface that has `mac`."""
 
 
-class Devices(RegionKind[Device]):
+class Devices(MaasKind[Device]):
     """Hosts that MAAS gives addresses and names to, but does not deploy."""
 
     noun = "device"
@@ -45,7 +46,7 @@ class Devices(RegionKind[Device]):
     required = ("mac",)
 
     def listing(self) -> list[Obj]:
-        entries = self.entries or {}
+        entries = self.collection.entries or {}
         if not (self.service.is_partial and 0 < len(entries) <= MOST_FILTERED) or any(
             entry.id for entry in entries.values()
         ):
@@ -66,7 +67,7 @@ class Devices(RegionKind[Device]):
         return item.name.partition(".")[0].lower()
 
     def is_builtin(self, obj: Obj) -> bool:
-        """A container, which goes with the machine that it is on."""
+        """A container belongs to MAAS, and goes with the machine that it is on."""
         return bool(obj["parent"])
 
     def observe(self, obj: Obj) -> Obj:
@@ -79,11 +80,11 @@ class Devices(RegionKind[Device]):
         return {k: v for k, v in entry.items() if k != "domain" or not obj["domain"]["is_default"]}
 
     def desired(self, item: Item[Device]) -> Obj:
-        values, domains = super().desired(item), self.service.domains
+        values, domains = super().desired(item), self.service.kind(Domains)
         if "name" in values:
             values["name"] = self.identity_of(item)
         if "zone" in values:
-            values["zone"] = self.service.zones.find(values["zone"]).name
+            values["zone"] = self.service.kind(Zones).collection.find(values["zone"]).name
         domain = values.pop("domain", None) or item.name.partition(".")[2]
         if domain or item.spec.has("domain"):
             found = domains.find(domain) if domain else domains.default
@@ -98,9 +99,9 @@ class Devices(RegionKind[Device]):
         return values
 
     def check(self, item: Item[Device], change: Difference) -> None:
-        holder = self._by_mac.get(change.values.get("mac"))
-        if holder and not self.goes(self.with_id(holder["system_id"])):
-            raise self._taken(item, holder)
+        owner = self._by_mac.get(change.values.get("mac"))
+        if owner and not self.collection.goes(self.collection.with_id(owner["system_id"])):
+            raise self._taken(item, owner)
         if item.live and "mac" in change.values and len(item.live["interface_set"]) != 1:
             held = some(nic["mac_address"] for nic in item.live["interface_set"]) or "no MAC"
             raise InfraError(f"has {held}, and it is not clear which interface {item.spec.mac} is for")
@@ -109,74 +110,52 @@ class Devices(RegionKind[Device]):
         """Another device may have the address, provided that it can give it up first."""
         chain: list[Item[Device]] = []
         wanted: str | None = ip
-        while (holder := self._by_ip.get(wanted)) and holder not in chain:
-            if holder is item:
+        while (owner := self._by_ip.get(wanted)) and owner not in chain:
+            if owner is item:
                 if chain:
                     raise InfraError(
                         f"{ip} is held by the device `{chain[0].name}`, which in turn waits for this one's"
                         " address; move one of them to a spare address first"
                     )
                 return
-            link = holder.spec.interface if holder.selected else None
-            if self.goes(holder) or (holder.selected and holder.spec.has("interface") and not link):
+            link = owner.spec.interface if owner.selected else None
+            if self.collection.goes(owner) or (owner.selected and owner.spec.has("interface") and not link):
                 return
             if not (link or chain):
-                raise InfraError(f"{ip} is held by the device `{holder.name}`")
-            chain.append(holder)
+                raise InfraError(f"{ip} is held by the device `{owner.name}`")
+            chain.append(owner)
             wanted = link.ip_address if link else None
 
-    def reaches(self, item: Item[Device], change: Difference) -> Iterable[str]:
+    def notes(self, item: Item[Device], change: Difference) -> Iterator[Note]:
         if change.action == "delete":
-            yield from names_losing(self.service.read("dnsresources/"), item.obj["ip_addresses"])
+            yield from map(
+                item.warning, names_losing(self.service.read("dnsresources/"), item.obj["ip_addresses"])
+            )
             if snippets := self.service.kind(DhcpSnippets).of_node(item.obj["hostname"]):
-                yield f"MAAS deletes its DHCP snippets with it: {some(snippets)}"
+                yield item.warning(f"MAAS deletes its DHCP snippets with it: {some(snippets)}")
 
     def adopt(self, item: Item[Device], unclaimed: Iterable[Obj]) -> None:
-        """A MAC alone renames nothing. Failing here keeps `prune` from the device that has it."""
-        holder = self._by_mac.get(item.declared.mac)
-        if holder and not item.declared.absent and self.id_of(holder) not in self._by_id:
-            raise self._taken(item, holder)
+        """A MAC alone never renames a device. Failing here keeps `prune` from deleting that device."""
+        owner = self._by_mac.get(item.declared.mac)
+        if owner and not item.declared.absent and owner in unclaimed:
+            raise self._taken(item, owner)
 
-    def uses(self, item: Item[Device], change: Difference) -> Iterable[Item[Any]]:
-        if "zone" in change.values:
-            yield self.service.zones.find(change.values["zone"])
-        if "domain" in change.values:
-            yield self.service.domains.find(change.values["domain"])
-
-    def releases(self, item: Item[Device], change: Difference) -> Iterable[Hashable]:
-        yield from (released(key, item.obj[key]["id"]) for key in ("zone", "domain"))
-        for nic in item.obj["interface_set"] if change.action == "delete" else ():
-            yield released("mac", nic["mac_address"])
-            for link in (link for link in nic["links"] if link.get("subnet")):
-                yield released("subnet", link["subnet"]["id"])
-                yield released("address", link.get("ip_address", ""))
-
-    def steps(self, item: Item[Device]) -> Events:
-        """A MAC is changed by a request of its own."""
-        change = self.difference(item)
-        if not (change and change.action == "update" and "mac" in change.values and len(change.values) > 1):
-            yield from super().steps(item)
-            return
-        self.check(item, change)
-        for keys in (["mac"], [key for key in change.values if key != "mac"]):
-            old, new = ({key: side[key] for key in keys} for side in (change.old or {}, change.values))
-            yield self.step(item, replace(change, old=old, new=new, values=new))
-
-    def step(self, item: Item[Device], change: Difference) -> Step:
-        def is_left(event: Event) -> bool:
-            return isinstance(event, Step) and not change.values.keys().isdisjoint(event.changes[0].new or ())
-
-        step = super().step(item, change)
-        step.lane = item.path
-        if change.action == "update":
-            step.again = lambda: filter(is_left, self.replan(item))
-        if "mac" in change.values:
-            step.needs.append(released("mac", change.values["mac"]))
+    def order(self, item: Item[Device], change: Difference) -> Iterator[Order]:
+        values = change.values
+        yield Order(lane=item.path)
+        if "zone" in values:
+            yield Order(needs=[self.service.kind(Zones).collection.find(values["zone"]).path])
+        if "domain" in values:
+            yield Order(needs=[self.service.kind(Domains).find(values["domain"]).path])
+        if "mac" in values:
+            yield Order(needs=[released("mac", values["mac"])])
+        if change.action == "create":  # it joins the default domain
+            yield Order(needs=[self.service.kind(DefaultDomain).collection.path])
+        else:
+            yield Order(gives=[released(key, item.obj[key]["id"]) for key in ("zone", "domain")])
         if change.action == "delete":
-            step.needs += [released("named address", ip) for ip in item.obj["ip_addresses"]]
-        if change.action == "create":
-            step.needs.append((*self.path[:-1], "domain"))  # it joins the default domain
-        return step
+            names = [released("named address", ip) for ip in item.obj["ip_addresses"]]
+            yield Order(needs=names, gives=list(_freed_by_deleting(item.obj)))
 
     def form(self, item: Item[Device], values: Obj) -> Obj:
         return {{"name": "hostname", "mac": "mac_addresses"}.get(k, k): v for k, v in values.items()}
@@ -187,21 +166,36 @@ class Devices(RegionKind[Device]):
         self.client.put(nic_url(item), {"mac_address": values["mac"]})
         return None
 
-    def _taken(self, item: Item[Device], holder: Obj) -> InfraError:
+    def _taken(self, item: Item[Device], owner: Obj) -> InfraError:
         return InfraError(
-            f"{item.declared.mac} belongs to the device `{holder['hostname']}`, not `{item.name}`;"
-            f" `id: {holder['system_id']}` renames that one"
+            f"{item.declared.mac} belongs to the device `{owner['hostname']}`, not `{item.name}`;"
+            f" `id: {owner['system_id']}` renames that one"
         )
 
-    @cached_property
+    @computed_once
     def _by_mac(self) -> dict[str | None, Obj]:
-        return {nic["mac_address"]: device for device in self.live for nic in device["interface_set"]}
-
-    @cached_property
-    def _by_ip(self) -> dict[str | None, Item[Device]]:
-        links = ((obj, link) for obj in self.live for nic in obj["interface_set"] for link in nic["links"])
         return {
-            link["ip_address"]: self.with_id(obj["system_id"])
+            nic["mac_address"]: device for device in self.collection.live for nic in device["interface_set"]
+        }
+
+    @computed_once
+    def _by_ip(self) -> dict[str | None, Item[Device]]:
+        links = (
+            (obj, link)
+            for obj in self.collection.live
+            for nic in obj["interface_set"]
+            for link in nic["links"]
+        )
+        return {
+            link["ip_address"]: self.collection.with_id(obj["system_id"])
             for obj, link in links
             if link["mode"] == "static" and link.get("ip_address")
         }
+
+
+def _freed_by_deleting(device: Obj) -> Iterator[Hashable]:
+    for nic in device["interface_set"]:
+        yield released("mac", nic["mac_address"])
+        for link in (link for link in nic["links"] if link.get("subnet")):
+            yield released("subnet", link["subnet"]["id"])
+            yield released("address", link.get("ip_address", ""))

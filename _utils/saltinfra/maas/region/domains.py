@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Events, Obj, Path, Step, in_order
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.compare import compared
+from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import some
+from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.region.dns import LABEL, DnsName, DnsNames, Ttl
-from saltinfra.maas.region.kind import MOST_NAMED, PROVISIONING, RegionKind
-from saltinfra.maas.region.members import check_emptied, staying
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.region.node_groups import check_emptied, staying
+from saltinfra.maas.session import MaasSession
+from saltinfra.maas.step_keys import PROVISIONING
 
 STOCK = "maas"  # the one domain of a new region
 
@@ -37,6 +38,7 @@ class Domain(Entry):
     ttl: Ttl | None = None
     """For records without their own. By default, the setting `default_dns_ttl`."""
     authoritative: bool = True
+    """Whether MAAS's DNS server is the authority for the domain."""
     records: dict[str, DnsName] = {}
 
     def problems(self) -> Iterator[tuple[Path, str]]:
@@ -55,7 +57,7 @@ class Default(Entry):
             yield ("absent",), "a region always has a default domain; name another"
 
 
-class Domains(RegionKind[Domain]):
+class Domains(MaasKind[Domain]):
     """DNS domains."""
 
     noun = "domain"
@@ -65,31 +67,34 @@ class Domains(RegionKind[Domain]):
     endpoint = "domains/"
     children = (DnsNames,)
 
-    def __init__(self, service: Maas, parent: Item[Any] | None = None) -> None:
+    def __init__(self, service: MaasSession) -> None:
         """Naming the default domain declares it."""
-        super().__init__(service, parent)
-        self._is_declared = self.entries is not None
-        self._default = default = service.declared.region.domain and service.declared.region.domain.name
-        if default:
-            key = next((key for key in self._declared or () if plain_name(key) == default), default)
+        super().__init__(service)
+        collection, default = self.collection, service.kind(DefaultDomain).collection
+        self._default = default.declared[""].name if default.declared else None
+        self._sets_default = default.entries is not None  # not where `only` leaves it out
+        if self._default:
+            key = next(
+                (key for key in collection.declared if plain_name(key) == self._default), self._default
+            )
             implied = {key: Domain.model_construct()}
-            self._declared = implied | (self._declared or {})
-            if service.tree.region.domain:
-                self.entries = implied | (self.entries or {})
-
-    @property
-    def prunes(self) -> bool:
-        return self._is_declared and super().prunes
+            collection.declared = implied | collection.declared
+            if self._sets_default:
+                collection.entries = implied | (collection.entries or {})
 
     @property
     def default(self) -> Item[Domain]:
-        """Once this run is done."""
-        if self.service.tree.region.domain:
-            return self.find(self._default)
-        return self.with_id(next(obj["id"] for obj in self.live if obj["is_default"]))
+        """The default domain once this run is done."""
+        if self._sets_default:
+            return self.collection.find(self._default)
+        return self.collection.with_id(next(obj["id"] for obj in self.collection.live if obj["is_default"]))
 
-    def plan_undeclared(self) -> Events:
-        return super().plan_undeclared() if self._is_declared else iter(())
+    @computed_once
+    def declared_ips(self) -> set[str]:
+        """The addresses that this run gives to a name, in any domain."""
+        domains = (self.collection.entries or {}).values()
+        names = [name for domain in domains for name in domain.records.values() if not name.absent]
+        return {ip for name in names for ip in (*name.a, *name.aaaa)}
 
     def identity(self, obj: Obj) -> str:
         return plain_name(obj["name"])
@@ -107,11 +112,13 @@ class Domains(RegionKind[Domain]):
         return [self.identity_of(item)]
 
     def find(self, reference: object) -> Item[Domain]:
-        return super().find(plain_name(reference))
+        return self.collection.find(plain_name(reference))
 
     def name_after(self, item: Item[Domain]) -> str:
-        """As MAAS spells it once the item's own step is done."""
-        is_renamed = item.selected and item.live and "name" in self.compared(item.live, self.desired(item))[1]
+        """The name as MAAS spells it once the item's own step is done."""
+        is_renamed = (
+            item.selected and item.live and "name" in compared(self, item.live, self.desired(item)).values
+        )
         return str(item.live["name"]) if item.live and not is_renamed else self.identity_of(item)
 
     def is_builtin(self, obj: Obj) -> bool:
@@ -124,27 +131,27 @@ class Domains(RegionKind[Domain]):
     def same(self, key: str, held: Any, wanted: Any) -> bool:
         return plain_name(held) == wanted if key == "name" else super().same(key, held, wanted)
 
-    def reaches(self, item: Item[Domain], change: Difference) -> Iterable[str]:
+    def notes(self, item: Item[Domain], change: Difference) -> Iterator[Note]:
         if "name" not in change.values:
             return
         if item.live:
             members = [*staying(self, item, "machine"), *staying(self, item, "device")]
             members += [obj["fqdn"] for obj in self.service.read(DnsNames.endpoint, domain=item.live["name"])]
             if members:
-                yield f"the new name changes the FQDN of {some(members, MOST_NAMED)}"
+                yield item.warning(f"the new name changes the FQDN of {some(members, MOST_NAMED)}")
         label, _, above = change.values["name"].partition(".")
-        is_nested = any(obj["name"] == above for obj in self.live)
+        is_nested = any(obj["name"] == above for obj in self.collection.live)
         if is_nested and self.service.read(DnsNames.endpoint, domain=above, name=label):
-            yield f"MAAS moves the name `{label}` out of {above}, and it becomes this domain's `@`"
+            yield item.warning(
+                f"MAAS moves the name `{label}` out of {above}, and it becomes this domain's `@`"
+            )
 
-    def steps(self, item: Item[Domain]) -> Events:
-        yield from self._deletion(item) if item.spec.absent and item.live else super().steps(item)
-
-    def _deletion(self, item: Item[Domain]) -> Events:
+    def check(self, item: Item[Domain], change: Difference) -> None:
+        if change.action != "delete":
+            return
         if self._stays_default(item.obj):
             raise InfraError("is the default domain, which MAAS does not delete; name another as `domain`")
         names = self.below(item, DnsNames)
-        names.entries = None  # so that all of them are listed
         objects = names.listing()
         if kept := [obj["name"] for obj in objects if names.is_builtin(obj)]:
             raise InfraError(f"still holds {some(kept)}, of the address pool")
@@ -153,25 +160,20 @@ class Domains(RegionKind[Domain]):
             cure = f"`{item.name}: {{absent: true, prune: true}}` deletes them with it"
             raise InfraError(f"the domain {item.name} still holds {held}; {cure}")
         check_emptied(self, item, ("machine", "device"))
-        removals = [step for obj in objects for step in names.steps(names.removal(obj))]
-        if first := next((step for step in removals if isinstance(step, Step)), None):
-            first.needs.append(released(self.noun, item.obj["id"]))  # the records stay if a member does
-        return in_order([*removals, *super().steps(item)])
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
+    def export(self, globs: list[str] | None = None) -> Obj:
         """A first domain that is no longer the default is named, or it would be left out or renamed."""
-        objects = self.live if objects is None else objects
-        return {o["name"]: {} for o in objects if o["id"] == 0 and not o["is_default"]} | super().export(
-            objects
-        )
+        objects = self.collection.matching(globs)
+        first: Obj = {obj["name"]: {} for obj in objects if obj["id"] == 0 and not obj["is_default"]}
+        return first | self.entries_for(objects)
 
     def _stays_default(self, obj: Obj) -> bool:
-        if not self.service.tree.region.domain:
+        if not self._sets_default:
             return bool(obj["is_default"])
-        return self.identity_of(self.with_id(obj["id"])) == self._default
+        return self.identity_of(self.collection.with_id(obj["id"])) == self._default
 
 
-class DefaultDomain(RegionKind[Default]):
+class DefaultDomain(MaasKind[Default]):
     """The domain that MAAS gives to new machines."""
 
     noun = "default_domain"
@@ -180,32 +182,29 @@ class DefaultDomain(RegionKind[Default]):
     place = ("region", "domain")
     endpoint = "domains/"
     is_single = True
-    gives = (PROVISIONING,)
 
     @classmethod
-    def locate(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: MaasSession, name: str, arguments: Obj) -> tuple[str, Obj]:
         return name, arguments | {"name": name} if name else arguments
 
     def listing(self) -> list[Obj]:
         return [domain for domain in super().listing() if domain["is_default"]]
 
-    def difference(self, item: Item[Default]) -> Difference | None:
-        target = self.service.domains.find(item.spec.name)
-        if target.live and target.live["id"] == item.obj["id"]:
-            return None
-        return Difference(
-            item.path, self.noun, "update", {"name": item.obj["name"]}, {"name": item.spec.name}
-        )
+    def desired(self, item: Item[Default]) -> Obj:
+        target = self.service.kind(Domains).find(item.spec.name)
+        return {} if target.live and target.live["id"] == item.obj["id"] else {"name": item.spec.name}
 
-    def uses(self, item: Item[Default], change: Difference) -> Iterable[Item[Any]]:
-        return [self.service.domains.find(item.spec.name)]
+    def same(self, key: str, held: Any, wanted: Any) -> bool:
+        """`desired` has compared the ids, since this run may pass a name from one domain to another."""
+        return False
 
-    def releases(self, item: Item[Default], change: Difference) -> Iterable[Hashable]:
-        return [released("domain", item.obj["id"])]
+    def order(self, item: Item[Default], change: Difference) -> Iterator[Order]:
+        target = self.service.kind(Domains).find(item.spec.name)
+        yield Order(needs=[target.path], gives=[PROVISIONING, released("domain", item.obj["id"])])
 
     def update(self, item: Item[Default], values: Obj) -> None:
-        self.client.post(self.url_of(self.service.domains.find(item.spec.name).obj), op="set_default")
+        self.client.post(self.url_of(self.service.kind(Domains).find(item.spec.name).obj), op="set_default")
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        names = [obj["name"] for obj in (self.live if objects is None else objects)]
+    def export(self, globs: list[str] | None = None) -> Obj:
+        names = [obj["name"] for obj in (self.collection.matching(globs))]
         return {"": names[0]} if names and names != [STOCK] else {}

@@ -1,16 +1,16 @@
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
 from saltinfra.core.plan import Obj
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Entry
-from saltinfra.maas.region.kind import RegionKind
-from saltinfra.maas.region.members import check_emptied
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.region.node_groups import check_emptied
 
 
 class Pool(Entry):
     description: str = ""
 
 
-class Pools(RegionKind[Pool]):
+class Pools(MaasKind[Pool]):
     """Resource pools, which group machines."""
 
     noun = "pool"

@@ -1,13 +1,13 @@
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Annotated
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj
+from saltinfra.core.plan import Note, Obj
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import WordSet
-from saltinfra.maas.kind import trimmed
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind
+from saltinfra.maas.maas_kind import MaasKind, trimmed
+from saltinfra.maas.step_keys import PROVISIONING
 
 MAIN_ARCHES = ["amd64", "i386"]
 ARCHIVES: dict[str, Obj] = {
@@ -41,11 +41,14 @@ class PackageRepository(Entry):
     """The public key that signs it."""
     enabled: bool = True
     disabled_pockets: WordSet[str] = []
+    """Any of updates, security and backports."""
     disabled_components: WordSet[str] = []
+    """For an Ubuntu archive: any of restricted, universe and multiverse."""
     disable_sources: bool = False
+    """Leave out the `deb-src` lines."""
 
 
-class PackageRepositories(RegionKind[PackageRepository]):
+class PackageRepositories(MaasKind[PackageRepository]):
     """The package repositories that deployed machines use."""
 
     noun = "package_repository"
@@ -68,18 +71,14 @@ class PackageRepositories(RegionKind[PackageRepository]):
             values["arches"] = [arch.lower() for arch in values["arches"]] or MAIN_ARCHES
         return {key: value for key, value in values.items() if value or key not in NEVER_EMPTIED}
 
-    def drift(self, item: Item[PackageRepository]) -> Iterable[tuple[str, Obj, Obj]]:
-        if old := self._to_empty(item):
-            cure = (
-                ""
-                if self.is_builtin(item.obj)
-                else "; `replace: true` deletes the repository and adds it anew"
-            )
-            yield f"MAAS cannot empty a repository's list{cure}", old, {key: [] for key in old}
+    def notes(self, item: Item[PackageRepository], change: Difference) -> Iterator[Note]:
+        if item.live and (old := self._to_empty(item)) and not item.spec.absent:
+            cure = "; `replace: true` deletes the repository and adds it anew"
+            comment = f"MAAS cannot empty a repository's list{'' if self.is_builtin(item.live) else cure}"
+            yield item.drift(comment, old, {key: [] for key in old})
 
-    def must_replace(self, item: Item[PackageRepository]) -> bool:
-        is_allowed = item.live and item.spec.replace and not (item.spec.absent or self.is_builtin(item.live))
-        return bool(is_allowed and self._to_empty(item))
+    def needs_replacing(self, item: Item[PackageRepository]) -> bool:
+        return bool(self._to_empty(item)) and not self.is_builtin(item.obj)
 
     def check(self, item: Item[PackageRepository], change: Difference) -> None:
         values, is_archive = change.values, item.live and self.is_builtin(item.live)

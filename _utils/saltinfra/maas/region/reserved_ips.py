@@ -1,20 +1,21 @@
 """Addresses that DHCP always gives to one MAC."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 
 from netaddr import IPAddress, IPNetwork
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj, Step
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Obj, Order
+from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import FIXED, KEY, Entry, Wire
 from saltinfra.core.values import Address, Mac, address
-from saltinfra.maas.region.kind import FIXED_ADDRESSES, RegionKind
-from saltinfra.maas.region.on_subnets import check_static, subnet_holding, with_ranges
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.region.subnet_references import check_static, paths_with_ranges, subnet_holding
+from saltinfra.maas.step_keys import FIXED_ADDRESSES
 
 
 class ReservedIp(Entry):
@@ -31,7 +32,7 @@ class ReservedIp(Entry):
         return None
 
 
-class ReservedIps(RegionKind[ReservedIp]):
+class ReservedIps(MaasKind[ReservedIp]):
     """Addresses that DHCP keeps for one MAC each."""
 
     noun = "reserved_ip"
@@ -42,8 +43,7 @@ class ReservedIps(RegionKind[ReservedIp]):
     endpoint = "reservedips/"
     required = ("ip", "mac")
     key_is_name = False
-    gives = (FIXED_ADDRESSES,)
-    _lack = ""
+    _why_unsupported = ""
 
     def listing(self) -> list[Obj]:
         try:
@@ -51,9 +51,9 @@ class ReservedIps(RegionKind[ReservedIp]):
         except InfraError as error:
             if error.status != 404 or self.client.version >= (3, 6):
                 raise
-        self._lack = f"reserved IPs need MAAS 3.6 or later, and this is {self.maas_version}"
-        if self.entries is None:
-            self.service.warn(self._lack)
+        self._why_unsupported = f"reserved IPs need MAAS 3.6 or later, and this is {self.maas_version}"
+        if self.collection.entries is None:
+            self.service.warn(self._why_unsupported)
         return []
 
     def name_of(self, obj: Obj) -> str:
@@ -64,12 +64,12 @@ class ReservedIps(RegionKind[ReservedIp]):
 
     def adopt(self, item: Item[ReservedIp], unclaimed: Iterable[Obj]) -> Obj | None:
         """A MAC has one reservation in a subnet, so this is the entry's, with another address."""
-        rival = None if item.declared.absent or self.prunes else self._rival(item)
-        return rival if rival and self.id_of(rival) not in self._by_id else None
+        held = None if item.declared.absent or self.collection.prunes else self._same_mac(item)
+        return held if held and held in unclaimed else None
 
     def desired(self, item: Item[ReservedIp]) -> Obj:
-        if self._lack:
-            raise InfraError(self._lack)
+        if self._why_unsupported:
+            raise InfraError(self._why_unsupported)
         ip = self.identity_of(item)
         return ({"ip": ip} if ip else {}) | super().desired(item)
 
@@ -80,31 +80,34 @@ class ReservedIps(RegionKind[ReservedIp]):
         if change.action != "create":
             return
         check_static(self.service, subnet_holding(self.service, change.values["ip"]), change.values["ip"])
-        if rival := self._rival(item):
-            other = self.with_id(rival["id"])
-            if other is not item and not self.goes(other) and not (other.selected and other.spec.replace):
-                raise InfraError(f"{item.spec.mac} has {rival['ip']} in this subnet already")
+        if held := self._same_mac(item):
+            other = self.collection.with_id(held["id"])
+            if (
+                other is not item
+                and not self.collection.goes(other)
+                and not (other.selected and other.spec.replace)
+            ):
+                raise InfraError(f"{item.spec.mac} has {held['ip']} in this subnet already")
 
-    def uses(self, item: Item[ReservedIp], change: Difference) -> Iterable[Item[Any]]:
-        ip = change.values.get("ip")
-        return with_ranges(self.service, subnet_holding(self.service, ip)) if ip else ()
+    def order(self, item: Item[ReservedIp], change: Difference) -> Iterator[Order]:
+        yield Order(gives=[FIXED_ADDRESSES])
+        if ip := change.values.get("ip"):
+            yield Order(needs=paths_with_ranges(self.service, subnet_holding(self.service, ip)))
+        if item.live:
+            yield Order(
+                gives=[released("subnet", item.live["subnet"]["id"]), ("unreserved", item.live["id"])]
+            )
+        elif held := self._same_mac(item):
+            yield Order(needs=[("unreserved", held["id"])])
 
-    def releases(self, item: Item[ReservedIp], change: Difference) -> Iterable[Hashable]:
-        return [released("subnet", item.obj["subnet"]["id"]), ("unreserved", item.obj["id"])]
-
-    def step(self, item: Item[ReservedIp], change: Difference) -> Step:
-        step = super().step(item, change)
-        if change.action == "create" and (rival := self._rival(item)):
-            step.needs.append(("unreserved", rival["id"]))
-        return step
-
-    def _rival(self, item: Item[ReservedIp]) -> Obj | None:
+    def _same_mac(self, item: Item[ReservedIp]) -> Obj | None:
+        """The reservation that the entry's MAC has in the same subnet."""
         ip, same_mac = self.identity_of(item), self._by_mac[item.declared.mac]
         return next((o for o in same_mac if ip and IPAddress(ip) in IPNetwork(o["subnet"]["cidr"])), None)
 
-    @cached_property
+    @computed_once
     def _by_mac(self) -> dict[str | None, list[Obj]]:
         grouped = defaultdict(list)
-        for obj in self.live:
+        for obj in self.collection.live:
             grouped[obj["mac_address"]].append(obj)
         return grouped

@@ -1,18 +1,20 @@
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from functools import cached_property
-from typing import Annotated, Any
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Annotated
 
 from netaddr import IPAddress, IPNetwork
 from pydantic import Field
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Obj, Order
+from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Address
-from saltinfra.maas.region.kind import FIXED_ADDRESSES, RegionKind
-from saltinfra.maas.region.on_subnets import cidr_if_known, cidr_of
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.network.subnets import Subnets
+from saltinfra.maas.region.subnet_references import cidr_if_known, cidr_of
+from saltinfra.maas.step_keys import FIXED_ADDRESSES
 
 ENDS = ("source", "destination")
 
@@ -31,7 +33,7 @@ class StaticRoute(Entry):
         return self.gateway_ip and f"{self.source} to {self.destination} via {self.gateway_ip}"
 
 
-class StaticRoutes(RegionKind[StaticRoute]):
+class StaticRoutes(MaasKind[StaticRoute]):
     """Static routes between subnets. MAAS gives a route no name, so one that exists is called `SOURCE to
     DESTINATION via GATEWAY`.
     """
@@ -46,7 +48,6 @@ class StaticRoutes(RegionKind[StaticRoute]):
     endpoint = "static-routes/"
     required = (*ENDS, "gateway_ip")
     key_is_name = False
-    gives = (FIXED_ADDRESSES,)  # the gateway
 
     def name_of(self, obj: Obj) -> str:
         return "{} to {} via {}".format(*self.identity(obj))
@@ -62,14 +63,17 @@ class StaticRoutes(RegionKind[StaticRoute]):
         """The one undeclared route between the same subnets, whose gateway then changes."""
         spec = item.declared
         if not (spec.source and spec.destination):
-            return next((obj for obj in unclaimed if item.name in (self.name_of(obj), self.id_of(obj))), None)
+            return next(
+                (obj for obj in unclaimed if item.name in (self.name_of(obj), self.collection.id_of(obj))),
+                None,
+            )
         if spec.absent and spec.gateway_ip:
             return None
         if not spec.absent:
             self.desired(item)  # a mistyped subnet fails here, so that its route is not pruned
-        found = [o for o in self._by_ends[self.identity_of(item)[:2]] if self.id_of(o) not in self._by_id]
+        found = [o for o in self._by_ends[self.identity_of(item)[:2]] if o in unclaimed]
         if len(found) > 1 and not spec.gateway_ip:
-            raise self.ambiguous(item.name, map(self.id_of, found))
+            raise self.collection.ambiguous(item.name, map(self.collection.id_of, found))
         return found[0] if len(found) == 1 else None
 
     def observe(self, obj: Obj) -> Obj:
@@ -87,20 +91,21 @@ class StaticRoutes(RegionKind[StaticRoute]):
         if source == destination or source.version != destination.version:
             raise InfraError(f"{source} and {destination} should be different subnets of one IP version")
 
-    def uses(self, item: Item[StaticRoute], change: Difference) -> Iterable[Item[Any]]:
-        return [self.service.subnets.find(change.values[end]) for end in ENDS if end in change.values]
-
-    def releases(self, item: Item[StaticRoute], change: Difference) -> Iterable[Hashable]:
-        return [released("subnet", item.obj[end]["id"]) for end in ENDS]
+    def order(self, item: Item[StaticRoute], change: Difference) -> Iterator[Order]:
+        subnets = self.service.kind(Subnets)
+        yield Order(needs=[subnets.find(change.values[end]).path for end in ENDS if end in change.values])
+        yield Order(gives=[FIXED_ADDRESSES])  # for its gateway
+        if item.live:
+            yield Order(gives=[released("subnet", item.live[end]["id"]) for end in ENDS])
 
     def form(self, item: Item[StaticRoute], values: Obj) -> Obj:
         return values | {
-            end: self.service.subnets.find(values[end]).obj["id"] for end in ENDS if end in values
+            end: self.service.kind(Subnets).find(values[end]).obj["id"] for end in ENDS if end in values
         }
 
-    @cached_property
+    @computed_once
     def _by_ends(self) -> dict[Hashable, list[Obj]]:
         grouped: dict[Hashable, list[Obj]] = defaultdict(list)
-        for obj in self.live:
+        for obj in self.collection.live:
             grouped[self.identity(obj)[:2]].append(obj)
         return grouped

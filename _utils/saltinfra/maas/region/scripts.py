@@ -1,6 +1,6 @@
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path as File
 from typing import Annotated, Any
@@ -9,14 +9,14 @@ from pydantic import Field
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj, Path
+from saltinfra.core.plan import Note, Obj, Path
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.maas.client import encoded
-from saltinfra.maas.kind import trimmed
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind
+from saltinfra.maas.maas_kind import MaasKind, trimmed
 from saltinfra.maas.region.script_header import HEADER, header_of
+from saltinfra.maas.step_keys import PROVISIONING
 
 MOST_CHARACTERS = 2_000_000
 
@@ -40,7 +40,7 @@ class CommissioningScript(Entry):
             yield ("file",), "should be a path on the minion; `file.managed` can put it there"
 
 
-class CommissioningScripts(RegionKind[CommissioningScript]):
+class CommissioningScripts(MaasKind[CommissioningScript]):
     """Scripts that run while a machine is commissioned."""
 
     noun = "commissioning_script"
@@ -84,11 +84,9 @@ class CommissioningScripts(RegionKind[CommissioningScript]):
             values["tags"] = [tag for tag in values["tags"] if tag != added]
         return values
 
-    def shown(self, values: Obj) -> Obj:
-        """A script is long, and may hold secrets."""
-        if text := values.get("script"):
-            values = values | {"script": f"sha256:{sha256(text.encode()).hexdigest()[:12]}"}
-        return super().shown(values)
+    def describe(self, item: Item[CommissioningScript], change: Difference) -> tuple[Obj, Obj]:
+        """A script is long, and may hold secrets, so the report shows its digest."""
+        return _with_digest(change.old), _with_digest(change.new)
 
     def check(self, item: Item[CommissioningScript], change: Difference) -> None:
         is_stock = item.live and self.is_builtin(item.live)
@@ -106,9 +104,9 @@ class CommissioningScripts(RegionKind[CommissioningScript]):
         if str(header.get("script_type", 0)).lower() not in ("0", "commission", "commissioning"):
             raise InfraError(f"{HEADER} has `script_type: {header['script_type']}`, not `commissioning`")
 
-    def reaches(self, item: Item[CommissioningScript], change: Difference) -> Iterable[str]:
+    def notes(self, item: Item[CommissioningScript], change: Difference) -> Iterator[Note]:
         if change.action == "delete":
-            yield "MAAS deletes its results from every machine that ran it"
+            yield item.warning("MAAS deletes its results from every machine that ran it")
 
     def create(self, item: Item[CommissioningScript], values: Obj) -> Obj:
         return self._send("POST", self.endpoint, values | {"type": "commissioning"})
@@ -116,10 +114,8 @@ class CommissioningScripts(RegionKind[CommissioningScript]):
     def update(self, item: Item[CommissioningScript], values: Obj) -> Obj:
         return self._send("PUT", self.url_of(item.obj), values)
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        return super().export(
-            [o for o in (self.live if objects is None else objects) if not self.is_builtin(o)]
-        )
+    def export(self, globs: list[str] | None = None) -> Obj:
+        return self.entries_for([o for o in (self.collection.matching(globs)) if not self.is_builtin(o)])
 
     def _send(self, method: str, url: str, values: Obj) -> Obj:
         form: dict[str, Any] = {
@@ -130,6 +126,11 @@ class CommissioningScripts(RegionKind[CommissioningScript]):
         files = {"script": values["script"].encode()} if "script" in values else None
         saved: Obj = self.client.request(method, url, {}, data=encoded(form), files=files)
         return saved
+
+
+def _with_digest(values: Obj) -> Obj:
+    text = values.get("script")
+    return values | {"script": f"sha256:{sha256(text.encode()).hexdigest()[:12]}"} if text else values
 
 
 def _read(path: str) -> str:

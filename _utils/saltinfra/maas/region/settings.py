@@ -1,20 +1,19 @@
 """`maas_config`. MAAS has no list of its settings: each takes a request to read and one to write."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import HIDDEN, Obj, Step
+from saltinfra.core.plan import Obj, Order
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.reading import canonical
-from saltinfra.core.secrets import url_password
+from saltinfra.core.secrets import Secret, url_password
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import did_you_mean, some
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind
+from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.region.setting_values import DEFAULTS, SECRETS, as_held, typed
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
+from saltinfra.maas.step_keys import IMAGES, PROVISIONING
 
 # MAAS checks these against the images that it has, and each against the settings named here.
 NAMES_AN_IMAGE = {
@@ -45,25 +44,33 @@ class Setting(Entry):
         return typed(name, DEFAULTS[name] if self.absent else self.value, example)
 
 
-class Settings(RegionKind[Setting]):
-    """The region's settings. Deleting one puts its default back."""
+class Settings(MaasKind[Setting]):
+    """The region's settings: any that `maas set-config` takes. Deleting one puts its default back."""
 
     noun = "setting"
     example = "upstream_dns: {value: [192.0.2.53]}"
     spec = Setting
     place = ("region", "maas_config")
     id_field = "name"
-    gives = (PROVISIONING,)
+
+    def __init__(self, service: MaasSession) -> None:
+        """A setting cannot be deleted, so an absent one is planned as an update to its default."""
+        super().__init__(service)
+        entries = self.collection.entries or {}
+        for name in [name for name, entry in entries.items() if entry.absent]:
+            entries[name] = Setting.model_construct(value=DEFAULTS[canonical(name)])
 
     @classmethod
-    def locate(cls, service: "Maas", name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: MaasSession, name: str, arguments: Obj) -> tuple[str, Obj]:
         if canonical(name) in SECRETS and arguments.get("value"):
             service.secrets.add(str(arguments["value"]))
         return super().locate(service, name, arguments)
 
     def listing(self) -> list[Obj]:
         """Any declared name is tried, so that a newer MAAS's settings work too."""
-        return [{"name": name} for name in dict.fromkeys([*DEFAULTS, *map(canonical, self._declared or ())])]
+        return [
+            {"name": name} for name in dict.fromkeys([*DEFAULTS, *map(canonical, self.collection.declared)])
+        ]
 
     def load(self, obj: Obj) -> Obj:
         name = obj["name"]
@@ -82,25 +89,24 @@ class Settings(RegionKind[Setting]):
     def is_builtin(self, obj: Obj) -> bool:
         return True
 
-    def difference(self, item: Item[Setting]) -> Difference | None:
-        name, held = item.obj["name"], item.obj["value"]
+    def observe(self, obj: Obj) -> Obj:
+        return _sealed(obj["name"], obj["value"])
+
+    def desired(self, item: Item[Setting]) -> Obj:
+        name = item.obj["name"]
         try:
-            wanted = item.spec.wanted(name, DEFAULTS.get(name, held))
+            wanted = item.spec.wanted(name, DEFAULTS.get(name, item.obj["value"]))
         except ValueError as error:
             raise InfraError(str(error)) from None
-        if self.same("value", held, wanted):
-            return None
         if wanted and name in SECRETS:
             self.service.secrets.add(wanted)
-        old, new = ({"value": HIDDEN if value and name in SECRETS else value} for value in (held, wanted))
-        return Difference(item.path, self.noun, "update", old, new, {"value": wanted})
+        return _sealed(name, wanted)
 
-    def step(self, item: Item[Setting], change: Difference) -> Step:
-        step, name = super().step(item, change), item.obj["name"]
-        step.gives.append((self.noun, name))
+    def order(self, item: Item[Setting], change: Difference) -> Iterator[Order]:
+        name = item.obj["name"]
+        yield Order(gives=[PROVISIONING, (self.noun, name)])
         if name in NAMES_AN_IMAGE:
-            step.after += ["images", *((self.noun, other) for other in NAMES_AN_IMAGE[name])]
-        return step
+            yield Order(after=[IMAGES, *((self.noun, other) for other in NAMES_AN_IMAGE[name])])
 
     def update(self, item: Item[Setting], values: Obj) -> None:
         """The reply is only "OK", which anything between here and MAAS could say."""
@@ -123,8 +129,12 @@ class Settings(RegionKind[Setting]):
         loaded = filter(None, self.service.each(read, [obj for obj in objects if obj["name"] not in SECRETS]))
         return {obj["name"]: obj["value"] for obj in loaded}
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        held = self.held(self.live if objects is None else objects)
+    def export(self, globs: list[str] | None = None) -> Obj:
+        held = self.held(self.collection.matching(globs))
         if hidden := [name for name, value in held.items() if url_password(value)]:
             self.service.warn(f"`maas_config` leaves out what holds a URL with a password: {some(hidden)}")
         return {name: value for name, value in held.items() if value != DEFAULTS[name] and name not in hidden}
+
+
+def _sealed(name: str, value: Any) -> Obj:
+    return {"value": Secret(value) if value and name in SECRETS else value}

@@ -1,15 +1,14 @@
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj, Path, Step
+from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import Entry
-from saltinfra.maas.kind import trimmed
-from saltinfra.maas.region.kind import RegionKind
-from saltinfra.maas.region.on_subnets import cidr_of
+from saltinfra.maas.maas_kind import MaasKind, trimmed
+from saltinfra.maas.network.subnets import Subnets
+from saltinfra.maas.region.subnet_references import cidr_of
 
 UNSHOWABLE = (
     "MAAS answers 500 wherever it should show a DHCP snippet for a machine that has been commissioned"
@@ -35,7 +34,7 @@ class DhcpSnippet(Entry):
             yield ("value",), "is empty; to switch the snippet off write `enabled: false`"
 
 
-class DhcpSnippets(RegionKind[DhcpSnippet]):
+class DhcpSnippets(MaasKind[DhcpSnippet]):
     """Lines that MAAS adds to its DHCP server's configuration."""
 
     noun = "dhcp_snippet"
@@ -45,7 +44,7 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
     place = ("region", "dhcp_snippets")
     endpoint = "dhcp-snippets/"
     required = ("value",)
-    allows_twins = True
+    allows_duplicates = True
 
     def listing(self) -> list[Obj]:
         """One snippet that MAAS cannot show spoils the list, but the others can still be read by name."""
@@ -54,11 +53,11 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
         except InfraError as error:
             if not _is_unshowable(error):
                 raise
-            if self.entries is None or self.prunes:
+            if self.collection.entries is None or self.collection.prunes:
                 raise InfraError(
                     f"the snippets cannot be listed: {UNSHOWABLE}. {CURE}", code="unshowable"
                 ) from None
-        return [obj for name, entry in self.entries.items() for obj in self._by_name(name, entry)]
+        return [obj for name, entry in self.collection.entries.items() for obj in self._by_name(name, entry)]
 
     def of_node(self, hostname: str) -> list[str]:
         """The names of a node's snippets, as far as MAAS can list them."""
@@ -70,17 +69,14 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
             return []
         return [obj["name"] for obj in objects if obj["node"] and obj["node"]["hostname"] == hostname]
 
-    def export(self, objects: list[Obj] | None = None) -> Obj:
-        return super().export(self.matching(["*"]) if objects is None else objects)
-
-    def matching(self, globs: list[str]) -> list[Obj]:
+    def export(self, globs: list[str] | None = None) -> Obj:
         try:
-            return super().matching(globs)
+            return super().export(globs)
         except InfraError as error:
             if error.code != "unshowable":
                 raise
             self.service.warn(f"`dhcp_snippets` is left out, because {error}")
-            return []
+            return {}
 
     def observe(self, obj: Obj) -> Obj:
         subnet, node = obj["subnet"], obj["node"]
@@ -103,37 +99,41 @@ class DhcpSnippets(RegionKind[DhcpSnippet]):
         for scope in () if item.spec.subnet or item.spec.node else ("subnet", "node"):
             if getattr(item.spec, scope) == "" and (change.action == "create" or scope in change.values):
                 raise InfraError(f"`{scope}` is empty; for a snippet that applies everywhere, write `null`")
-        region, node = self.service.tree.region, change.values.get("node")
-        if node is None or node in region.machines or node in region.devices:
+        node = change.values.get("node")
+        if (
+            node is None
+            or node in self.service.entries_of("machine")
+            or node in self.service.entries_of("device")
+        ):
             return
         for nodes in ("machines/", "devices/", "rackcontrollers/"):
             if any(obj["hostname"] == node for obj in self.service.read(nodes, hostname=node)):
                 return
         raise InfraError(f"there is no machine, device or rack controller `{node}`", Failure.MISSING)
 
-    def reaches(self, item: Item[DhcpSnippet], change: Difference) -> Iterable[str]:
-        region, node = self.service.tree.region, change.values.get("node")
-        if node is None or node in region.devices:
+    def notes(self, item: Item[DhcpSnippet], change: Difference) -> Iterator[Note]:
+        node = change.values.get("node")
+        if node is None or node in self.service.entries_of("device"):
             return
-        if node in region.machines or self.service.read("machines/", hostname=node):
-            yield f"this may fail, or spoil the list of snippets: in version 3.7, {UNSHOWABLE}; {INSTEAD}"
+        if node in self.service.entries_of("machine") or self.service.read("machines/", hostname=node):
+            yield item.warning(
+                f"this may fail, or spoil the list of snippets: in version 3.7, {UNSHOWABLE}; {INSTEAD}"
+            )
 
-    def uses(self, item: Item[DhcpSnippet], change: Difference) -> Iterable[Item[Any]]:
-        return [self.service.subnets.find(cidr) for cidr in [change.values.get("subnet")] if cidr]
-
-    def releases(self, item: Item[DhcpSnippet], change: Difference) -> Iterable[Hashable]:
-        return [released("subnet", subnet["id"]) for subnet in [item.obj["subnet"]] if subnet]
-
-    def step(self, item: Item[DhcpSnippet], change: Difference) -> Step:
-        step = super().step(item, change)
+    def order(self, item: Item[DhcpSnippet], change: Difference) -> Iterator[Order]:
+        if cidr := change.values.get("subnet"):
+            yield Order(needs=[self.service.kind(Subnets).find(cidr).path])
         if node := change.values.get("node"):
-            step.after += [(*self.path[:-1], nodes, node) for nodes in ("machines", "devices")]
-        return step
+            yield Order(
+                after=[self.service.collection_of(noun).path_of(node) for noun in ("machine", "device")]
+            )
+        if item.live and item.live["subnet"]:
+            yield Order(gives=[released("subnet", item.live["subnet"]["id"])])
 
     def form(self, item: Item[DhcpSnippet], values: Obj) -> Obj:
         form = {key: value for key, value in values.items() if value is not None}
         if "subnet" in form:
-            form["subnet"] = self.service.subnets.find(form["subnet"]).obj["id"]
+            form["subnet"] = self.service.kind(Subnets).find(form["subnet"]).obj["id"]
         elif "node" not in form and values.keys() & {"subnet", "node"}:
             form["global_snippet"] = True
         # An update without the value replaces the text with a revision number.

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from saltinfra.core.kind import Item
 from saltinfra.core.plan import Obj, Path
+from saltinfra.core.planning.item import Item
 from saltinfra.core.spec import FIXED, KEY, Entry
-from saltinfra.maas.region.kind import PROVISIONING, RegionKind
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.session import MaasSession
+from saltinfra.maas.step_keys import PROVISIONING
 
 _PUBLIC = re.compile(r"((?:ssh|ecdsa|sk)-\S+)\s+([A-Za-z0-9+/]+=*)([ \t].*)?")
 
@@ -23,7 +22,7 @@ def type_and_body(key: Any) -> tuple[str, str] | None:
 
 
 def label_of(key: Any) -> str | None:
-    """A whole key is too long for a path."""
+    """The key's type and its last characters, since a whole key is too long for a path."""
     parts = type_and_body(key)
     return parts and f"{parts[0]} ...{parts[1][-20:]}"
 
@@ -60,7 +59,7 @@ class SshKey(Entry):
             yield (), "should be a public key on one line, such as 'ssh-ed25519 AAAAC3Nz... me@host'"
 
 
-class SshKeys(RegionKind[SshKey]):
+class SshKeys(MaasKind[SshKey]):
     """The public keys of the API key's user. A key is found whatever its comment."""
 
     noun = "sshkey"
@@ -74,7 +73,7 @@ class SshKeys(RegionKind[SshKey]):
     gives = (PROVISIONING,)
 
     @classmethod
-    def locate(cls, service: Maas, name: str, arguments: Obj) -> tuple[str, Obj]:
+    def locate(cls, service: MaasSession, name: str, arguments: Obj) -> tuple[str, Obj]:
         """Without `key`, the name is the key."""
         if "key" in arguments or "id" in arguments:
             return name, arguments
@@ -83,12 +82,12 @@ class SshKeys(RegionKind[SshKey]):
     def listing(self) -> list[Obj]:
         """MAAS holds a key once for each comment. The oldest stands for them all."""
         copies: dict[Any, list[Obj]] = {}
-        for obj in sorted(super().listing(), key=self.age):
+        for obj in sorted(super().listing(), key=lambda obj: obj["id"]):
             copies.setdefault(self.identity(obj), []).append(obj)
         return [same[0] | {"copies": same} for same in copies.values()]
 
     def name_of(self, obj: Obj) -> str:
-        return label_of(obj["key"]) or self.id_of(obj)
+        return label_of(obj["key"]) or self.collection.id_of(obj)
 
     def identity(self, obj: Obj) -> tuple[str, ...]:
         return tuple(obj["key"].split()[:2])
@@ -109,5 +108,5 @@ class SshKeys(RegionKind[SshKey]):
         for copy in reversed(item.obj["copies"]):
             self.client.delete(self.url_of(copy))
 
-    def export(self, objects: list[Obj] | None = None) -> Any:
-        return [entry["key"] for entry in super().export(objects).values()]
+    def export(self, globs: list[str] | None = None) -> Any:
+        return [entry["key"] for entry in super().export(globs).values()]

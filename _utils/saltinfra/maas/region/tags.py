@@ -1,12 +1,12 @@
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterator
 
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj
+from saltinfra.core.plan import Note, Obj
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import some
+from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
-from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
-from saltinfra.maas.region.members import check_unnamed
+from saltinfra.maas.region.node_groups import check_unnamed
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
 NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
@@ -21,9 +21,10 @@ class Tag(Entry):
     definition: str = ""
     """An XPath over a machine's hardware. MAAS then tags the machines that match, and no others."""
     kernel_opts: str = ""
+    """Kernel options for the machines that have the tag."""
 
 
-class Tags(RegionKind[Tag]):
+class Tags(MaasKind[Tag]):
     """Tags for machines."""
 
     noun = "tag"
@@ -40,7 +41,7 @@ class Tags(RegionKind[Tag]):
         if change.action == "delete":
             check_unnamed(self, item, "tags")
 
-    def reaches(self, item: Item[Tag], change: Difference) -> Iterable[str]:
+    def notes(self, item: Item[Tag], change: Difference) -> Iterator[Note]:
         is_gone = change.action == "delete"
         if not (item.live and (is_gone or change.values.get("definition"))):
             return
@@ -48,12 +49,4 @@ class Tags(RegionKind[Tag]):
             node["hostname"] for node in self.service.read(self.url_of(item.live), op="nodes")
         ):
             which = "" if is_gone else " those that do not match the new definition, among"
-            yield f"MAAS takes the tag from{which} {some(names, MOST_NAMED)}"
-
-    def _match(
-        self, item: Item[Tag], by_id: dict[str, Obj], by_identity: dict[Hashable, list[Obj]]
-    ) -> Obj | None:
-        """A tag's id is its name, so the old one is gone once the tag is renamed."""
-        if item.declared.id and item.declared.id not in by_id and item.name in by_id:
-            return by_id[item.name]
-        return super()._match(item, by_id, by_identity)
+            yield item.warning(f"MAAS takes the tag from{which} {some(names, MOST_NAMED)}")

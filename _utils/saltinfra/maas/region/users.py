@@ -1,23 +1,21 @@
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Difference, Item, released
-from saltinfra.core.plan import Obj, Step
+from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Note, Obj, Order
+from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import FIXED, LOCAL, SECRET, WRITE_ONLY, Entry
 from saltinfra.core.words import some
-from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
+from saltinfra.maas.session import MaasSession
 
 INTERNAL = ("MAAS", "maas-init-node")
 
 
-def own_name(maas: Maas) -> str:
+def own_name(maas: MaasSession) -> str:
     """The user whose API key we use."""
     return str(maas.cached("whoami", lambda: maas.client.get("users/", op="whoami"))["username"])
 
@@ -32,7 +30,7 @@ class User(Entry):
     """When the user is deleted: who gets their machines, addresses and ranges."""
 
 
-class Users(RegionKind[User]):
+class Users(MaasKind[User]):
     """MAAS's users. MAAS cannot edit one, so a change takes `replace: true`."""
 
     noun = "user"
@@ -42,7 +40,7 @@ class Users(RegionKind[User]):
     endpoint = "users/"
     id_field = "username"
     required = ("email", "password")
-    is_renamable = False
+    fixed = ("name",)
 
     def listing(self) -> list[Obj]:
         return [user for user in super().listing() if user["username"] not in INTERNAL]
@@ -64,23 +62,22 @@ class Users(RegionKind[User]):
         if change.action == "delete" and not self._heir(item) and (owned := self._owned(item)):
             raise InfraError(f"still owns {some(owned)}; name a user to take them in `transfer_resources_to`")
         # MAAS would take half a minute to refuse this, and give no reason.
-        if (holder := self._holder(item, change)) and not self.goes(holder):
-            raise InfraError(f"{change.values['email']} is the address of the user `{holder.name}`")
+        if (owner := self._user_with_email(item, change)) and not self.collection.goes(owner):
+            raise InfraError(f"{change.values['email']} is the address of the user `{owner.name}`")
 
-    def reaches(self, item: Item[User], change: Difference) -> Iterable[str]:
+    def notes(self, item: Item[User], change: Difference) -> Iterator[Note]:
         if change.action == "delete" and (owned := self._owned(item)):
-            yield f"MAAS gives `{self._heir(item)}` what this user owns: {some(owned, MOST_NAMED)}"
+            yield item.warning(
+                f"MAAS gives `{self._heir(item)}` what this user owns: {some(owned, MOST_NAMED)}"
+            )
 
-    def releases(self, item: Item[User], change: Difference) -> Iterable[Hashable]:
-        return [released("email", item.obj["email"])]
-
-    def step(self, item: Item[User], change: Difference) -> Step:
-        step = super().step(item, change)
+    def order(self, item: Item[User], change: Difference) -> Iterator[Order]:
+        if item.live:
+            yield Order(gives=[released("email", item.live["email"])])
         if change.action != "delete":
-            step.needs.append(released("email", change.values["email"]))
+            yield Order(needs=[released("email", change.values["email"])])
         elif heir := self._heir(item):
-            step.needs.append(self.find(heir).path)
-        return step
+            yield Order(needs=[self.collection.find(heir).path])
 
     def form(self, item: Item[User], values: Obj) -> Obj:
         form = {"username": values["name"], "email": values["email"], "password": values["password"]}
@@ -91,7 +88,7 @@ class Users(RegionKind[User]):
         self.client.delete(self.url_of(item.obj), **({"transfer_resources_to": heir} if heir else {}))
 
     def _heir(self, item: Item[User]) -> str | None:
-        return (self._declared or {}).get(item.name, item.spec).transfer_resources_to
+        return self.collection.declared.get(item.name, item.spec).transfer_resources_to
 
     def _owned(self, item: Item[User]) -> list[str]:
         name, read = self.name_of(item.obj), self.service.read
@@ -103,10 +100,10 @@ class Users(RegionKind[User]):
             *(f"the range from {r['start_ip']}" for r in ranges),
         ]
 
-    def _holder(self, item: Item[User], change: Difference) -> Item[User] | None:
+    def _user_with_email(self, item: Item[User], change: Difference) -> Item[User] | None:
         name = self._by_email.get(change.values.get("email", ""), item.name)
-        return None if name == item.name else self.with_id(name)
+        return None if name == item.name else self.collection.with_id(name)
 
-    @cached_property
+    @computed_once
     def _by_email(self) -> dict[str, str]:
-        return {user["email"]: user["username"] for user in self.live if user["email"]}
+        return {user["email"]: user["username"] for user in self.collection.live if user["email"]}

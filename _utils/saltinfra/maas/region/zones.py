@@ -1,20 +1,20 @@
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.kind import Difference, Item
-from saltinfra.core.plan import Obj
+from saltinfra.core.plan import Note, Obj
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Entry
 from saltinfra.core.words import some
-from saltinfra.maas.region.kind import MOST_NAMED, RegionKind
-from saltinfra.maas.region.members import check_unnamed, staying
+from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
+from saltinfra.maas.region.node_groups import check_unnamed, staying
 
 
 class Zone(Entry):
     description: str = ""
 
 
-class Zones(RegionKind[Zone]):
+class Zones(MaasKind[Zone]):
     """Availability zones, which group machines and devices."""
 
     noun = "zone"
@@ -35,7 +35,7 @@ class Zones(RegionKind[Zone]):
                 raise InfraError("is the default zone, which MAAS does not delete")
             check_unnamed(self, item, "zone")
 
-    def reaches(self, item: Item[Zone], change: Difference) -> Iterable[str]:
+    def notes(self, item: Item[Zone], change: Difference) -> Iterator[Note]:
         for noun in ("machine", "device") if change.action == "delete" else ():
             if names := staying(self, item, noun):
-                yield f"MAAS moves its {noun}s to the default zone: {some(names, MOST_NAMED)}"
+                yield item.warning(f"MAAS moves its {noun}s to the default zone: {some(names, MOST_NAMED)}")

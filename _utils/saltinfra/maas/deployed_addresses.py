@@ -1,10 +1,10 @@
 """Deployed machines, as a source of hosts for the other services."""
 
 from saltinfra.core.sources import MachineSource
-from saltinfra.maas.service import Maas
+from saltinfra.maas.session import MaasSession
 
 
-def deployed_addresses(maas: Maas, source: MachineSource) -> dict[str, list[str]]:
+def deployed_addresses(maas: MaasSession, source: MachineSource) -> dict[str, list[str]]:
     """By hostname. MAAS refuses an unknown tag, pool or zone, so a slip never reads as "no machines"."""
     filters = {"tags": source.tag, "pool": source.pool, "zone": source.zone}
     machines = maas.read(

@@ -1,4 +1,4 @@
-"""The requests that take one DNS name from what it holds to what is declared, each safe to be the last."""
+"""The requests that bring one DNS name to its declared values. A run can safely stop after any of them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
@@ -46,7 +46,7 @@ def ttls_of(obj: Obj) -> set[int | None]:
 
 @dataclass
 class Write:
-    key: Hashable  # the same when what is left is worked out again
+    key: Hashable  # identifies the request when the name is planned again after a failure
     old: Obj
     new: Obj
     send: Callable[[], Obj | None]

@@ -6,44 +6,39 @@ This is judged when all else is planned, since the same run may first take them 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from netaddr import IPAddress, IPNetwork
 
-from saltinfra.core.bundles import placed
+from saltinfra.core.bundles import changes_in, guarded, placed
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item, Kind, released
-from saltinfra.core.plan import Change, Event, Events, Note, Obj, Step, guarded
+from saltinfra.core.plan import Change, Event, Events, Note, Obj, Step
+from saltinfra.core.planning.item import Item, released
+from saltinfra.core.planning.kind import Kind
+from saltinfra.core.planning.planner import plan_item
+from saltinfra.core.planning.writer import writer_for
 from saltinfra.core.words import some
 from saltinfra.maas.machines.spec import hostname_in
-from saltinfra.maas.network.fabrics import DISCOVERED, Fabric
+from saltinfra.maas.network.attached_nodes import Attachment, attachments
+from saltinfra.maas.network.fabrics import DISCOVERED, Fabric, Fabrics
 from saltinfra.maas.network.ipranges import IpRanges
-from saltinfra.maas.network.occupants import (
-    RESERVED,
-    Occupant,
-    addresses_in,
-    holder_of,
-    joined,
-    moved_off,
-    occupants,
-)
-from saltinfra.maas.network.subnets import cleared
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.network.spaces import Spaces
+from saltinfra.maas.network.subnets import Subnets, cleared
+from saltinfra.maas.network.used_addresses import RESERVED, addresses_in, used_by
+from saltinfra.maas.session import MaasSession
+from saltinfra.maas.step_keys import joined, moved_off
 
 MOST_NAMED = 50
 DEPENDENTS = {"static_route": "static routes", "reserved_ip": "reserved IPs", "dhcp_snippet": "DHCP snippets"}
 Judge = Callable[[Item[Any], Change], Iterator[str]]  # yields warnings, and raises to stop the change
 
 
-class Reach:
-    def __init__(self, maas: Maas, plan: Iterable[Event]) -> None:
+class SideEffects:
+    def __init__(self, maas: MaasSession, plan: Iterable[Event]) -> None:
         self.maas = maas
-        steps = [(event, order) for event, order, _ in placed(plan) if isinstance(event, Step)]
-        self.given: set[Hashable] = {key for _, order in steps for key in order.gives}
-        changes = [change for step, _ in steps for change in step.changes]
+        steps = [each for each in placed(plan) if isinstance(each.event, Step)]
+        self.given: set[Hashable] = {key for step in steps for key in step.order.gives}
+        changes = changes_in(step.event for step in steps)
         self.changes = {(change.kind, change.path): change for change in changes}
         self.deployed = {hostname_in(change.path[-1]) for change in changes if change.action == "deploy"}
 
@@ -51,22 +46,26 @@ class Reach:
         """Warnings, objections that stop a planned write, and steps that put back an emptied fabric."""
         maas, nouns = self.maas, {noun for noun, _ in self.changes}
         if "space" in nouns:
-            yield from self._judged(maas.spaces, self._space)
+            yield from self._judged(maas.kind(Spaces), self._space)
         if "fabric" in nouns:
-            yield from self._judged(maas.fabrics, self._fabric)
+            yield from self._judged(maas.kind(Fabrics), self._fabric)
         if "subnet" in nouns:
-            yield from self._judged(maas.subnets, self._subnet)
-        for subnet in maas.subnets.items if "iprange" in nouns else ():
+            yield from self._judged(maas.kind(Subnets), self._subnet)
+        for subnet in maas.kind(Subnets).collection.items if "iprange" in nouns else ():
             if subnet.live and not subnet.spec.absent:
-                yield from self._judged(maas.subnets.below(subnet, IpRanges), self._range)
-        for fabric in maas.fabrics.items if nouns & {"vlan", "interface"} and maas.fabrics.entries else ():
+                yield from self._judged(maas.kind(Subnets).below(subnet, IpRanges), self._range)
+        for fabric in (
+            maas.kind(Fabrics).collection.items
+            if nouns & {"vlan", "interface"} and maas.kind(Fabrics).collection.entries
+            else ()
+        ):
             if fabric.live and not fabric.spec.absent:
-                yield from self._judged(maas.fabrics.vlans(fabric), self._vlan)
+                yield from self._judged(maas.kind(Fabrics).vlans(fabric), self._vlan)
                 yield from guarded(fabric.path, self._putting_back(fabric))
 
     def _judged(self, kind: Kind[Any, Any], judge: Judge) -> Events:
-        for obj in kind.live:
-            item = kind.with_id(obj["id"])
+        for obj in kind.collection.live:
+            item = kind.collection.with_id(obj["id"])
             if change := self.changes.get((kind.noun, item.path)):
                 warnings = (Note("warnings", item.path, text) for text in judge(item, change))
                 stops = released(kind.noun, obj["id"]) if change.action == "delete" else cleared(item.path)
@@ -74,7 +73,9 @@ class Reach:
 
     def _space(self, item: Item[Any], change: Change) -> Iterator[str]:
         if change.action == "delete":
-            yield from _said("MAAS leaves the VLANs {} without a space", map(_vlan_name, item.obj["vlans"]))
+            yield from _warning_about(
+                "MAAS leaves the VLANs {} without a space", map(_vlan_name, item.obj["vlans"])
+            )
 
     def _fabric(self, item: Item[Any], change: Change) -> Iterator[str]:
         if change.action == "delete":
@@ -82,20 +83,24 @@ class Reach:
                 cure = "move them to another fabric first" if item.selected else "declare it, or move them"
                 raise InfraError(f"still holds the interfaces {some(staying, MOST_NAMED)}; {cure}")
             vlans = item.obj["vlans"]
-            yield from _said("MAAS deletes its VLANs {} with it", (v["vid"] for v in vlans if v["vid"]))
+            yield from _warning_about(
+                "MAAS deletes its VLANs {} with it", (v["vid"] for v in vlans if v["vid"])
+            )
             yield from self._relays_to(vlans)
 
     def _vlan(self, item: Item[Any], change: Change) -> Iterator[str]:
         if change.action != "delete":
             return
         staying = self._staying("vlan", item)
-        self._spare_those_in_use(staying, "MAAS would take their addresses from")
-        subnets = self.maas.subnets.staying_on("id", item.obj["id"])
-        yield from _said("MAAS moves its subnets {} to the untagged VLAN", subnets)
+        self._refuse_if_in_use(staying, "MAAS would take their addresses from")
+        subnets = self.maas.kind(Subnets).staying_on("id", item.obj["id"])
+        yield from _warning_about("MAAS moves its subnets {} to the untagged VLAN", subnets)
         tagged = [each for each in staying if _is_tagged(each.node, each.nic)]
-        yield from _said("MAAS deletes the interfaces {}, with their links", tagged)
+        yield from _warning_about("MAAS deletes the interfaces {}, with their links", tagged)
         others = (each for each in staying if not _is_tagged(each.node, each.nic))
-        yield from _said("MAAS moves the interfaces {} to the untagged VLAN, and drops their links", others)
+        yield from _warning_about(
+            "MAAS moves the interfaces {} to the untagged VLAN, and drops their links", others
+        )
         yield from self._relays_to([item.obj])
 
     def _subnet(self, item: Item[Any], change: Change) -> Iterator[str]:
@@ -105,28 +110,28 @@ class Reach:
         if "cidr" in new:
             yield from self._subnet_renumbered(item, IPNetwork(new["cidr"]))
         if new.keys() & {"fabric", "vlan"}:
-            target = (self.maas.subnets.vlan_of(item)[1].live or {}).get("id")
+            target = (self.maas.kind(Subnets).vlan_of(item)[1].live or {}).get("id")
             behind = (e for e in self._staying("subnet", item) if (e.nic["vlan"] or {}).get("id") != target)
-            yield from _said(
+            yield from _warning_about(
                 "the interfaces {} keep their links to it, but stay on the old VLAN; declare their links"
                 " to move them while they are Ready",
                 behind,
             )
 
     def _subnet_deleted(self, item: Item[Any]) -> Iterator[str]:
-        staying, subnets = self._staying("subnet", item), self.maas.subnets
-        if holders := [each for each in staying if each.address]:
+        staying, subnets = self._staying("subnet", item), self.maas.kind(Subnets)
+        if owners := [each for each in staying if each.address]:
             cure = (
                 "to change a subnet's `cidr` in place, give its `id`"
                 if subnets.makes_way(item.obj["id"])
                 else "unlink or delete them first"
             )
-            raise InfraError(f"its addresses are in use by {some(holders, MOST_NAMED)}; {cure}")
-        self._spare_those_in_use(staying, "MAAS would drop the links of")
-        yield from _said("MAAS drops the links of {}", staying)
-        ranges = subnets.below(item, IpRanges).live
-        yield from _said("MAAS deletes its ranges {}", map(_bounds, ranges))
-        yield from _said("MAAS releases the addresses {}", self._reservations(item).values())
+            raise InfraError(f"its addresses are in use by {some(owners, MOST_NAMED)}; {cure}")
+        self._refuse_if_in_use(staying, "MAAS would drop the links of")
+        yield from _warning_about("MAAS drops the links of {}", staying)
+        ranges = subnets.below(item, IpRanges).collection.live
+        yield from _warning_about("MAAS deletes its ranges {}", map(_bounds, ranges))
+        yield from _warning_about("MAAS releases the addresses {}", self._reservations(item).values())
         for noun in DEPENDENTS:
             yield from self._dependents(noun, item.obj, ("subnet", "source", "destination"))
 
@@ -134,35 +139,36 @@ class Reach:
         outside = [
             e for e in self._staying("subnet", item) if e.address and IPAddress(e.address) not in network
         ]
-        self._spare_those_in_use(outside, f"{network} would leave out the addresses of")
+        self._refuse_if_in_use(outside, f"{network} would leave out the addresses of")
         fixed = self._left_in_place("reserved_ip", item.obj, ("subnet",))
         if excluded := [obj["ip"] for obj in fixed if IPAddress(obj["ip"]) not in network]:
             raise InfraError(
                 f"{network} would leave out the reserved IPs {some(excluded)}; delete them first"
             )
-        ranges = self.maas.subnets.below(item, IpRanges)
+        ranges = self.maas.kind(Subnets).below(item, IpRanges)
         strays = [
             _bounds(each.obj)
-            for each in ranges.remaining
+            for each in ranges.collection.remaining
             if each.live and not each.selected
             if any(IPAddress(bound) not in network for bound in ranges.identity(each.obj))
         ]
         reserved = [text for ip, text in self._reservations(item).items() if IPAddress(ip) not in network]
-        yield from _said(f"{network} leaves out the addresses of {{}}", outside)
-        yield from _said(f"{network} leaves out the reserved addresses {{}}", reserved)
-        yield from _said(f"{network} leaves out the ranges {{}}", strays)
+        yield from _warning_about(f"{network} leaves out the addresses of {{}}", outside)
+        yield from _warning_about(f"{network} leaves out the reserved addresses {{}}", reserved)
+        yield from _warning_about(f"{network} leaves out the ranges {{}}", strays)
 
     def _range(self, item: Item[Any], change: Change) -> Iterator[str]:
         if item.obj["type"] == "dynamic" and (change.action == "delete" or "type" in (change.new or {})):
-            subnets = self.maas.subnets
-            vlan = subnets.present_vlan(subnets.with_id(item.obj["subnet"]["id"]))
+            subnets = self.maas.kind(Subnets)
+            vlan = subnets.present_vlan(subnets.collection.with_id(item.obj["subnet"]["id"]))
             if subnets.serves_dhcp(vlan) and not any(subnets.dynamic_ranges_on(vlan)):
                 yield f"DHCP stays on for the VLAN {_vlan_name(vlan.obj)}, but no dynamic range is left"
         if change.action == "delete":
             yield from self._dependents("dhcp_snippet", item.obj, ("iprange",))
 
     def _putting_back(self, item: Item[Fabric]) -> Events:
-        fabrics, id = self.maas.fabrics, item.obj["id"]
+        """Create a declared fabric anew if MAAS deletes it when its last interface leaves."""
+        fabrics, id = self.maas.kind(Fabrics), item.obj["id"]
         name = fabrics.identity_of(item)
         if moved_off(id) not in self.given or not fabrics.may_vanish(id):
             return
@@ -173,23 +179,26 @@ class Reach:
         loss = Change(item.path, fabrics.noun, "delete", old)
 
         def anew() -> Events:
-            return fabrics.plan_item(replace(item, live=None, children={}))
+            plan = plan_item(fabrics, Item(item.name, item.path, item.spec, item.declared))
+            if plan.failure:
+                raise plan.failure.error
+            return writer_for(fabrics).item(plan)
 
         def then() -> Events:
             if all(fabric["id"] != id for fabric in self.maas.client.get(fabrics.endpoint)):
                 yield loss
                 yield from anew()
 
-        forecast = [loss, *(change for step in anew() if isinstance(step, Step) for change in step.changes)]
+        forecast = [loss, *changes_in(anew())]
         stays = self._staying("fabric", item) or joined(name) in self.given
         yield Step(item.path, [] if stays else forecast, then=then, after=[moved_off(id)])
 
-    def _staying(self, noun: str, item: Item[Any]) -> list[Occupant]:
+    def _staying(self, noun: str, item: Item[Any]) -> list[Attachment]:
         return [
-            each for each in occupants(self.maas, noun, item.obj["id"]) if not each.leaves(noun, self.given)
+            each for each in attachments(self.maas, noun, item.obj["id"]) if not each.leaves(noun, self.given)
         ]
 
-    def _spare_those_in_use(self, reached: list[Occupant], harm: str) -> None:
+    def _refuse_if_in_use(self, reached: list[Attachment], harm: str) -> None:
         in_use = [
             str(each) if each.condition else f"{each}, which this run deploys"
             for each in reached
@@ -201,22 +210,22 @@ class Reach:
             )
 
     def _relays_to(self, targets: list[Obj]) -> Iterator[str]:
-        ids, fabrics = {vlan["id"] for vlan in targets}, self.maas.fabrics
+        ids, fabrics = {vlan["id"] for vlan in targets}, self.maas.kind(Fabrics)
         relaying = (
             _vlan_name(vlan)
-            for fabric in fabrics.live
+            for fabric in fabrics.collection.live
             for vlan in fabric["vlans"]
             if vlan["id"] not in ids and (vlan["relay_vlan"] or {}).get("id") in ids
-            if not self._is_written("dhcp", fabrics.vlans(fabrics.with_id(fabric["id"])), vlan)
+            if not self._is_written("dhcp", fabrics.vlans(fabrics.collection.with_id(fabric["id"])), vlan)
         )
-        return _said("the VLANs {} relay DHCP to it, and are left without DHCP", relaying)
+        return _warning_about("the VLANs {} relay DHCP to it, and are left without DHCP", relaying)
 
     def _reservations(self, subnet: Item[Any]) -> dict[str, str]:
         held = addresses_in(self.maas, subnet.obj).items()
-        return {ip: f"{ip} ({holder_of(each)})" for ip, each in held if each["alloc_type"] == RESERVED}
+        return {ip: f"{ip} ({used_by(each)})" for ip, each in held if each["alloc_type"] == RESERVED}
 
     def _dependents(self, noun: str, obj: Obj, fields: tuple[str, ...]) -> Iterator[str]:
-        kind = self._kind(noun)
+        kind = self.maas.kind_called(noun)
         try:
             names = [kind.name_of(other) for other in self._left_in_place(noun, obj, fields)]
         except InfraError as error:
@@ -224,24 +233,25 @@ class Reach:
                 raise
             yield f"MAAS deletes its {DEPENDENTS[noun]} with it, and could not list them: {error}"
         else:
-            yield from _said(f"MAAS deletes the {DEPENDENTS[noun]} {{}} with it", names)
+            yield from _warning_about(f"MAAS deletes the {DEPENDENTS[noun]} {{}} with it", names)
 
     def _left_in_place(self, noun: str, obj: Obj, fields: tuple[str, ...]) -> list[Obj]:
         """The objects of that kind that refer to `obj`, and that this run does not write."""
-        kind = self._kind(noun)
+        kind = self.maas.kind_called(noun)
         if noun == "reserved_ip" and self.maas.client.version < (3, 6):
             return []
-        referring = (o for o in kind.live if any((o.get(key) or {}).get("id") == obj["id"] for key in fields))
+        referring = (
+            o
+            for o in kind.collection.live
+            if any((o.get(key) or {}).get("id") == obj["id"] for key in fields)
+        )
         return [other for other in referring if not self._is_written(noun, kind, other)]
 
     def _is_written(self, noun: str, kind: Kind[Any, Any], obj: Obj) -> bool:
-        return (noun, kind.with_id(kind.id_of(obj)).path) in self.changes
-
-    def _kind(self, noun: str) -> Any:
-        return self.maas.kind(self.maas.lineage(noun)[0])
+        return (noun, kind.collection.with_id(kind.collection.id_of(obj)).path) in self.changes
 
 
-def _said(sentence: str, names: Iterable[object]) -> Iterator[str]:
+def _warning_about(sentence: str, names: Iterable[object]) -> Iterator[str]:
     if listed := some(names, MOST_NAMED):
         yield sentence.format(listed)
 

@@ -2,41 +2,40 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 from netaddr import IPAddress, IPNetwork
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.kind import Item
+from saltinfra.core.plan import Path
+from saltinfra.core.planning.item import Item
 from saltinfra.maas.network.ipranges import IpRanges
-from saltinfra.maas.network.subnets import Subnet, as_cidr
-
-if TYPE_CHECKING:
-    from saltinfra.maas.service import Maas
+from saltinfra.maas.network.subnets import Subnet, Subnets, as_cidr
+from saltinfra.maas.session import MaasSession
 
 
-def cidr_of(maas: Maas, reference: str) -> str:
-    return maas.subnets.cidr_of(maas.subnets.find(reference))
+def cidr_of(maas: MaasSession, reference: str) -> str:
+    return maas.kind(Subnets).cidr_of(maas.kind(Subnets).find(reference))
 
 
-def cidr_if_known(maas: Maas, reference: str | None) -> str | None:
+def cidr_if_known(maas: MaasSession, reference: str | None) -> str | None:
     """For pairing, where the subnet may be missing, or be deleted in this run."""
     if reference is None or as_cidr(reference):
         return as_cidr(reference)
     with maas.tentatively():
         return cidr_of(maas, reference)
-    names = {obj["name"]: obj["cidr"] for obj in maas.subnets.live}
-    return (names | {item.name: item.live["cidr"] for item in maas.subnets.paired if item.live}).get(
-        reference
-    )
+    names = {obj["name"]: obj["cidr"] for obj in maas.kind(Subnets).collection.live}
+    return (
+        names | {item.name: item.live["cidr"] for item in maas.kind(Subnets).collection.paired if item.live}
+    ).get(reference)
 
 
-def subnet_holding(maas: Maas, ip: str) -> Item[Subnet]:
-    """The smallest, of those that exist after this run."""
+def subnet_holding(maas: MaasSession, ip: str) -> Item[Subnet]:
+    """The smallest subnet that holds the address, among those that exist after this run."""
 
     def index() -> dict[str, Item[Subnet]]:
-        subnets = maas.subnets
-        return {subnets.cidr_of(i): i for i in subnets.remaining if i.live or subnets.identity_of(i)}
+        subnets = maas.kind(Subnets)
+        return {
+            subnets.cidr_of(i): i for i in subnets.collection.remaining if i.live or subnets.identity_of(i)
+        }
 
     by_cidr, host = maas.cached("subnets by CIDR", index), IPNetwork(ip)
     for network in (host, *reversed(host.supernet())):
@@ -45,12 +44,12 @@ def subnet_holding(maas: Maas, ip: str) -> Item[Subnet]:
     raise InfraError(f"there is no subnet that holds {ip}", Failure.MISSING)
 
 
-def check_static(maas: Maas, subnet: Item[Subnet], ip: str) -> None:
+def check_static(maas: MaasSession, subnet: Item[Subnet], ip: str) -> None:
     """A fixed address must be in its subnet, and outside the dynamic ranges that it has after this run."""
-    if IPAddress(ip) not in IPNetwork(maas.subnets.cidr_of(subnet)):
-        raise InfraError(f"{ip} is outside {maas.subnets.cidr_of(subnet)}")
-    ranges = maas.subnets.below(subnet, IpRanges)
-    for item in ranges.remaining:
+    if IPAddress(ip) not in IPNetwork(maas.kind(Subnets).cidr_of(subnet)):
+        raise InfraError(f"{ip} is outside {maas.kind(Subnets).cidr_of(subnet)}")
+    ranges = maas.kind(Subnets).below(subnet, IpRanges)
+    for item in ranges.collection.remaining:
         after = (ranges.observe(item.live) if item.live else {}) | (
             item.spec.values() if item.selected else {}
         )
@@ -64,6 +63,7 @@ def check_static(maas: Maas, subnet: Item[Subnet], ip: str) -> None:
             raise InfraError(f"{ip} is inside the dynamic range {start} to {end}")
 
 
-def with_ranges(maas: Maas, subnet: Item[Subnet]) -> list[Item[Any]]:
+def paths_with_ranges(maas: MaasSession, subnet: Item[Subnet]) -> list[Path]:
     """What is written before a fixed address: its subnet, and the ranges that may be making room."""
-    return [subnet, *maas.subnets.below(subnet, IpRanges).paired]
+    ranges = maas.kind(Subnets).below(subnet, IpRanges).collection.paired
+    return [subnet.path, *(item.path for item in ranges)]

@@ -1,17 +1,20 @@
-"""The nodes in a zone, resource pool, tag or domain, as they bear on deleting it."""
+"""The nodes in a zone, resource pool, tag or domain, which decide whether it can be deleted."""
 
 from typing import Any
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.kind import Item
+from saltinfra.core.planning.item import Item
 from saltinfra.core.words import some
-from saltinfra.maas.kind import MaasKind
+from saltinfra.maas.maas_kind import MaasKind
 
 
 def check_unnamed(group: MaasKind[Any], item: Item[Any], key: str) -> None:
     """MAAS takes a zone or tag from its members, so `prune` must spare one that the pillar gives them."""
-    region = group.service.declared.region
-    entries = [*region.machines.items(), *region.devices.items()]
+    entries = [
+        entry
+        for noun in ("machine", "device")
+        for entry in group.service.collection_of(noun).declared.items()
+    ]
     given = ((name, getattr(entry, key)) for name, entry in entries if entry.has(key) and not entry.absent)
     users = [name for name, value in given if item.name in (value if isinstance(value, list) else [value])]
     if users and not item.selected:
@@ -28,11 +31,11 @@ def check_emptied(group: MaasKind[Any], item: Item[Any], nouns: tuple[str, ...])
 def staying(group: MaasKind[Any], item: Item[Any], noun: str) -> list[str]:
     """The machines or devices in the group, other than those that this run moves or deletes."""
     maas, key, name = group.service, group.noun, item.obj["name"]
-    kind = maas.kind(maas.lineage(noun)[0]).collection
+    nodes = maas.collection_of(noun)
     members = {node["system_id"]: node["hostname"] for node in maas.read(f"{noun}s/", **{key: name})}
-    if members and kind.entries is not None:
-        for node in (kind.with_id(obj["system_id"]) for obj in kind.live if obj["system_id"] in members):
-            if kind.goes(node) or _moves(node, key, name):
+    if members and nodes.entries is not None:
+        for node in (nodes.with_id(obj["system_id"]) for obj in nodes.live if obj["system_id"] in members):
+            if nodes.goes(node) or _moves(node, key, name):
                 del members[node.obj["system_id"]]
     return sorted(members.values())
 
