@@ -1,10 +1,6 @@
 # Needs only Python 3.11+ and make; `make oldest` and `make newest` also a C compiler, and Python 3.10 or 3.14.
 # Everything is installed under .venv* in this folder.
-
-# The system's build of the same version as python3, if it can make an environment. Unlike pyenv's, it is
-# compiled with optimisations, which saves a third of the tests' time.
-SYSTEM_PYTHON = /usr/bin/python$(shell python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
-PYTHON ?= $(shell $(SYSTEM_PYTHON) -c 'import ensurepip' 2>/dev/null && echo $(SYSTEM_PYTHON) || echo python3)
+PYTHON ?= python3
 # The Python of a version: the one that .ci/run has installed, or else pyenv's or the one on PATH.
 python = $(or $(wildcard $(CURDIR)/.venv-python$1/bin/python$1), \
 	$(shell PYENV_VERSION=$1 python$1 -c 'import sys; print(sys.executable)'), \
