@@ -7,7 +7,7 @@ from typing import Any
 from saltinfra.boundary import results
 from saltinfra.boundary.states import States
 from saltinfra.core.arguments import given
-from saltinfra.core.words import some
+from saltinfra.core.messages import some
 
 __virtualname__ = "maasng"
 _maas, _pipeline = States("maasng", globals()), States("maas", globals())

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from saltinfra.core.kind import Kind
+from saltinfra.core.planning.kind import Kind
 from saltinfra.core.service import Service
 from saltinfra.core.spec import Shape, Spec, shapes
 

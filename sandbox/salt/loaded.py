@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import MutableMapping
-from functools import cache, cached_property
+from functools import cache, cached_property  # noqa: TID251 (no threads here)
 from pathlib import Path
 from typing import Any
 

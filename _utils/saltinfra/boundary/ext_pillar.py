@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -18,11 +18,12 @@ from saltinfra.boundary.salt_call import SaltCall
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
 from saltinfra.core.link import in_thread
+from saltinfra.core.messages import some
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, dotted
 from saltinfra.core.reading import Reader, plain
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Seconds
-from saltinfra.core.words import some
 from saltinfra.maas.pool import sync
 from saltinfra.maas.pool.holdings import node_addresses
 from saltinfra.maas.pool.hosts import Found, as_pillar, look_up, read_names
@@ -227,7 +228,7 @@ class Lookup:
         finally:
             turn.add_done_callback(lambda _: file.close())
 
-    @cached_property
+    @computed_once
     def _deadline(self) -> float:
         """Counted from the first wait, so that a busy master's own slowness is not held against MAAS."""
         return clock.now() + self._options.timeout

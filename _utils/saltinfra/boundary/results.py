@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from saltinfra.core.words import NOTHING_DECLARED, UNKNOWN, some
+from saltinfra.core.messages import NOTHING_DECLARED, UNKNOWN, some
 
 Obj = dict[str, Any]
 

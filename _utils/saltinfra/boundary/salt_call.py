@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from saltinfra.boundary.sources import read_source
 from saltinfra.core.call import Call, plain_copy
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
+from saltinfra.core.messages import NOTHING_DECLARED, did_you_mean, some
+from saltinfra.core.once import computed_once
 from saltinfra.core.operations import Operations
 from saltinfra.core.plan import Obj
 from saltinfra.core.reading import canonical, flag
 from saltinfra.core.service import Service
-from saltinfra.core.words import NOTHING_DECLARED, did_you_mean, some
 
 INTERRUPTION = "saltinfra.interruption"  # in `__context__`, for all services
 
@@ -56,7 +57,7 @@ class SaltCall(Call):
         context["interruption"] = dunders["__context__"].setdefault(INTERRUPTION, Interruption())
         self.operations = Operations(service, (self._key,), settings, context, set(), self._prepare)
 
-    @cached_property
+    @computed_once
     def tree(self) -> Obj:
         """The resources: those of the `tree` argument, or else of the pillar and the config."""
         tree: Obj = {}

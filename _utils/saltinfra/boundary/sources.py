@@ -7,9 +7,9 @@ from netaddr import IPAddress, IPNetwork
 
 from saltinfra.boundary.services import service_class
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.sources import Host, MineSource, Source
 from saltinfra.core.values import address
-from saltinfra.core.words import some
 
 if TYPE_CHECKING:
     from saltinfra.boundary.salt_call import SaltCall

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from queue import Empty, SimpleQueue
 
-from saltinfra.core.attempt import Work, carry_out
 from saltinfra.core.bundles import placed
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Bundle, Event, Failed, Order, Path, Retry, Step, dotted
 from saltinfra.core.report import Report
+from saltinfra.core.retry import Work, carry_out
 from saltinfra.core.wait import Pause, Wait, Waiter
-from saltinfra.core.words import some
 
 
 @dataclass(eq=False)

@@ -28,7 +28,7 @@ def placed(
             yield from _opened(event, order + event + Order(gives=[event]), _nearest(event.retry, retry))
         elif isinstance(event, Step):
             if not (retry and event.identity in retry.left_to_others):
-                yield Placed(event, order + event.order + Order(gives=[event]), retry)
+                yield Placed(event, order + event + Order(gives=[event]), retry)
         elif isinstance(event, Failed):
             yield Placed(event, order + Order(gives=list(event.gives)), retry)
         else:

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean
+from saltinfra.core.once import computed_once
 from saltinfra.core.operations import Operations
 from saltinfra.core.plan import Obj
 from saltinfra.core.reading import plain
-from saltinfra.core.words import did_you_mean
 
 
 class Call(ABC):
@@ -18,7 +18,7 @@ class Call(ABC):
     test: bool
     whole_pillar: Mapping[Any, Any]  # as Salt holds it; `pillar` gives plain copies
 
-    @cached_property
+    @computed_once
     @abstractmethod
     def tree(self) -> Obj:
         """The declared resources, as they were typed."""

@@ -12,9 +12,9 @@ from urllib3.exceptions import NewConnectionError
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.link import Link, not_the_api, too_slow
+from saltinfra.core.messages import shortened
 from saltinfra.core.plan import Obj
 from saltinfra.core.settings import Settings
-from saltinfra.core.words import shortened
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from pydantic import ValidationError, validate_call
 
 from saltinfra.core.apply import Applier
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import HIDDEN, Event, Failed, Obj, Path, dotted
+from saltinfra.core.plan import Event, Failed, Obj, Path, dotted
 from saltinfra.core.planning.kind import Kind
 from saltinfra.core.reading import Reader, canonical, flag
 from saltinfra.core.report import Report
-from saltinfra.core.secrets import scrubbed, url_passwords
+from saltinfra.core.secrets import HIDDEN, scrubbed, url_passwords
 from saltinfra.core.service import Service
 from saltinfra.core.spec import SECRET, Spec, secrets_of, shapes
 
@@ -89,11 +89,7 @@ class Operations:
             raise InfraError(f"cannot export `{unknown[0]}`; the kinds are {choices}")
         tree: Obj = {}
         for kind in dict.fromkeys(by_word[word] for word in kinds or by_word):
-            collection = service.kind(kind)
-            is_moved = isinstance(collection, Kind)
-            if entries := collection.export(
-                names if is_moved or names is None else collection.matching(names)
-            ):
+            if entries := service.kind(kind).export(names):
                 holder = reduce(lambda holder, key: holder.setdefault(key, {}), kind.place[:-1], tree)
                 holder[kind.place[-1]] = entries[""] if kind.is_single else entries
         if any(url_passwords(tree)):

@@ -1,11 +1,10 @@
-"""What a planner yields: steps, and notes about what it leaves alone."""
+"""What the applier runs and the report lists: steps, their changes, notes and failures. All are frozen."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.secrets import HIDDEN as HIDDEN
 from saltinfra.core.secrets import without_passwords
 from saltinfra.core.wait import Pause, Wait
 
@@ -17,9 +16,9 @@ def dotted(path: Path) -> str:
     return ":".join(map(without_passwords, path))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Change:
-    """One object's old and new fields, in the pillar's words. `action` is a verb: create, deploy, ..."""
+    """One object's old and new fields, in full and in the pillar's words. `action` is any verb."""
 
     path: Path
     kind: str
@@ -42,7 +41,7 @@ class Outcome:
     instead: Change
 
 
-@dataclass
+@dataclass(frozen=True)
 class Resource:
     """A top-level resource: all that happens at or below its path is reported together."""
 
@@ -50,7 +49,7 @@ class Resource:
     kind: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Note:
     """Something that the user should know, and that fails nothing."""
 
@@ -61,7 +60,7 @@ class Note:
     new: Obj | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Failed:
     """An entry that cannot be built. Steps that need any key it would have given are not attempted."""
 
@@ -106,7 +105,7 @@ class Order:
         )
 
     def around(self, events: Iterable["Event"]) -> "Bundle":
-        return Bundle(list(events), **vars(self))
+        return Bundle(list(events), **vars(Order() + self))
 
 
 @dataclass(frozen=True)
@@ -133,59 +132,26 @@ class Bundle(Order):
     retry: Retry | None = None
 
 
-@dataclass(eq=False)
-class Step:
-    """One write and the wait for it, or, without `write`, work that is deferred until its turn.
+@dataclass(frozen=True, eq=False)
+class Step(Order):
+    """One write and the wait for it, or, without `write`, work that is planned when its turn comes.
 
-    A preview shows `changes` and runs nothing. A real run reports them once `write` has returned, so
-    those of a deferred step are only its forecast: the steps that it yields report what was done.
+    A preview shows `changes` and runs nothing. A real run reports them once `write` has returned. So the
+    changes of a step without a write are only a forecast: the steps that it yields report what was done.
     """
 
     path: Path
-    changes: list[Change] = field(default_factory=list)
+    changes: Sequence[Change] = ()
     write: Callable[[], object] | None = None
-    # Runs next. It is parked, without a thread, at each Wait; a Change that it yields counts as made;
-    # the steps that it yields start when it ends, and this step is done when they are.
+    # Runs next, and holds no thread while a Wait that it yields is pending. A Change that it yields counts as
+    # made. The steps that it yields start when it ends, and this step is done when they are.
     then: Callable[[], "Events"] | None = None
-    # Reads the server again after a failed write, and yields what is still to do.
-    again: Callable[[], "Events"] | None = None
-    # A step gives itself and these keys. It waits for every step that gives a key it `needs`, and is
-    # not attempted if one fails; `after` only orders. A key that nothing gives is no obstacle.
-    gives: list[Hashable] = field(default_factory=list)
-    needs: list[Hashable] = field(default_factory=list)
-    after: list[Hashable] = field(default_factory=list)
-    lane: Hashable = None  # steps of one lane run one at a time, waits included, in the plan's order
-    timeout: float | None = None  # for a write that stays BUSY; by default the service's `wait_timeout`
     label: Hashable = None  # tells it from a step with the same changes, when their plan is made again
 
     @property
     def identity(self) -> Hashable:
         return self.path, self.label or tuple((change.path, change.action) for change in self.changes)
 
-    @property
-    def order(self) -> Order:
-        return Order(
-            needs=self.needs, after=self.after, gives=self.gives, lane=self.lane, timeout=self.timeout
-        )
-
 
 Event = Step | Bundle | Change | Outcome | Resource | Note | Failed | Wait | Pause
 Events = Iterator[Event]
-
-
-def guarded(path: Path, events: Iterable[Event], gives: Iterable[Hashable] = ()) -> Events:
-    """All of an entry's plan or, if planning it fails, none of its steps. `events` must not wait."""
-    try:
-        yield from list(events)
-    except Exception as error:
-        yield Failed.of(path, error, gives)
-
-
-def in_order(events: Iterable[Event]) -> Events:
-    """Make each step need the one before it."""
-    previous: list[Hashable] = []
-    for event in events:
-        if isinstance(event, Step):
-            event.needs += previous
-            previous = [event]
-        yield event

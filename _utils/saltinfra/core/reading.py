@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.misplaced import home_of
-from saltinfra.core.plan import HIDDEN, Failed, Note, Obj, Path, dotted
-from saltinfra.core.secrets import url_password
+from saltinfra.core.messages import did_you_mean, shortened
+from saltinfra.core.misplaced_keys import home_of
+from saltinfra.core.plan import Failed, Note, Obj, Path, dotted
+from saltinfra.core.secrets import HIDDEN, url_password
 from saltinfra.core.spec import (
     FIXED,
     KEY,
@@ -23,7 +24,6 @@ from saltinfra.core.spec import (
     Spec,
     shapes,
 )
-from saltinfra.core.words import did_you_mean, shortened
 
 MASKED = "*" * 10
 MAX_DEPTH = 64

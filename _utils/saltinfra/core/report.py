@@ -5,9 +5,9 @@ import traceback
 from collections.abc import Collection
 
 from saltinfra.core.errors import IN_DOUBT, Failure
+from saltinfra.core.messages import UNKNOWN, some
 from saltinfra.core.plan import Change, Event, Failed, Note, Obj, Outcome, Path, Resource, dotted
 from saltinfra.core.secrets import HIDDEN, Secret, scrubbed
-from saltinfra.core.words import UNKNOWN, some
 
 log = logging.getLogger(__name__)
 

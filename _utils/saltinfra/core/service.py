@@ -10,28 +10,30 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.link import Link
-from saltinfra.core.narrow import narrowed
+from saltinfra.core.messages import did_you_mean
+from saltinfra.core.only import narrowed
 from saltinfra.core.plan import Events, Failed, Note, Obj, Path
-from saltinfra.core.planning.kind import Kind
-from saltinfra.core.planning.writer import steps_for
+from saltinfra.core.planning.kind import K, Kind
 from saltinfra.core.settings import Settings, Tree
 from saltinfra.core.sources import Host, Source
-from saltinfra.core.words import did_you_mean
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T", bound=Tree)
-K = TypeVar("K")
 A = TypeVar("A")
 R = TypeVar("R")
 
 
 class Service(Generic[T]):
-    """Makes no request until something is read, and lives for one call."""
+    """It makes no request until something is read, and lives for one call.
+
+    Each service extends it twice. Its session adds the client, and is all that its kinds import. The service
+    proper extends the session, and registers the kinds and writers.
+    """
 
     settings_spec: ClassVar[type[Settings]]
     tree_spec: type[T]  # extends both `settings_spec` and Tree
-    kinds: ClassVar[tuple[type[Any], ...]]  # the top-level ones, in the order of the report
+    kinds: ClassVar[tuple[type[Kind[Any, Any]], ...]]  # the top-level ones, in the order of the report
     writers: ClassVar[dict[type, type]] = {}  # by kind, where the default of one request each will not do
     call_settings: ClassVar[tuple[str, ...]] = ()  # settings that any call may also give as arguments
 
@@ -54,8 +56,8 @@ class Service(Generic[T]):
         self._locks: dict[Hashable, threading.RLock] = defaultdict(threading.RLock)
 
     def plan(self) -> Events:
-        for kind in map(self.kind, self.kinds):
-            yield from steps_for(kind) if isinstance(kind, Kind) else kind.plan()
+        """The steps for the whole tree: `steps_for_all(self)`, and whatever the service adds."""
+        raise NotImplementedError("a session has no kinds; use the service's class")
 
     def foreseen_failures(self) -> Events:
         """For `validate`: entries that will fail alone in a plan, as far as that shows without a server."""
@@ -74,13 +76,12 @@ class Service(Generic[T]):
 
     def kind(self, kind: type[K]) -> K:
         """A top-level collection."""
-        found: K = self._kinds.get(kind) or self._kinds.setdefault(kind, kind(self))  # type: ignore[call-arg]
+        found: K = self._kinds.get(kind) or self._kinds.setdefault(kind, kind(self))
         return found
 
     def kind_called(self, noun: str) -> Kind[Any, Any]:
         """The same by its noun, for code that the kind's own file imports."""
-        found: Kind[Any, Any] = self.kind(self.lineage(noun)[0])
-        return found
+        return self.kind(self.lineage(noun)[0])
 
     def cached(self, key: Hashable, read: Callable[[], R]) -> R:
         """Read once for all kinds and threads, until `forget`. That holds for a read that failed too."""
@@ -124,7 +125,7 @@ class Service(Generic[T]):
         log.warning("%s", message)
 
     @classmethod
-    def lineage(cls, noun: str) -> list[type[Any]]:
+    def lineage(cls, noun: str) -> list[type[Kind[Any, Any]]]:
         """The kind called `noun`, after its ancestors."""
         lines = [[kind] for kind in cls.kinds]
         for line in lines:

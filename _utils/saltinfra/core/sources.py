@@ -6,11 +6,11 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Path
 from saltinfra.core.settings import MaxRemove, removal_limit
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Network
-from saltinfra.core.words import some
 
 
 class Host(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
-from saltinfra.core.words import some
+from saltinfra.core.messages import some
 
 log = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 from saltinfra.core.plan import Events
 from saltinfra.core.planning.tree import with_collections
+from saltinfra.core.planning.writer import steps_for_all
 from saltinfra.maas import registry
 from saltinfra.maas.images.selections import Selections
 from saltinfra.maas.images.uploads import BootResources
@@ -40,7 +41,7 @@ class Maas(MaasSession):
 
     def plan(self) -> Events:
         if self.declared.region.enabled:
-            events = list(super().plan())
+            events = list(steps_for_all(self))
             yield from events
             yield from SideEffects(self, events).events()
 

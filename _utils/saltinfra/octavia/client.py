@@ -1,7 +1,6 @@
 """Octavia's API v2, and the Networking API, which also serves Neutron-LBaaS: tokens, pages and errors."""
 
 import re
-from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -9,6 +8,7 @@ import requests
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import HttpClient, gist
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj
 from saltinfra.octavia.keystone import Keystone
 from saltinfra.octavia.settings import OctaviaSettings
@@ -91,7 +91,7 @@ class OctaviaClient(HttpClient):
         self.keystone.discard(token)
         return self._send_with(self.keystone.token, method, url, body)
 
-    @cached_property
+    @computed_once
     def minor_version(self) -> int | None:
         """The N of API 2.N; None where a proxy hides the list of versions."""
         if not self.is_octavia:

@@ -8,12 +8,12 @@ from pydantic import Field
 from saltinfra.core.bundles import retried
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Change, Events, Note, Obj, Resource, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
-from saltinfra.core.words import some
 from saltinfra.octavia.healthmonitors import HealthMonitors
 from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.loadbalancers import LoadBalancers

@@ -6,13 +6,13 @@ from pydantic import Field
 
 from saltinfra.core.bundles import goes_ahead
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.compare import must_replace
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Wire, declared_twice
 from saltinfra.core.values import Url
-from saltinfra.core.words import some
 from saltinfra.octavia.l7_positions import arranged, moves
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run

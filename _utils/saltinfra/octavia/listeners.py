@@ -5,13 +5,13 @@ from netaddr import IPNetwork
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.compare import must_replace
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, Wire, declared_twice
 from saltinfra.core.values import Network, Port, SetOf, WordSet
-from saltinfra.core.words import did_you_mean
 from saltinfra.octavia.l7policies import L7Policies, L7Policy
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 from netaddr import IPNetwork
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Note, Obj, Path
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
 from saltinfra.core.values import Address, WordSet, address
-from saltinfra.core.words import did_you_mean, some
 from saltinfra.octavia.floating_ip import FloatingIp, attached
 from saltinfra.octavia.listeners import Listener, Listeners, check_guards, socket
 from saltinfra.octavia.names import unless_hidden

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import some
 from saltinfra.octavia.client import OctaviaClient
 
 PATHS = {"subnet": "/subnets", "network": "/networks", "flavor": "flavors", "zone": "availabilityzones"}

@@ -87,8 +87,7 @@ class OctaviaKind(Kind[OctaviaSession, E]):
 
     @property
     def pools(self) -> Kind[Any, Any]:
-        pools: Kind[Any, Any] = self.of_balancer(self.service.lineage("pool")[-1])
-        return pools
+        return self.of_balancer(self.service.lineage("pool")[-1])
 
     @property
     def provider(self) -> str | None:

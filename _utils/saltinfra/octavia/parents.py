@@ -4,8 +4,8 @@ from itertools import pairwise
 from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import some
 from saltinfra.octavia.names import is_id
 from saltinfra.octavia.session import OctaviaSession
 

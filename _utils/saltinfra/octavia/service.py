@@ -2,6 +2,7 @@
 
 from saltinfra.core.plan import Events
 from saltinfra.core.planning.tree import with_collections
+from saltinfra.core.planning.writer import steps_for_all
 from saltinfra.octavia.floating_ip import FloatingIp
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listeners
@@ -36,5 +37,5 @@ class Octavia(OctaviaSession):
     def plan(self) -> Events:
         selected = self.kind(LoadBalancers).collection.entries or {}
         self.reads_widely = not self.is_partial or len(selected) > FEW
-        yield from super().plan()
+        yield from steps_for_all(self)
         self.reads_widely = False

@@ -5,9 +5,9 @@ from typing import Any
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
 from saltinfra.core.wait import Wait
-from saltinfra.core.words import some
 from saltinfra.octavia.client import OctaviaClient
 
 RIVALS_INTERVAL = 1.0  # writers that polled often would all see ACTIVE at once, and collide again

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item, LeftAlone
 from saltinfra.core.planning.kind import Kind
-from saltinfra.core.words import some
 from saltinfra.waf.associations import Association, attachments
 from saltinfra.waf.session import WafSession
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Difference
-from saltinfra.core.words import some
 
 MOST_SHOWN = 10
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.kind import Kind
-from saltinfra.core.words import some
 
 FIREWALL_MANAGER_PREFIX = "FMManagedWebACL"
 SHIELD_PREFIX = "ShieldMitigationRuleGroup_"

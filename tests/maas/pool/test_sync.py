@@ -7,7 +7,7 @@ from salt.exceptions import CommandExecutionError
 
 from saltinfra.boundary.salt_call import SaltCall
 from saltinfra.core.errors import InfraError
-from saltinfra.core.words import UNKNOWN
+from saltinfra.core.messages import UNKNOWN
 from saltinfra.maas.pool.hosts import pool_hosts
 from saltinfra.maas.pool.sync import apply_pool
 from saltinfra.maas.service import Maas

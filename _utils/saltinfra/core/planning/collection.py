@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Generic
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Failed, Obj, Path, dotted
 from saltinfra.core.planning.item import E, Item, released
 from saltinfra.core.spec import Spec
-from saltinfra.core.words import did_you_mean, some
 
 if TYPE_CHECKING:
     from saltinfra.core.planning.kind import Kind

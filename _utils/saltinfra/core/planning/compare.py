@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Difference, E, Item
 from saltinfra.core.planning.kind import Kind
 from saltinfra.core.secrets import Secret
 from saltinfra.core.spec import FIXED, SECRET, WRITE_ONLY, has_trait
-from saltinfra.core.words import some
 
 # In place of the kind's `desired`, for a command such as a drain, which has no entry.
 Desired = Callable[[Item[Any]], Obj]

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Change, Event, Failed, Note, Order, Resource
 from saltinfra.core.planning.compare import KEEP, Desired, difference, must_replace
 from saltinfra.core.planning.item import Difference, E, Item, LeftAlone, released
 from saltinfra.core.planning.kind import Kind
 from saltinfra.core.settings import removal_limit
-from saltinfra.core.words import some
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,9 @@ def plan_collection(kind: Kind[Any, Any]) -> CollectionPlan:
     if collection.entries is None:
         return CollectionPlan(kind)
     paths = [collection.path_of(name) for name in collection.entries]
-    own_paths = [path for path in paths if path not in collection.declared_within.values()]
+    own_paths = [
+        collection.path_of(name) for name in collection.entries if name not in collection.declared_within
+    ]
     remarks: list[Event] = [] if kind.parent else [Resource(path, kind.noun) for path in own_paths]
     try:
         remarks += kind.before_planning()
@@ -169,13 +171,13 @@ def _undeclared_notes(kind: Kind[Any, Any]) -> Iterator[Note]:
 def _plan_pruning(kind: Kind[Any, Any]) -> list[ItemPlan]:
     collection = kind.collection
     removals = [collection.removal(obj) for obj in collection.undeclared]
-    if removals and any(item.error for item in collection.items):
-        raise InfraError("not pruned, because it is not clear which objects the pillar declares")
     if kind.has_summaries:
         kind.service.each(collection.load, removals)
     plans = [plan_item(kind, item) for item in removals]
+    going = [plan.item.name for plan in plans if plan.edit or plan.failure]
+    if going and any(item.error for item in collection.items):
+        raise InfraError("not pruned, because it is not clear which objects the pillar declares")
     if not kind.parent:
-        going = [plan.item.name for plan in plans if plan.edit or plan.failure]
         total = sum(not kind.is_builtin(obj) for obj in collection.live)
         if len(going) > (limit := removal_limit(kind.service.tree.max_remove, total)):
             raise InfraError(

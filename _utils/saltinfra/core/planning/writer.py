@@ -17,6 +17,12 @@ from saltinfra.core.planning.planner import (
     plan_change,
     plan_collection,
 )
+from saltinfra.core.service import Service
+
+
+def steps_for_all(service: Service[Any]) -> Events:
+    for kind in service.kinds:
+        yield from steps_for(service.kind(kind))
 
 
 def steps_for(kind: Kind[Any, Any]) -> Events:
@@ -44,7 +50,7 @@ class Writer(Generic[K]):
             yield from self.entry(entry)
         created = [each.item for each in plan.items if each.edit and each.edit.difference.action == "create"]
         if created and self.kind.allows_duplicates:
-            after: list[Any] = [item.path for item in created]
+            after = [item.path for item in created]
             yield Step(
                 self.kind.collection.path, then=lambda: self._look_for_duplicates(created), after=after
             )

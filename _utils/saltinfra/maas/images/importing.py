@@ -9,9 +9,9 @@ from typing import Any
 from saltinfra.core import clock
 from saltinfra.core.bundles import in_turn, retried
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Bundle, Change, Events, Note, Obj, Path, Step
 from saltinfra.core.wait import Wait
-from saltinfra.core.words import some
 from saltinfra.maas.racks import copy_images_to_racks
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.step_keys import IMAGES

@@ -10,13 +10,13 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Order
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.secrets import url_password, without_passwords
 from saltinfra.core.spec import KEY, LOCAL, Entry
 from saltinfra.core.values import WordSet
-from saltinfra.core.words import some
 from saltinfra.maas.images.importing import RESOURCES
 from saltinfra.maas.images.sources import CHOICE, BootSource, BootSources
 from saltinfra.maas.maas_kind import MaasKind

@@ -9,12 +9,12 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.secrets import url_password, url_passwords, without_passwords
 from saltinfra.core.spec import KEY, Entry, Wire, api_names
 from saltinfra.core.values import Url
-from saltinfra.core.words import some
 from saltinfra.maas.client import encoded
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.session import MaasSession

@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import KEY, LOCAL, WRITE_ONLY, Entry
-from saltinfra.core.words import some
 from saltinfra.maas.images.importing import RESOURCES
 from saltinfra.maas.images.transfer import Transfer, chunks, newest_file
 from saltinfra.maas.maas_kind import MaasKind

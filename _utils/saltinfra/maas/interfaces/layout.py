@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import replace
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import did_you_mean, some
 from saltinfra.maas.interfaces.model import MASTER_TYPES, Nic, naming_interface, observe, parameters
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.spec import Interface

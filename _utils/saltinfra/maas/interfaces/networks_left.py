@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Path
-from saltinfra.core.words import some
 from saltinfra.maas.interfaces.model import Nic
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.step_keys import joined, leaves_fabric, leaves_subnet, leaves_vlan, moved_off

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from saltinfra.core.bundles import in_turn, steps_in
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import UNKNOWN, some
 from saltinfra.core.plan import Bundle, Change, Event, Note, Obj, Order, Path
-from saltinfra.core.words import UNKNOWN, some
 from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.interfaces.layout import Layout
 from saltinfra.maas.interfaces.links import Relinking, declared_links

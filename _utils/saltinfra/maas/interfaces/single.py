@@ -4,9 +4,9 @@ from typing import Any
 
 from saltinfra.core.bundles import guarded
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Events, Note, Obj, Resource
 from saltinfra.core.reading import Reader
-from saltinfra.core.words import some
 from saltinfra.maas.interfaces.plan import plan_interfaces
 from saltinfra.maas.interfaces.spec import Interface
 from saltinfra.maas.machines.holds import why_left_alone

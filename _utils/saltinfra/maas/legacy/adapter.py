@@ -5,8 +5,8 @@ from typing import Any, cast
 
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import did_you_mean
 from saltinfra.maas.service import Maas
 
 

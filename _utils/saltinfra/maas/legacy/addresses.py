@@ -9,9 +9,9 @@ from netaddr import IPAddress, IPNetwork
 from saltinfra.core.bundles import retried
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Change, Events, Obj, Step
 from saltinfra.core.values import address
-from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.legacy.adapter import region, succeeded
 from saltinfra.maas.network.subnets import Subnets
 from saltinfra.maas.pool import sync

@@ -8,9 +8,9 @@ from typing import Any
 from saltinfra.core.bundles import remarks_in
 from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step
 from saltinfra.core.values import Seconds
-from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.legacy.adapter import region, succeeded
 from saltinfra.maas.legacy.pipeline import chosen
 from saltinfra.maas.machines.lookup import machines_by

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from saltinfra.core.arguments import given
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Event, Obj, dotted
 from saltinfra.core.reading import Reader, canonical, plain
 from saltinfra.core.spec import Spec
-from saltinfra.core.words import some
 from saltinfra.maas.legacy.adapter import keyed, outcome, region, succeeded
 from saltinfra.maas.machines.holds import why_left_alone
 from saltinfra.maas.machines.lookup import find_machine

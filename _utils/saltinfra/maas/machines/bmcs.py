@@ -7,11 +7,11 @@ through one of them changes them all. No two records may be equal, secrets aside
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
-from saltinfra.core.words import some
 from saltinfra.maas.machines.drivers import Driver, Record, comparable
 from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.lookup import machines_by

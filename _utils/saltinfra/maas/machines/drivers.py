@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import did_you_mean, some
 from saltinfra.maas.machines.spec import IS_SECRET
 from saltinfra.maas.session import MaasSession
 

@@ -1,11 +1,11 @@
 """Makes sure, by MAC addresses, that an entry and the machine of its hostname are the same hardware."""
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
-from saltinfra.core.words import some
 from saltinfra.maas.machines.lookup import is_called, macs_of
 from saltinfra.maas.machines.spec import Machine, hostname_in
 from saltinfra.maas.machines.status import Status

@@ -3,8 +3,8 @@
 import re
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import did_you_mean, some
 from saltinfra.maas.session import MaasSession
 
 CURE = "; `boot_sources_selections` adds one"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item, LeftAlone
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MOST_NAMED
 from saltinfra.maas.machines.holds import hold_on, why_in_use
 from saltinfra.maas.machines.identity import check_is_meant

@@ -5,8 +5,8 @@ from base64 import b64decode
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
+from saltinfra.core.messages import shortened, some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import shortened, some
 from saltinfra.maas.client import MaasClient
 from saltinfra.maas.machines.status import Status
 

@@ -8,12 +8,12 @@ from pydantic import BeforeValidator
 
 from saltinfra.core.bundles import guarded, in_turn
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Events, Failed, Obj, Resource, Step, dotted
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import plan_collection
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
-from saltinfra.core.words import did_you_mean
 from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script

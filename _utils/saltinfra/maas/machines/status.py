@@ -2,8 +2,8 @@
 
 from enum import IntEnum
 
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import did_you_mean
 
 
 class Status(IntEnum):

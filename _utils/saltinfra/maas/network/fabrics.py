@@ -3,11 +3,11 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.item import Difference, Item, LeftAlone
 from saltinfra.core.spec import KEY, WRITE_ONLY, Entry
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.network.old_formula import Warn, current_fabric
 from saltinfra.maas.network.protocols import FabricLookup, subnets_of

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from netaddr import IPAddress, IPNetwork, IPRange
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import KEY, LOCAL, Entry, Wire, api_names
 from saltinfra.core.values import Address, address
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.network.protocols import subnets_of
 from saltinfra.maas.network.used_addresses import addresses_in, may_be_given_up, used_by

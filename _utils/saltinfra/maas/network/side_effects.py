@@ -12,12 +12,12 @@ from netaddr import IPAddress, IPNetwork
 
 from saltinfra.core.bundles import changes_in, guarded, placed
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Change, Event, Events, Note, Obj, Step
 from saltinfra.core.planning.item import Item, released
 from saltinfra.core.planning.kind import Kind
 from saltinfra.core.planning.planner import plan_item
 from saltinfra.core.planning.writer import writer_for
-from saltinfra.core.words import some
 from saltinfra.maas.machines.spec import hostname_in
 from saltinfra.maas.network.attached_nodes import Attachment, attachments
 from saltinfra.maas.network.fabrics import DISCOVERED, Fabric, Fabrics

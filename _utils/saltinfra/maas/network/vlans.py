@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import WRITE_ONLY, Entry
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.network.dhcp import DHCP_KEYS, Dhcp, dhcp_of
 from saltinfra.maas.network.protocols import subnets_of

@@ -5,9 +5,9 @@ from typing import cast
 
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
 from saltinfra.core.sources import Host
-from saltinfra.core.words import did_you_mean
 from saltinfra.maas.pool.holdings import Addresses, by_network, default_domain, node_addresses
 from saltinfra.maas.pool.spec import RELEASED, SKIPPED, Pool, PoolHost, read_pool
 from saltinfra.maas.session import MaasSession

@@ -10,11 +10,11 @@ from pydantic import BeforeValidator
 
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Failed, Note, Obj, Path, dotted
 from saltinfra.core.reading import Reader, canonical
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Network, address
-from saltinfra.core.words import did_you_mean, some
 
 ROOT = ("address_pool",)
 SKIPPED = "external"

@@ -9,9 +9,9 @@ from netaddr import IPAddress
 from saltinfra.core.bundles import guarded
 from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import UNKNOWN, did_you_mean, some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Bundle, Events, Note, Obj, Step, dotted
-from saltinfra.core.words import UNKNOWN, did_you_mean, some
 from saltinfra.maas.pool.holdings import (
     by_network,
     default_domain,

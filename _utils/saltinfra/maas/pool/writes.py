@@ -12,9 +12,9 @@ from netaddr import iter_iprange
 from saltinfra.core import clock
 from saltinfra.core.bundles import in_turn, retried
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import UNKNOWN, some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Bundle, Change, Events, Failed, Note, Obj, Outcome, Step
-from saltinfra.core.words import UNKNOWN, some
 from saltinfra.maas.pool.holdings import USER_RESERVED, by_network, dhcp_reservations, used_in
 from saltinfra.maas.pool.spec import PoolHost
 from saltinfra.maas.region.dns import MOVING

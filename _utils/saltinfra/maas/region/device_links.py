@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Protocol, runtime_checkable
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import LOCAL, WRITE_ONLY, Entry
 from saltinfra.core.values import Address
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.network.subnets import Subnet, Subnets
 from saltinfra.maas.region.dns_requests import names_losing

@@ -6,12 +6,12 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Annotated
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Mac
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.region.device_links import DeviceLink, DeviceLinks, nic_url
 from saltinfra.maas.region.dns_requests import names_losing

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import UNORDERED, VERBATIM, Entry
 from saltinfra.core.values import Address, SetOf, WordSet
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.region.dns_requests import (
     ADDRESS_TYPES,

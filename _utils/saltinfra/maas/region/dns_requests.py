@@ -9,8 +9,8 @@ from itertools import zip_longest
 from netaddr import IPAddress
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import some
 from saltinfra.maas.client import MaasClient
 
 ADDRESS_TYPES = ("A", "AAAA")

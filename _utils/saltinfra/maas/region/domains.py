@@ -9,12 +9,12 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.compare import compared
 from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import Entry
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.region.dns import LABEL, DnsName, DnsNames, Ttl
 from saltinfra.maas.region.node_groups import check_emptied, staying

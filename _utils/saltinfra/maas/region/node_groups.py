@@ -3,8 +3,8 @@
 from typing import Any
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.planning.item import Item
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MaasKind
 
 

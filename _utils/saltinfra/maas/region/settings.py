@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Obj, Order
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.reading import canonical
 from saltinfra.core.secrets import Secret, url_password
 from saltinfra.core.spec import Entry
-from saltinfra.core.words import did_you_mean, some
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.region.setting_values import DEFAULTS, SECRETS, as_held, typed
 from saltinfra.maas.session import MaasSession

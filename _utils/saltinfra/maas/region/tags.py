@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Entry
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
 from saltinfra.maas.region.node_groups import check_unnamed

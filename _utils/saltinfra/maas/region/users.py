@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import FIXED, LOCAL, SECRET, WRITE_ONLY, Entry
-from saltinfra.core.words import some
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.session import MaasSession
 

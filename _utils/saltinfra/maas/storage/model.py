@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import did_you_mean, some
 from saltinfra.maas.storage import sizes
 from saltinfra.maas.storage.spec import mount_point
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from saltinfra.core.bundles import in_turn
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Bundle, Change, Event, Note, Obj, Path, Step
-from saltinfra.core.words import UNKNOWN
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.machines.steps import Guard, unguarded, until_done
 from saltinfra.maas.session import MaasSession

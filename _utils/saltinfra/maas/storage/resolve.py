@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj, Path
-from saltinfra.core.words import some
 from saltinfra.maas.storage.model import (
     DISK,
     EFI,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.words import some
+from saltinfra.core.messages import some
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage import sizes
 from saltinfra.maas.storage.model import (

@@ -7,11 +7,11 @@ from typing import Any
 from saltinfra.core.bundles import changes_in, failures_in, in_turn, remarks_in, retried
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Bundle, Change, Events, Obj, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import Edit, ItemPlan, plan_item
 from saltinfra.core.planning.writer import Writer
-from saltinfra.core.words import some
 from saltinfra.octavia.floating_ip import FLOATING_IPS, FloatingIp, attached
 from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.loadbalancers import LoadBalancers

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Path
 from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
 from saltinfra.core.spec import Entry
-from saltinfra.core.words import some
 from saltinfra.waf.classic.api import PATTERN_SET
 from saltinfra.waf.classic.classic_kind import ClassicKind
 from saltinfra.waf.classic.elements import ListDifference

@@ -1,9 +1,9 @@
 """The change tokens of one run, and the wait until they are INSYNC."""
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Events, Note
 from saltinfra.core.wait import Wait
-from saltinfra.core.words import some
 from saltinfra.waf.classic.tree import ClassicTree
 from saltinfra.waf.session import WafSession
 

@@ -8,9 +8,9 @@ from itertools import count
 from typing import Any
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item
-from saltinfra.core.words import did_you_mean
 from saltinfra.waf.classic.activated_rules import Activation
 from saltinfra.waf.classic.associations import Associations
 from saltinfra.waf.classic.classic_kind import ClassicKind

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.core.words import some
 from saltinfra.waf.association_kind import AssociationKind, AttachedAcl
 from saltinfra.waf.associations import CLASSIC_RESOURCE, Association
 from saltinfra.waf.cloudfront import is_tenant

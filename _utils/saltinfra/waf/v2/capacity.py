@@ -3,10 +3,10 @@
 from typing import Any
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.kind import Kind
-from saltinfra.core.words import did_you_mean
 from saltinfra.waf.ownership import SHIELD_PREFIX
 from saltinfra.waf.v2.model import is_linked
 from saltinfra.waf.v2.session import WafV2Session

@@ -12,11 +12,11 @@ from pydantic import Field
 
 from saltinfra.core.call import Call
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Events, Note, Obj, Resource
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.writer import Writer
 from saltinfra.core.reading import Reader, canonical
-from saltinfra.core.words import some
 from saltinfra.waf.v2.ip_sets import IpSet, IpSets, misfit, stored
 from saltinfra.waf.v2.rules import AclRules
 from saltinfra.waf.v2.schema import by_name

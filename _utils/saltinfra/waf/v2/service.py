@@ -1,6 +1,8 @@
 """WAFv2's kinds, and the writer of each."""
 
+from saltinfra.core.plan import Events
 from saltinfra.core.planning.tree import with_collections
+from saltinfra.core.planning.writer import steps_for_all
 from saltinfra.waf.v2.ip_sets import IpSets
 from saltinfra.waf.v2.regex_sets import RegexSets
 from saltinfra.waf.v2.rule_groups import RuleGroups
@@ -17,3 +19,6 @@ class WafV2(WafV2Session):
     settings_spec = WafV2Settings
     tree_spec = with_collections(WafV2Tree, kinds)
     call_settings = ("wait_timeout",)
+
+    def plan(self) -> Events:
+        return steps_for_all(self)

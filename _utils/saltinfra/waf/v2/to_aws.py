@@ -7,9 +7,9 @@ from typing import Any
 import botocore
 from pydantic import TypeAdapter
 
+from saltinfra.core.messages import did_you_mean, shortened, some
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import Problems
-from saltinfra.core.words import did_you_mean, shortened, some
 from saltinfra.waf.v2.model import (
     DEFAULTS,
     REFERENCES,

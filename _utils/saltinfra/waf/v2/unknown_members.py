@@ -7,8 +7,8 @@ from typing import Any
 import botocore
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
-from saltinfra.core.words import some
 from saltinfra.waf.client import VERBATIM
 from saltinfra.waf.v2.model import DEFAULTS, Shape, shape_named
 

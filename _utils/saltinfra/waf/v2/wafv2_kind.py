@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import ClassVar, TypeVar
 
+from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.planning.kind import Kind
-from saltinfra.core.words import some
 from saltinfra.waf.client import AwsClient
 from saltinfra.waf.display import MOST_SHOWN, readable
 from saltinfra.waf.ownership import exportable

@@ -5,11 +5,11 @@ from itertools import chain
 from typing import Any
 
 from saltinfra.core.bundles import all_or_nothing, failures_in, in_turn, retried
+from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Bundle, Change, Event, Events, Obj, Order, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import CollectionPlan, Edit, ItemPlan, plan_collection
 from saltinfra.core.planning.writer import Writer, writer_for
-from saltinfra.core.words import UNKNOWN
 from saltinfra.waf.v2.capacity import capacity_for, check_capacity
 from saltinfra.waf.v2.model import is_linked
 from saltinfra.waf.v2.rule_groups import RuleGroups

@@ -16,9 +16,6 @@ Work = Generator[Event, None, None]
 
 
 def carry_out(step: Step, retry: Retry | None, timeout: float) -> Work:
-    if step.again:
-        counts = (retry.failures, retry.first_failure) if retry else (0, None)
-        retry = Retry(step.again, lambda: None, frozenset(), frozenset(), *counts)
     if step.write:
         try:
             step.write()
