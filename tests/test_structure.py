@@ -15,7 +15,8 @@ from saltinfra.core.planning.writer import Writer
 def descendants(cls):
     for key in MODULES:
         service_class(key)
-    return {each for child in cls.__subclasses__() for each in (child, *descendants(child))}
+    own = [child for child in cls.__subclasses__() if child.__module__.startswith("saltinfra")]
+    return {each for child in own for each in (child, *descendants(child))}
 
 
 def test_no_file_of_a_service_is_in_an_import_cycle():
