@@ -6,7 +6,7 @@ import pytest
 from saltinfra.core.apply import Applier
 from saltinfra.core.bundles import all_or_nothing, goes_ahead, in_turn, retried
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Bundle, Change, Failed, Note, Outcome, Step
+from saltinfra.core.plan import Bundle, Change, Failed, Note, Order, Outcome, Step
 from saltinfra.core.report import Report
 from saltinfra.core.wait import Wait
 
@@ -262,3 +262,25 @@ def test_an_outcome_takes_the_place_of_the_change_that_was_reported():
     report = Report(False)
     Applier(report, 1, 60).run([Step(("a",), [planned], lambda: None, wait)])
     assert [change["new"] for change in report.as_data()["changes"]] == [{"status": "Failed"}]
+
+
+def test_an_object_that_keeps_appearing_and_vanishing_is_given_up_on():
+    sent = []
+
+    def plan():
+        action = "update" if len(sent) % 2 else "create"
+        assert len(sent) < 50
+        yield Step(("a",), [Change(("a",), "thing", action)], lambda: (sent.append(1), fail(Failure.STALE)()))
+
+    assert (run([retried(plan)]), len(sent)) == (([], {"a": "gave up after 9 tries: no"}), 9)
+
+
+def test_joined_orders_have_every_key_and_the_last_lane_and_timeout():
+    orders = [Order(needs="a", lane=1, timeout=5), Order(needs="b", after="c", lane=0), Order(gives="d")]
+    assert vars(Order.joined(orders)) == {
+        "needs": ["a", "b"],
+        "after": ["c"],
+        "gives": ["d"],
+        "lane": 0,
+        "timeout": 5,
+    }

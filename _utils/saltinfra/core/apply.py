@@ -35,7 +35,7 @@ class _Job:
     parent: "_Job | None"
     scope: dict[Hashable, _Gate]  # shared with its siblings
     work: Work
-    gives: list[_Gate]
+    gives: set[_Gate]
     obstacles: int = 0
     blocker: Path | None = None
     yielded: list[Event] = field(default_factory=list)
@@ -113,7 +113,7 @@ class Applier:
         for index, (event, order, retry) in enumerate(placed(events)):
             position = (*(parent.position if parent else ()), index)
             if isinstance(event, Step):
-                gives = [scope.setdefault(key, _Gate()) for key in set(order.gives)]
+                gives = {scope.setdefault(key, _Gate()) for key in order.gives}
                 for gate in gives:
                     gate.givers += 1
                 jobs.append(

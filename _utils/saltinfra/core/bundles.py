@@ -25,14 +25,19 @@ def placed(
     """Every event that is in `events` or in a bundle among them, in the plan's order."""
     for event in events:
         if isinstance(event, Bundle):
-            yield from _opened(event, order + event + Order(gives=[event]), _nearest(event.retry, retry))
+            yield from _opened(event, _within(order, event), _nearest(event.retry, retry))
         elif isinstance(event, Step):
             if not (retry and event.identity in retry.left_to_others):
-                yield Placed(event, order + event + Order(gives=[event]), retry)
+                yield Placed(event, _within(order, event), retry)
         elif isinstance(event, Failed):
             yield Placed(event, order + Order(gives=list(event.gives)), retry)
         else:
             yield Placed(event, order, retry)
+
+
+def _within(outer: Order, event: Step | Bundle) -> Order:
+    """A step or a bundle is itself a key, which it gives."""
+    return Order.joined([outer, event, Order(gives=[event])])
 
 
 def _opened(bundle: Bundle, order: Order, retry: Retry | None) -> Iterator[Placed]:
@@ -45,7 +50,7 @@ def _opened(bundle: Bundle, order: Order, retry: Retry | None) -> Iterator[Place
 
 
 def _nearest(inner: Retry | None, outer: Retry | None) -> Retry | None:
-    """The inner one says how to plan again. What the outer one has been through still counts."""
+    """The inner retry says how to plan again, and the outer one's count of failures carries over."""
     if inner and outer:
         return replace(outer, plan=inner.plan, read_again=inner.read_again, planned=inner.planned)
     return inner or outer

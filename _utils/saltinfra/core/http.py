@@ -28,8 +28,9 @@ def segment(name: object) -> str:
 
 def quieten(*loggers: str) -> None:
     """These libraries write keys and signed headers to their debug logs."""
-    for name in loggers:
-        logging.getLogger(name).setLevel(logging.WARNING)
+    for logger in map(logging.getLogger, loggers):
+        if logger.level != logging.WARNING:  # `setLevel` visits every logger in the process
+            logger.setLevel(logging.WARNING)
 
 
 def gist(body: str) -> str:

@@ -95,17 +95,22 @@ class Order:
     lane: Hashable = None  # steps of one lane run one at a time, waits included, in the plan's order
     timeout: float | None = None  # for a write that stays BUSY; by default the service's `wait_timeout`
 
-    def __add__(self, other: "Order") -> "Order":
+    @staticmethod
+    def joined(orders: Sequence["Order"]) -> "Order":
+        """The keys of all of them, with the last lane and the last timeout that any of them has."""
         return Order(
-            needs=(*self.needs, *other.needs),
-            after=(*self.after, *other.after),
-            gives=(*self.gives, *other.gives),
-            lane=self.lane if other.lane is None else other.lane,
-            timeout=other.timeout or self.timeout,
+            needs=[key for order in orders for key in order.needs],
+            after=[key for order in orders for key in order.after],
+            gives=[key for order in orders for key in order.gives],
+            lane=next((order.lane for order in reversed(orders) if order.lane is not None), None),
+            timeout=next((order.timeout for order in reversed(orders) if order.timeout), None),
         )
 
+    def __add__(self, other: "Order") -> "Order":
+        return Order.joined([self, other])
+
     def around(self, events: Iterable["Event"]) -> "Bundle":
-        return Bundle(list(events), **vars(Order() + self))
+        return Bundle(list(events), **vars(Order.joined([self])))
 
 
 @dataclass(frozen=True)
@@ -117,6 +122,7 @@ class Retry:
     planned: frozenset[Hashable]  # the identities of the steps that the plan had so far
     left_to_others: frozenset[Hashable] = frozenset()  # those that are not to be taken from it a second time
     failures: int = 0
+    turns: int = 0  # how often a failed write gave way to another sort, as a creation does to an update
     first_failure: float | None = None
 
 

@@ -12,6 +12,8 @@ from saltinfra.core.wait import Pause
 
 log = logging.getLogger(__name__)
 
+MOST_TURNS = 8  # bounds the writes to an object that keeps appearing and vanishing
+
 Work = Generator[Event, None, None]
 
 
@@ -51,15 +53,19 @@ def _recover(step: Step, retry: Retry, error: InfraError, timeout: float) -> Wor
     done = [change for change in step.changes if (change.path, change.action) not in undone]
     if failure.may_have_written:
         yield from done
-    if len(done) < len(step.changes) or (steps and not step.changes):
+    is_repeat = len(done) < len(step.changes) or bool(steps and not step.changes)
+    if is_repeat:
         repeats, timeout = failure.policy.repeats, min(timeout, failure.policy.seconds)
         if repeats == inf and clock.now() - first_failure >= timeout:
             raise InfraError(f"timed out after {timeout:g} s waiting to be accepted: {error}", code="timeout")
         if retry.failures >= repeats:
             raise InfraError(f"gave up after {retry.failures + 1} tries: {error}") if repeats else error
+    elif steps and retry.turns >= MOST_TURNS:
+        raise InfraError(f"gave up after {retry.failures + 1} tries: {error}")
     if steps:
         planned = others | {later.identity for later in steps}
-        next_try = Retry(retry.plan, retry.read_again, planned, others, retry.failures + 1, first_failure)
+        failures, turns = retry.failures + 1, retry.turns + (not is_repeat)
+        next_try = Retry(retry.plan, retry.read_again, planned, others, failures, turns, first_failure)
         yield Bundle(events, retry=next_try)
         return
     yield from remarks_in(events)

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -53,7 +52,7 @@ class Service(Generic[T]):
         self._hosts: dict[str, list[Host]] = {}
         self._kinds: dict[type, Any] = {}
         self._reads: dict[Hashable, Any] = {}
-        self._locks: dict[Hashable, threading.RLock] = defaultdict(threading.RLock)
+        self._locks: dict[Hashable, threading.RLock] = {}
 
     def plan(self) -> Events:
         """The steps for the whole tree: `steps_for_all(self)`, and whatever the service adds."""
@@ -86,7 +85,7 @@ class Service(Generic[T]):
     def cached(self, key: Hashable, read: Callable[[], R]) -> R:
         """Read once for all kinds and threads, until `forget`. That holds for a read that failed too."""
         reads = self._reads
-        with self._locks[key]:
+        with self._locks.setdefault(key, threading.RLock()):
             if key not in reads:
                 try:
                     reads[key] = read()

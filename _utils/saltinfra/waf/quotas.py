@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from saltinfra.core.plan import Note
-from saltinfra.core.planning.item import E, Item
-from saltinfra.core.planning.kind import Kind
+from saltinfra.core.planning.item import Item
 
 
 def over_quota(item: Item[Any], what: str, count: int, quota: int, held: int = 0) -> Iterator[Note]:
@@ -15,11 +14,3 @@ def over_quota(item: Item[Any], what: str, count: int, quota: int, held: int = 0
             f"makes {count:,} {what}, and AWS's default quota is {quota:,};"
             " AWS refuses this unless the account's quota has been raised"
         )
-
-
-def additions(kind: Kind[Any, E]) -> list[Item[E]]:
-    """The entries that add an object to the account. One that replaces its object does not."""
-    held = set(map(kind.name_of, kind.collection.live))
-    return [
-        item for item in kind.collection.items if not (item.live or item.spec.absent or item.name in held)
-    ]

@@ -175,3 +175,10 @@ def test_rules_that_max_remove_spares_keep_their_condition_whole(waf):
     errors = waf.refused({"conditions": {"c": GONE}, "rules": {}, "prune": ["rules"], "max_remove": 0})
     assert "`max_remove` allows 0" in errors["waf_classic:rules"]
     assert "used by the rule `r`" in errors["waf_classic:conditions:c"]
+
+
+def test_a_prune_that_max_remove_refuses_reads_none_of_the_objects(waf):
+    waf.apply({"rules": {"a": {}, "b": {}}})
+    errors = waf.refused({"rules": {}, "prune": ["rules"], "max_remove": 1})
+    assert "would delete 2 of 2" in errors["waf_classic:rules"]
+    assert set(map(repr, waf.tap.requests)) == {"<POST ListRules>", "<POST ListRateBasedRules>"}

@@ -95,6 +95,12 @@ class Collection(Generic[E]):
         items = dict.fromkeys([*self.paired, *self._everything.values()])
         return [item for item in items if (item.live or item.selected) and not self.goes(item)]
 
+    @computed_once
+    def additions(self) -> list[Item[E]]:
+        """The entries that add an object to the server. One that replaces its object does not."""
+        held = set(map(self._kind.name_of, self.live))
+        return [item for item in self.items if not (item.live or item.spec.absent or item.name in held)]
+
     @property
     def prunes(self) -> bool:
         if not self.is_exhaustive:

@@ -138,7 +138,7 @@ def _edit(kind: Kind[Any, E], item: Item[E], change: Difference) -> Edit:
         needs.append(released(kind.noun, kind.collection.id_of(item.obj)))
     if item.successor and not item.is_replaced:
         needs.append(item.successor.path)
-    order = sum(kind.order(item, change), Order(needs=needs, gives=[key_of(kind, item)]))
+    order = Order.joined([Order(needs=needs, gives=[key_of(kind, item)]), *kind.order(item, change)])
     old, new = kind.describe(item, change)
     has_old, has_new = change.action != "create" or old, change.action != "delete"
     reported = Change(
@@ -172,16 +172,20 @@ def _plan_pruning(kind: Kind[Any, Any]) -> list[ItemPlan]:
     collection = kind.collection
     removals = [collection.removal(obj) for obj in collection.undeclared]
     if kind.has_summaries:
+        _check_can_prune(kind, removals)  # so that a prune that is refused does not read every object first
         kind.service.each(collection.load, removals)
     plans = [plan_item(kind, item) for item in removals]
-    going = [plan.item.name for plan in plans if plan.edit or plan.failure]
-    if going and any(item.error for item in collection.items):
+    _check_can_prune(kind, [plan.item for plan in plans if plan.edit or plan.failure])
+    return plans
+
+
+def _check_can_prune(kind: Kind[Any, Any], going: list[Item[Any]]) -> None:
+    if going and any(item.error for item in kind.collection.items):
         raise InfraError("not pruned, because it is not clear which objects the pillar declares")
     if not kind.parent:
-        total = sum(not kind.is_builtin(obj) for obj in collection.live)
+        total = sum(not kind.is_builtin(obj) for obj in kind.collection.live)
         if len(going) > (limit := removal_limit(kind.service.tree.max_remove, total)):
             raise InfraError(
                 f"`prune` would delete {len(going)} of {total}, and `max_remove` allows {limit}:"
-                f" {some(going, 200)}"
+                f" {some((item.name for item in going), 200)}"
             )
-    return plans

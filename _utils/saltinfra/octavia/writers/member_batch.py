@@ -24,7 +24,7 @@ class MemberWriter(OctaviaWriter[Members]):
     def collection(self, plan: CollectionPlan) -> Events:
         batch = {edit.item: edit for edit in self._batchable(plan)}
         if batch:
-            order = sum((edit.order for edit in batch.values()), Order())
+            order = Order.joined([edit.order for edit in batch.values()])
             items, step = list(batch), self._batch(list(batch.values()))
             yield order.around([retried(lambda: self._left_of(items), lambda: self._read_all(items), [step])])
         singly = [replace(each, edit=None) if each.item in batch else each for each in plan.items]

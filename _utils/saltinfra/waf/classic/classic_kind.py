@@ -21,7 +21,7 @@ from saltinfra.waf.classic.session import ClassicSession
 from saltinfra.waf.classic.values import default_metric_name
 from saltinfra.waf.display import brief
 from saltinfra.waf.ownership import check_unused, exportable, load_unless_gone
-from saltinfra.waf.quotas import additions, over_quota
+from saltinfra.waf.quotas import over_quota
 
 
 class Contents(Part[ClassicSession]):
@@ -155,7 +155,7 @@ class ClassicKind(Kind[ClassicSession, E]):
         if change.action != "create":
             return
         type_ = self.type_of(item)
-        new = [other for other in additions(self) if self.type_of(other) == type_]
+        new = self._additions_by_type[type_]
         if new[-1:] == [item] and (quota := self.apis[type_].quota):
             what = f"{self.label}s" + (f" of type `{type_}`" if len(self.apis) > 1 else "")
             yield from over_quota(item, what, len(self.of_type(type_)) + len(new), quota)
@@ -217,6 +217,11 @@ class ClassicKind(Kind[ClassicSession, E]):
             entry["id"] = obj["id"]
         elements = self.elements(obj)
         return entry | {self.contents: self.declaration(elements)} if elements else entry
+
+    @computed_once
+    def _additions_by_type(self) -> dict[str, list[Item[E]]]:
+        items = self.collection.additions
+        return {type_: [item for item in items if self.type_of(item) == type_] for type_ in self.apis}
 
     @computed_once
     def _name_counts(self) -> Counter[str]:

@@ -90,7 +90,7 @@ class PatternSets(ClassicKind[PatternSet]):
         in_the_pillar = {pattern.name for _, pattern in regex_patterns(self._conditions.declared)}
         for id, condition in self._dropped().items():
             item = self.references.with_id(id)
-            if item in sets.paired or sets.goes(item) or {item.obj["name"], id} & in_the_pillar:
+            if sets.entry_for(item.obj) or sets.goes(item) or {item.obj["name"], id} & in_the_pillar:
                 continue
             removal = sets.removal(item.obj)
             removal.path = _within(condition, item.name)

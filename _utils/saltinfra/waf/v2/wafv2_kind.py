@@ -10,7 +10,7 @@ from saltinfra.core.planning.kind import Kind
 from saltinfra.waf.client import AwsClient
 from saltinfra.waf.display import MOST_SHOWN, readable
 from saltinfra.waf.ownership import exportable
-from saltinfra.waf.quotas import additions, over_quota
+from saltinfra.waf.quotas import over_quota
 from saltinfra.waf.v2 import unknown_members
 from saltinfra.waf.v2.fields import as_fields, declared_members, desired_fields, whole_request
 from saltinfra.waf.v2.model import shape_named, with_visibility
@@ -73,7 +73,7 @@ class WafV2Kind(Kind[WafV2Session, E]):
             check_all_let_go(self.service, self.noun, item.obj)
 
     def notes(self, item: Item[E], change: Difference) -> Iterator[Note]:
-        if change.action == "create" and (new := additions(self))[-1:] == [item]:
+        if change.action == "create" and (new := self.collection.additions)[-1:] == [item]:
             yield from over_quota(item, f"{self.label}s", len(self.collection.live) + len(new), self.quota)
 
     def order(self, item: Item[E], change: Difference) -> Iterator[Order]:
