@@ -1,4 +1,7 @@
-"""The one applier. A preview walks the same graph, so it leaves out what a real run would not attempt."""
+"""Runs the steps of a plan in threads, each once the steps that it waits for are done.
+
+A preview walks the same steps and sends nothing, so it leaves out what a real run would not attempt.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -20,25 +23,27 @@ from saltinfra.core.wait import Pause, Wait, Waiter
 
 @dataclass(eq=False)
 class _Gate:
-    """One key, among steps that were planned together."""
+    """One key, among steps that were planned together. It opens when all that give the key have ended."""
 
-    givers: int = 0  # unfinished ones
-    failed: Path | None = None
-    waiting: list[tuple["_Job", bool]] = field(default_factory=list)  # and whether a failure stops it
+    givers: int = 0  # the steps that give the key and have not ended
+    failed: Path | None = None  # the first of them that failed
+    waiting: list[tuple["_Job", bool]] = field(default_factory=list)  # True for `needs`, False for `after`
 
 
 @dataclass(eq=False)
 class _Job:
+    """A step, and how far it has got."""
+
     step: Step
     order: Order  # the step's own, with that of the bundles around it
     position: tuple[int, ...]  # in the plan
-    parent: "_Job | None"
-    scope: dict[Hashable, _Gate]  # shared with its siblings
+    parent: "_Job | None"  # the job whose step yielded this one
+    scope: dict[Hashable, _Gate]  # the gates of the steps that were planned with it
     work: Work
     gives: set[_Gate]
-    obstacles: int = 0
-    blocker: Path | None = None
-    yielded: list[Event] = field(default_factory=list)
+    obstacles: int = 0  # the closed gates that it waits at
+    blocker: Path | None = None  # the failure that keeps it from being attempted
+    yielded: list[Event] = field(default_factory=list)  # scheduled as its children when it ends
     unfinished_children: int = 0
     failed: Path | None = None
 
@@ -46,7 +51,7 @@ class _Job:
         return self.position < other.position
 
     def gate(self, key: Hashable) -> _Gate | None:
-        """The nearest gate for `key` that does not itself wait for this job."""
+        """The gate for `key` in this job's scope or an ancestor's. One that waits for the job is skipped."""
         job: _Job | None = self
         while job:
             if key in job.scope and job.scope[key] not in job.gives:
@@ -72,7 +77,8 @@ class Applier:
         self._unstarted: set[_Job] = set()
         self._ready: list[_Job] = []
         self._busy_lanes: set[Hashable] = set()
-        self._stuck_lanes: dict[Hashable, Path] = {}  # where a wait timed out, as each later one would
+        # Once a wait in a lane has timed out, the later steps of that lane are not attempted.
+        self._stuck_lanes: dict[Hashable, Path] = {}
         self._queued: dict[Hashable, list[_Job]] = defaultdict(list)  # by lane
 
     def run(self, plan: Iterable[Event]) -> None:
@@ -108,6 +114,7 @@ class Applier:
             self._report.add(Failed(job.step.path, circle), job.position)
 
     def _schedule(self, events: Iterable[Event], parent: _Job | None) -> int:
+        """Make a job of each step, and report the other events. Returns the number of jobs."""
         scope: dict[Hashable, _Gate] = {}
         jobs = []
         for index, (event, order, retry) in enumerate(placed(events)):
@@ -127,7 +134,7 @@ class Applier:
                 if parent:
                     parent.failed = event.path
         for job in jobs:
-            self._link(job)
+            self._wait_at_gates(job)
         return len(jobs)
 
     def _work(self, step: Step, order: Order, retry: Retry | None) -> Work:
@@ -136,7 +143,7 @@ class Applier:
         else:
             yield from carry_out(step, retry, order.timeout or self._wait_timeout)
 
-    def _link(self, job: _Job) -> None:
+    def _wait_at_gates(self, job: _Job) -> None:
         for keys, is_need in ((job.order.needs, True), (job.order.after, False)):
             for gate in filter(None, map(job.gate, keys)):
                 if gate.givers:

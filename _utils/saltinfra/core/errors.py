@@ -8,7 +8,9 @@ IN_DOUBT = "it is not known whether that took effect"
 
 
 class Policy(NamedTuple):
-    meaning: str
+    """What may follow one sort of failure."""
+
+    meaning: str  # it also keeps two failures with the same rules from being one member of the enum
     read_again: bool = False  # after a failed write, the step reads the server and plans what is left
     may_have_written: bool = False
     repeats: float = 0  # how often the request may be sent again
@@ -17,16 +19,16 @@ class Policy(NamedTuple):
 
 
 class Failure(Enum):
-    REFUSED = Policy("final")
+    REFUSED = Policy("the server refused it, and would again")
     MISSING = Policy("something that the entry refers to does not exist")
-    TOO_FEW = Policy("a source came back short, which an earlier state may be about to cure")
+    TOO_FEW = Policy("a source yields too few hosts, though an earlier state may be about to add some")
     STALE = Policy("the object appeared or vanished since it was read", read_again=True)
     CONFLICT = Policy("another writer came first", read_again=True, repeats=8)
     BUSY = Policy("the object is not ready for it yet", read_again=True, repeats=inf)
     SETTLING = Policy("an earlier change may not have spread yet", read_again=True, repeats=inf, seconds=60)
     THROTTLED = Policy("too many requests", read_again=True, repeats=inf, resend=True)
     UNSENT = Policy("no connection could be made", read_again=True, repeats=3, resend=True)
-    CRASHED = Policy("the server broke off, and would again", read_again=True, may_have_written=True)
+    CRASHED = Policy("it made the server fail, and would again", read_again=True, may_have_written=True)
     LOST = Policy("no usable reply came", read_again=True, may_have_written=True, repeats=3)
 
     @property
@@ -39,6 +41,7 @@ class Failure(Enum):
 
     @property
     def is_passing(self) -> bool:
+        """Whether the same request may succeed later."""
         return self.policy.repeats > 0
 
 
@@ -57,14 +60,14 @@ class InfraError(Exception):
     ) -> None:
         super().__init__(message)
         self.failure = failure
-        self.status = status  # HTTP's
-        self.code = code  # the service's own, where it has them
+        self.status = status  # the HTTP status
+        self.code = code  # the service's error code, where it has one
         self.retry_after = retry_after
         self.fatal = fatal  # no request can succeed (server down, wrong key), so planning stops
 
     @classmethod
     def of(cls, error: Exception) -> "InfraError":
-        """`error` itself, or a stand-in for an exception that nothing foresaw."""
+        """`error` itself, or an InfraError that wraps an unexpected exception."""
         if isinstance(error, InfraError):
             return error
         unexpected = cls(f"unexpected {type(error).__name__}: {error} (`-l debug` shows where)")

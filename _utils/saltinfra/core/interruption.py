@@ -15,7 +15,7 @@ GRACE = 1.0  # seconds for which a write that is under way may still be answered
 
 
 class Interruption:
-    """One for a Salt job. It only notes the signal; whatever sends or sleeps asks it."""
+    """One for each Salt job. The handler only records the signal; code that sends or sleeps checks it."""
 
     def __init__(self) -> None:
         self.signal: signal.Signals | None = None

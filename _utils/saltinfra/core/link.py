@@ -1,6 +1,6 @@
-"""The way of every request to its server: bounded in time, repeated where that is safe, and stopped at need.
+"""Every request goes through a `Link`, which limits its time and repeats it where that is safe.
 
-A client only sends, and sorts what goes wrong into a `Failure`. What follows is decided here.
+A client only sends the request, and says which `Failure` an error is.
 """
 
 import threading
@@ -22,13 +22,16 @@ R = TypeVar("R")
 # These three are multiples of `request_timeout`.
 LAST_TRY = 1.5  # no further try of a request starts later than this
 PATIENCE = 3.0  # a server is given up on when its requests have failed for this long, with no answer between
-LEAST_COST = PATIENCE / 60  # what a failure counts for at least, so that quick ones add up too
-REST = 30  # seconds for which the later states of a Salt run leave such a server alone
+LEAST_COST = PATIENCE / 60  # the least time that a failure counts for, so that quick ones add up too
+REST = 30  # seconds for which later states of the Salt run send nothing to a server that was given up on
 
 
 @dataclass
 class _Health:
-    """Of one server. Writes are counted apart too, as a server may answer reads and hang on every write."""
+    """The time lost on one server since it last answered, in multiples of `request_timeout`.
+
+    Writes also have a count of their own, because a server may answer reads and hang on every write.
+    """
 
     wasted: float = 0
     wasted_on_writes: float = 0
@@ -37,7 +40,7 @@ class _Health:
 
 class Link:
     def __init__(self, settings: Settings, context: Obj) -> None:
-        """`context` lasts for a Salt run."""
+        """`context` lasts for a Salt run, so later states know of a server that keeps failing."""
         self._settings = settings
         self._servers: dict[str, _Health] = context.setdefault("servers", {})
         self.interruption: Interruption = context.setdefault("interruption", Interruption())
@@ -46,10 +49,10 @@ class Link:
         self.interruption.sleep(seconds)
 
     def request(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
-        """`send()`, which makes one request to `server`. `what` names the request in messages."""
+        """The result of `send()`, which makes one request to `server`. Messages call the request `what`."""
         health = self._servers.setdefault(server, _Health())
-        first_try, started, failures = monotonic(), clock.now(), count()
-        tries = count()
+        first_try, started = monotonic(), clock.now()
+        tries, failures = count(), count()  # `failures` leaves out the tries that were throttled or too early
         while True:
             if self.interruption.signal:
                 raise self.interruption.error(f"before {what} was sent")
@@ -77,6 +80,7 @@ class Link:
                 self.sleep(clock.backoff(next(tries), error.retry_after))
 
     def _counted(self, server: str, health: _Health, send: Callable[[], R], is_write: bool) -> R:
+        """`send()`. If no answer comes, the time counts against the server's health."""
         started, cost = monotonic(), 0.0
         try:
             return send()
@@ -96,7 +100,10 @@ class Link:
                 health.wasted_on_writes *= not is_write
 
     def _in_time(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
-        """In a thread, since neither a name look-up nor a reply that trickles obeys a socket's timeout."""
+        """`send()`, given up on after `request_timeout` or a signal.
+
+        It runs in a thread, because a socket's timeout covers neither a DNS look-up nor a trickling reply.
+        """
         reply = in_thread(send)
         timeout = self._settings.request_timeout
         deadline = monotonic() + timeout
@@ -111,7 +118,7 @@ class Link:
 
 
 def in_thread(work: Callable[[], R]) -> futures.Future[R]:
-    """Unlike an executor's, this thread does not keep the process from ending."""
+    """Start `work` in a thread that, unlike an executor's, does not keep the process from ending."""
     result: futures.Future[R] = futures.Future()
 
     def attempt() -> None:
@@ -129,7 +136,7 @@ def too_slow(what: str, server: str, timeout: float) -> InfraError:
 
 
 def not_the_api(what: str, server: str, status: int, shown: str) -> InfraError:
-    """A success that lacks the shape which the operation returns proves nothing."""
+    """The error for a success with the wrong body. It is no proof that the request reached the API."""
     return InfraError(
         f"{what} answered {status} with {shown}, which is not the API's reply;"
         f" a proxy may have answered in its place, or {server} is not the API",

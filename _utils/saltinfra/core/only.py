@@ -11,14 +11,18 @@ S = TypeVar("S", bound=Spec)
 
 
 def narrowed(tree: S, root: Path, globs: list[str]) -> S:
-    """An entry that only leads to a selected part keeps nothing else but its identity, and must exist."""
+    """The selected part of `tree`.
+
+    The parent of a selected entry keeps only the keys that identify it, and must exist already.
+    """
     unmatched = set(globs)
 
     def part(value: Any, path: Path) -> tuple[Any] | None:
+        """What is selected of `value`, or None. A tuple wraps it, since it may itself be None."""
         spellings = {":".join(path), dotted(path)}  # with a URL's password, or as results show it
         if matching := {glob for glob in globs if any(fnmatchcase(p, glob) for p in spellings)}:
             unmatched.difference_update(matching)
-            descend(value, path)  # for the globs that match further down
+            descend(value, path)  # so that globs that match further down count as matched too
             return (value,)
         return descend(value, path)
 

@@ -17,7 +17,7 @@ from saltinfra.core.secrets import HIDDEN, scrubbed, url_passwords
 from saltinfra.core.service import Service
 from saltinfra.core.spec import SECRET, Spec, secrets_of, shapes
 
-Line = list[type[Kind[Any, Any]]]
+Line = list[type[Kind[Any, Any]]]  # a kind after its ancestors, as `Service.lineage` gives it
 
 
 @dataclass
@@ -27,17 +27,17 @@ class Operations:
     settings: Obj
     context: Obj
     secrets: set[str]
-    prepare: Callable[[Service[Any]], None] = lambda service: None  # the boundary's turn, before planning
+    prepare: Callable[[Service[Any]], None] = lambda service: None  # the boundary adds what comes from Salt
 
     def converge(self, tree: Obj, test: bool, only: list[str] | None = None) -> Obj:
         return self._run(tree, test, lambda service: service.plan(), only)
 
     def validate(self, tree: Obj) -> Obj:
-        """All that can be checked without a server."""
+        """Report all that can be checked without a server."""
         return self._run(tree, True, lambda service: service.foreseen_failures())
 
     def converge_one(self, noun: str, name: str, entry: Obj, test: bool, is_new: bool = False) -> Obj:
-        """The entry's parents are named by its arguments, and must exist."""
+        """Converge a tree that holds only this entry. Its arguments name its parents, which must exist."""
         line = self.service_type.lineage(noun)
         is_absent = flag("absent", entry.get("absent", False))
         declared = _declared(line[-1].spec, entry)
@@ -51,17 +51,19 @@ class Operations:
                 report.add(Failed((*self.root, noun, name), error))
             return report.as_data() | declared
         names = [*self._parents(line, entry), name]
-        tree, path = entry, self.root
+        tree, below_root = entry, list[str]()
         for kind, key in reversed(list(zip(line, names, strict=True))):
-            tree = _nested(kind.place, tree if kind.is_single else {key: tree})
+            keys = kind.place if kind.is_single else (*kind.place, key)
+            below_root[:0] = keys
+            for outer in reversed(keys):
+                tree = {outer: tree}
             tree = tree if kind is line[0] else tree | {"existing": True}
-        for kind, key in zip(line, names, strict=True):
-            path += kind.place if kind.is_single else (*kind.place, key)
+        path = (*self.root, *below_root)
 
         def plan(service: Service[Any]) -> Iterable[Event]:
             service.is_partial, service.must_be_new = True, path if is_new else None
             for event in service.plan():
-                # Without its parent, it is as absent as it can be.
+                # An object whose parent is missing is absent already, so that is no error.
                 if not (is_absent and isinstance(event, Failed) and event.error.failure is Failure.MISSING):
                     yield event
 
@@ -181,11 +183,8 @@ def _declared(spec: type[Spec], entry: Obj) -> Obj:
     return {"declared": {key: entry[key] if is_plain[key] else HIDDEN for key in fields}}
 
 
-def _nested(keys: Path, value: Obj) -> Obj:
-    return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
-
-
 def _checked(function: Callable[..., Any], service: Service[Any], arguments: Obj) -> Any:
+    """Call the function with its arguments validated against its annotations."""
     checked = validate_call(config={"arbitrary_types_allowed": True, "coerce_numbers_to_str": True})(function)
     try:
         return checked(service, **arguments)

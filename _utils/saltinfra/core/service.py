@@ -44,11 +44,11 @@ class Service(Generic[T]):
         self.settings = cast(Settings, declared)
         self.link = Link(self.settings, context)
         self.is_partial = only is not None  # so nothing is pruned at the root, or called undeclared
-        self.must_be_new: Path | None = None
+        self.must_be_new: Path | None = None  # for `create_NOUN`: it is an error if this object exists
         self.secrets: set[str] = set()  # add any that are not in the tree
-        self.objections: list[Failed | Note] = []  # what hooks find beside the plan, which these follow
+        self.objections: list[Failed | Note] = []  # what hooks add to the end of the plan
         self.outputs: Obj = {}  # further keys for the result
-        self.read_source: Callable[[Source], list[Host]] = lambda source: []  # the boundary's
+        self.read_source: Callable[[Source], list[Host]] = lambda source: []  # set by the boundary
         self._hosts: dict[str, list[Host]] = {}
         self._kinds: dict[type, Any] = {}
         self._reads: dict[Hashable, Any] = {}

@@ -58,7 +58,7 @@ class Settings(Spec):
 
     @classmethod
     def prepare(cls, raw: dict[str, Any], warn: Callable[[str, str], None]) -> dict[str, Any]:
-        """A setting that Jinja left empty may choose another server or account than was meant."""
+        """Warn of a setting that Jinja left empty, since its default may be another server or account."""
         for key, shape in shapes(cls).items():
             value = raw.get(key, "not given")
             if (shape.type is str and value in (None, "")) or (key == "verify" and value is None):

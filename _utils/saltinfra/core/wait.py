@@ -1,4 +1,4 @@
-"""The one waiter. Waits that share a poll function are served by one request."""
+"""Polls the server for all steps that wait. Waits that share a poll function are served by one request."""
 
 import logging
 from collections.abc import Callable, Hashable, Mapping
@@ -12,7 +12,7 @@ from saltinfra.core.messages import some
 log = logging.getLogger(__name__)
 
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.1, 15.0
-SHARE_OF_AGE = 0.3  # the interval grows with the wait, which thus overshoots by at most this share
+SHARE_OF_AGE = 0.3  # the time between two polls, as a share of how long the newest wait has lasted
 
 Poll = Callable[[list[Any]], Mapping[Any, Any]]
 Owner = TypeVar("Owner")
@@ -23,17 +23,19 @@ class Wait:
     """Wait until `done(poll([key, ...]).get(key))`. `done` raises InfraError on a terminal status."""
 
     what: str  # completes "waiting for ..."
-    poll: Poll  # pass the same function, or bound method, for all that one request can serve
+    poll: Poll  # waits with the same function, or bound method, share one request
     key: Hashable
     done: Callable[[Any], bool]
-    status: Callable[[Any], object] = str  # words for what was seen
+    status: Callable[[Any], object] = str  # describes the last answer, for messages
     timeout: float | None = None  # by default the service's `wait_timeout`
-    seen: Any = None  # the last answer, for whoever waited
+    seen: Any = None  # the last answer, for the step to read after the wait
     shortest_interval: float = SHORTEST_INTERVAL  # for work that is known to be slow
 
 
 @dataclass
 class Pause:
+    """Sleep without holding a thread."""
+
     seconds: float
 
 
@@ -64,12 +66,16 @@ class _Pending(Generic[Owner]):
 
 @dataclass
 class _Batch(Generic[Owner]):
-    due: float
-    rested: float = 0  # a slow server gets as long a rest as it took to answer
+    """The waits that share a poll function."""
+
+    due: float  # the time of the next poll
+    not_before: float = 0  # after a poll, a slow server is left alone for as long as it took to answer
     pending: list[_Pending[Owner]] = field(default_factory=list)
 
 
 class Waiter(Generic[Owner]):
+    """Each wait has an owner, the applier's job, which is handed back when the wait ends."""
+
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._batches: dict[Poll, _Batch[Owner]] = {}
@@ -81,7 +87,7 @@ class Waiter(Generic[Owner]):
             self._pauses.append((now + wait.seconds, owner))
             return
         batch = self._batches.setdefault(wait.poll, _Batch(now))
-        batch.due = min(batch.due, max(now, batch.rested))
+        batch.due = min(batch.due, max(now, batch.not_before))
         timeout = self._timeout if wait.timeout is None else wait.timeout
         batch.pending.append(_Pending(wait, owner, now, timeout))
 
@@ -96,7 +102,7 @@ class Waiter(Generic[Owner]):
         return [(owner, error(doing)) for owner, doing in doings]
 
     def seconds_to_next(self) -> float | None:
-        """None if nothing is pending."""
+        """The time until a poll is due or a pause ends. None if nothing is pending."""
         times = [batch.due for batch in self._batches.values()] + [due for due, _ in self._pauses]
         return max(0, min(times) - clock.now()) if times else None
 
@@ -131,9 +137,10 @@ class Waiter(Generic[Owner]):
                 ended.append((pending.owner, InfraError.of(error)))
         if batch.pending:
             now = clock.now()
-            batch.rested = now + max(min(p.wait.shortest_interval for p in batch.pending), now - started)
+            shortest = min(pending.wait.shortest_interval for pending in batch.pending)
+            batch.not_before = now + max(shortest, now - started)
             interval = min((now - batch.pending[-1].since) * SHARE_OF_AGE, LONGEST_INTERVAL)
             first_deadline = min(pending.since + pending.timeout for pending in batch.pending)
-            batch.due = min(max(now + interval, batch.rested), first_deadline)
+            batch.due = min(max(now + interval, batch.not_before), first_deadline)
             log.info("waiting for %s", some((f"{p.wait.what} ({p.last})" for p in batch.pending), 3))
         return ended

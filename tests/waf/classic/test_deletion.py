@@ -74,7 +74,7 @@ def test_a_set_of_2500_is_emptied_in_three_updates(waf):
 
 
 def test_a_large_change_inserts_first_as_far_as_there_is_room(waf, monkeypatch):
-    monkeypatch.setattr("saltinfra.waf.classic.token_client.MOST_UPDATES", 8)
+    monkeypatch.setattr("saltinfra.waf.classic.tokens.MOST_UPDATES", 8)
     waf.sim.quotas.classic_updates = 8
 
     def sizes(numbers):

@@ -123,7 +123,7 @@ def _or_its_failure(
 
 
 def _let_go(kind: Kind[Any, E], item: Item[E]) -> Item[E]:
-    """Part the entry from its object, so that it is planned as new. Returns the old object's deletion."""
+    """Unpair the entry, so that it is planned as new. Returns an item that deletes its old object."""
     old = item.predecessor = kind.collection.removal(item.obj, successor=item)
     old.path, item.live, item.spec = item.path, None, item.spec.model_copy(update={"existing": False})
     item.children.clear()  # any that were read ahead go with the old object

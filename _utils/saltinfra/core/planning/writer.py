@@ -57,8 +57,8 @@ class Writer(Generic[K]):
         yield from plan.remarks
 
     def entry(self, plan: ItemPlan) -> Iterable[Event]:
-        """`item`, of which a failure stops only what depends on it."""
-        events = iter([plan.failure]) if plan.failure else _lazily(self, plan)
+        """The steps of `item`. If they cannot be made, that fails only this entry and what needs it."""
+        events = iter([plan.failure]) if plan.failure else self.item(plan)
         if self.is_all_or_nothing(plan.item):
             return all_or_nothing(plan.item.path, events)
         return guarded(plan.item.path, events, gives=[key_of(self.kind, plan.item)])
@@ -68,7 +68,10 @@ class Writer(Generic[K]):
         return item.predecessor is not None
 
     def item(self, plan: ItemPlan) -> Events:
-        """The entry's own change, then its children and its parts."""
+        """The entry's own change, then its children and its parts.
+
+        An override must be a generator, so that what it raises is caught in `entry`.
+        """
         yield from self.own(plan)
         yield from self.children(plan)
         yield from self.parts(plan)
@@ -121,7 +124,7 @@ class Writer(Generic[K]):
         return iter(())
 
     def read_again(self, item: Item[Any]) -> Events | None:
-        """Before a failed write is planned again. It may yield waits."""
+        """Read the object afresh, before a failed write is planned again. It may yield waits."""
         (self.kind.owner if self.kind.owner and self.kind.is_part else self.kind).collection.reread(item)
         return None
 
@@ -147,8 +150,3 @@ class Writer(Generic[K]):
         return self.remove_duplicates(
             created, sorted(self.kind.listing(), key=lambda o: o[self.kind.id_field])
         )
-
-
-def _lazily(writer: Writer[Any], plan: ItemPlan) -> Events:
-    """So that an `item` that is no generator also raises inside the guard."""
-    yield from writer.item(plan)

@@ -1,6 +1,6 @@
 """The load balancers and API Gateway stages that a regional web ACL protects."""
 
-from saltinfra.waf.association_kind import AssociationKind, AttachedAcl
+from saltinfra.waf.associations import AssociationKind, AttachedAcl
 from saltinfra.waf.classic.session import ClassicSession
 from saltinfra.waf.cloudfront import distributions
 

@@ -183,9 +183,7 @@ class ClassicKind(Kind[ClassicSession, E]):
             if any(obj["name"] == item.name for obj in self._list(type_)):
                 raise InfraError(f"another run has created the {self.label}", Failure.CONFLICT)
 
-        created = self.service.token_client.write(f"Create{api.name}", members, check_name_is_free)[
-            api.member
-        ]
+        created = self.service.tokens.write(f"Create{api.name}", members, check_name_is_free)[api.member]
         self.references.remember(created[api.id_member], item)
         return self._with_common_keys(created, type_)
 
@@ -193,13 +191,11 @@ class ClassicKind(Kind[ClassicSession, E]):
         """The elements are in AWS's spelling. `values` has those of the object's own fields that change."""
         api = self.apis[obj["type"]]
         members = self.address(obj) | self.members(self.observe(obj) | values, is_new=False)
-        self.service.token_client.update(
-            api, members, deletes, inserts, max(api.most - len(self.raw(obj)), 0)
-        )
+        self.service.tokens.update(api, members, deletes, inserts, max(api.most - len(self.raw(obj)), 0))
 
     def delete(self, item: Item[E]) -> None:
         """AWS deletes only an object whose list is empty."""
-        self.service.token_client.write(f"Delete{self.apis[item.obj['type']].name}", self.address(item.obj))
+        self.service.tokens.write(f"Delete{self.apis[item.obj['type']].name}", self.address(item.obj))
 
     # Export.
 

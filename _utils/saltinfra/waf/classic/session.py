@@ -5,7 +5,6 @@ from typing import Any
 
 from saltinfra.core.once import computed_once
 from saltinfra.core.planning.item import Item
-from saltinfra.waf.classic.token_client import TokenClient
 from saltinfra.waf.classic.tokens import ChangeTokens
 from saltinfra.waf.classic.tree import ClassicTree
 from saltinfra.waf.session import WafSession
@@ -23,10 +22,6 @@ class ClassicSession(WafSession[ClassicTree]):
     @computed_once
     def tokens(self) -> ChangeTokens:
         return ChangeTokens(self)
-
-    @computed_once
-    def token_client(self) -> TokenClient:
-        return TokenClient(self.client, self.tokens, self.link)
 
     @computed_once
     def countries(self) -> set[str]:

@@ -1,13 +1,27 @@
-"""The change tokens of one run, and the wait until they are INSYNC."""
+"""Every Classic write spends a change token. This sends those writes, and waits until the tokens are INSYNC.
 
-from saltinfra.core.errors import InfraError
+An account has one unspent token at a time.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from saltinfra.core import clock
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import some
-from saltinfra.core.plan import Events, Note
+from saltinfra.core.plan import Events, Note, Obj
 from saltinfra.core.wait import Wait
+from saltinfra.waf.classic.api import Api
 from saltinfra.waf.classic.tree import ClassicTree
 from saltinfra.waf.session import WafSession
 
-Batch = tuple[str, ...]
+MOST_UPDATES = 1000  # in one call
+MOST_TRIES = 20
+# What AWS answers when an object no longer holds what was read.
+OUT_OF_DATE = ("WAFInvalidOperationException", "WAFNonEmptyEntityException")
+
+Batch = tuple[str, ...]  # the tokens that one step waits for
 
 
 class ChangeTokens:
@@ -15,6 +29,44 @@ class ChangeTokens:
         self._service = service
         self._in_sync: set[str] = set()
         self.used: list[str] = []
+
+    def write(self, operation: str, members: Obj, check: Callable[[], None] = lambda: None) -> Obj:
+        """`check` runs once the token is held. Any other write spends it, so what `check` sees stays true."""
+        for tries in range(MOST_TRIES):
+            token = self._service.client.call("GetChangeToken")["ChangeToken"]
+            check()
+            try:
+                reply = self._service.client.call(operation, ChangeToken=token, **members)
+            except InfraError as error:
+                if error.code == "WAFStaleDataException":
+                    self._service.link.sleep(clock.backoff(tries))
+                    continue
+                if error.failure.may_have_written:
+                    self._keep_if_spent(token)
+                if error.code in OUT_OF_DATE:
+                    error.failure = Failure.CONFLICT
+                raise
+            self.used.append(token)
+            return reply
+        raise InfraError(
+            f"{operation} answered WAFStaleDataException {MOST_TRIES} times:"
+            " another writer keeps spending the account's change tokens"
+        )
+
+    def update(self, api: Api, members: Obj, deletes: list[Any], inserts: list[Any], room: int = 0) -> None:
+        """`room` is how many more elements the object can hold."""
+        going = [{"Action": "DELETE", api.element: item} for item in deletes]
+        coming = [{"Action": "INSERT", api.element: item} for item in inserts]
+        # Between two calls, it is better to match both the old and the new than neither.
+        early = room if len(going) + len(coming) > MOST_UPDATES else 0
+        updates = coming[:early] + going + coming[early:]
+        for start in range(0, max(len(updates), 1), MOST_UPDATES):
+            try:
+                self.write(f"Update{api.name}", members | {"Updates": updates[start : start + MOST_UPDATES]})
+            except InfraError as error:
+                if start:
+                    error.args = (f"{error} (after {start:,} of {len(updates):,} updates were made)",)
+                raise
 
     def status(self, token: str) -> str:
         return str(self._service.client.call("GetChangeTokenStatus", ChangeToken=token)["ChangeTokenStatus"])
@@ -40,6 +92,11 @@ class ChangeTokens:
         elif self.used:
             comment = f"not waiting for the changes to spread; their tokens are {', '.join(self.used)}"
             yield Note("warnings", self._service.root, comment)
+
+    def _keep_if_spent(self, token: str) -> None:
+        with suppress(InfraError):  # the failure of the write is the one to report
+            if self.status(token) != "PROVISIONED":
+                self.used.append(token)
 
     def _poll(self, batches: list[Batch]) -> dict[Batch, str]:
         """AWS allows one such call a second, so a round ends at the oldest token that is not in sync."""

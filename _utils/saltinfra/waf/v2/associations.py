@@ -6,8 +6,7 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Note
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.waf.association_kind import AssociationKind, AttachedAcl
-from saltinfra.waf.associations import CLASSIC_RESOURCE, Association
+from saltinfra.waf.associations import CLASSIC_RESOURCE, Association, AssociationKind, AttachedAcl
 from saltinfra.waf.cloudfront import is_tenant
 from saltinfra.waf.v2.protected import acl_of, inherited_acl, is_multi_tenant, protect, protected_by
 from saltinfra.waf.v2.session import WafV2Session
