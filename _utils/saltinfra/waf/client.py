@@ -114,17 +114,17 @@ class AwsClient:
         reply.pop("ResponseMetadata", None)
         return reply
 
-    def optional(self, operation: str, key: str, /, **members: Any) -> Obj | None:
-        """What the answer has under `key`; None if AWS says that there is no such thing."""
+    def optional(self, operation: str, /, **members: Any) -> Obj:
+        """As `call`, but the reply is empty if AWS says that there is no such thing."""
         try:
-            return self.call(operation, **members).get(key)
+            return self.call(operation, **members)
         except InfraError as error:
             if error.code != "WAFNonexistentItemException":
                 raise
-            return None
+            return {}
 
     def pages(self, operation: str, key: str, /, **members: Any) -> list[Any]:
-        """The items under `key` (dots lead further down) of every page. The last has a marker too."""
+        """The items under `key` (dots lead further down) of every page. Even the last has a marker."""
         items: list[Any] = []
         marker: Obj = {}
         while True:
@@ -204,7 +204,7 @@ def _keep_body(http_response: Any, parsed: Obj, **_: Any) -> None:
 
 
 def _check_reply(server: str, http_response: Any, parsed: Obj, model: Any, **_: Any) -> None:
-    """botocore takes a proxy's page for an empty answer, which would read as "done" or "nothing exists"."""
+    """botocore parses a proxy's page as an empty reply, which would mean "done" or "nothing exists"."""
     if http_response.status_code >= 300:
         error = parsed.setdefault("Error", {})
         if not error.get("Code", "").isidentifier():

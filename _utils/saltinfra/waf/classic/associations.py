@@ -35,12 +35,14 @@ class Associations(AssociationKind[ClassicSession]):
         return [resource for reply in replies for resource in reply.get("ResourceArns", ())]
 
     def attached_acl(self, resource: str) -> AttachedAcl | None:
-        acl = self.service.client.optional("GetWebACLForResource", "WebACLSummary", ResourceArn=resource)
+        acl = self.service.client.optional("GetWebACLForResource", ResourceArn=resource).get("WebACLSummary")
         return AttachedAcl(acl["WebACLId"], acl["Name"]) if acl else None
 
     def unseen_acl(self, resource: str) -> str | None:
         """Taking a resource back from v2 would undo a migration, so it is an error if v2 does not answer."""
-        acl = self.service.connect("wafv2").optional("GetWebACLForResource", "WebACL", ResourceArn=resource)
+        acl = (
+            self.service.connect("wafv2").optional("GetWebACLForResource", ResourceArn=resource).get("WebACL")
+        )
         return f"{acl['Name']} (WAFv2)" if acl else None
 
     def attach(self, resource: str) -> None:

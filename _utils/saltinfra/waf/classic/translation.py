@@ -91,7 +91,7 @@ class Translation:
             client = self._service.client
             if tags := read_tags(client, arn):
                 self.tree["web_acls"][name]["tags"] = tags
-            if client.optional("GetLoggingConfiguration", "LoggingConfiguration", ResourceArn=arn):
+            if client.optional("GetLoggingConfiguration", ResourceArn=arn).get("LoggingConfiguration"):
                 self._lose(acls, acl, "its logging: declare `logging` on the new ACL")
 
     def unused(self) -> None:

@@ -45,13 +45,13 @@ def edit_addresses(call: Call, name: Any, typed: Any, adds: bool) -> Obj:
     return report
 
 
-def _warnings(outlook: Obj, name: str) -> list[Obj]:
+def _warnings(preview: Obj, name: str) -> list[Obj]:
     """An error in the pillar only means that the next highstate cannot be foreseen."""
     doubts = [
         error | {"comment": f"it is not known whether a highstate undoes this: {error['comment']}"}
-        for error in outlook["errors"]
+        for error in preview["errors"]
     ]
-    return doubts + [warning for warning in outlook["warnings"] if warning["path"].endswith(f":{name}")]
+    return doubts + [warning for warning in preview["warnings"] if warning["path"].endswith(f":{name}")]
 
 
 def _edit(service: WafV2Session, name: str, addresses: set[str], adds: bool) -> Events:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.planning.kind import Kind
@@ -55,12 +54,7 @@ class Logs(Kind[WafV2Session, Logging]):
     required = ("log_destination_configs",)
 
     def listing(self) -> list[Obj]:
-        try:
-            reply = self.service.client.call("GetLoggingConfiguration", ResourceArn=self.above["ARN"])
-        except InfraError as error:
-            if error.code != "WAFNonexistentItemException":
-                raise
-            return []
+        reply = self.service.client.optional("GetLoggingConfiguration", ResourceArn=self.above["ARN"])
         return [unknown_members.object_in(STRUCTURE, reply)] if reply.get(STRUCTURE) else []
 
     def observe(self, obj: Obj) -> Obj:

@@ -13,7 +13,7 @@ from saltinfra.waf.v2.session import WafV2Session
 
 class Protected(NamedTuple):
     resources: list[str]
-    unlisted: dict[str, InfraError]  # by the type of resource that AWS would not list
+    unlisted: dict[str, InfraError]  # for each type of resource that AWS refused to list, its answer
 
 
 def is_in_cloudfront(resource: str) -> bool:
