@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -118,6 +118,17 @@ class Collection(Generic[E]):
 
     def entry_for(self, obj: Obj) -> Item[E] | None:
         return self._claims.get(self.id_of(obj)) if self.paired else None
+
+    def is_claimed(self, obj: Obj) -> bool:
+        """For `adopt`: whether an entry has been paired with the object so far."""
+        return self.id_of(obj) in self._claims
+
+    def grouped(self, key: Callable[[Obj], Hashable]) -> dict[Hashable, list[Obj]]:
+        """The server's objects by `key`. A value that none has gives an empty list."""
+        groups = defaultdict(list)
+        for obj in self.live:
+            groups[key(obj)].append(obj)
+        return groups
 
     def id_of(self, obj: Obj) -> str:
         return str(obj[self._kind.id_field])
