@@ -341,9 +341,9 @@ def list_settings(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.list_settings
     """
-    from saltinfra.maas.region import setting_queries
+    from saltinfra.maas.region import settings
 
-    return _maas.query(setting_queries.list_settings, kwargs)
+    return _maas.query(settings.list_settings, kwargs)
 
 
 def get_setting(name: str, **kwargs: Any) -> Any:
@@ -351,9 +351,9 @@ def get_setting(name: str, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.get_setting upstream_dns
     """
-    from saltinfra.maas.region import setting_queries
+    from saltinfra.maas.region import settings
 
-    return _maas.query(setting_queries.get_setting, kwargs, name=name)
+    return _maas.query(settings.get_setting, kwargs, name=name)
 
 
 def update_setting(name: str, value: Any, **kwargs: Any) -> dict[str, Any]:

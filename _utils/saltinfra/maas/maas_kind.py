@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
@@ -14,9 +14,19 @@ from saltinfra.core.spec import api_names
 from saltinfra.maas.client import MaasClient
 from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.session import MaasSession
-from saltinfra.maas.spellings import Spelling
 
 MOST_NAMED = 100  # of the other objects that a warning says a change affects
+
+
+class Spelling(NamedTuple):
+    """The characters that MAAS accepts in a name."""
+
+    pattern: str
+    description: str  # of the pattern, for the error message
+
+
+WORD = Spelling(r"[\w-]{1,256}", "up to 256 letters, digits, hyphens and underscores")
+WORDS = Spelling(r"\w[ \w-]{0,255}", "up to 256 letters, digits, underscores, and inner spaces and hyphens")
 
 
 def trimmed(text: str) -> str:
@@ -48,6 +58,10 @@ class MaasKind(Kind[MaasSession, E]):
         if isinstance(held, str) and isinstance(wanted, str):
             return trimmed(held) == trimmed(wanted)
         return super().same(key, held, wanted)
+
+    def fields_after(self, item: Item[E], values: Obj) -> Obj:
+        """The object's fields once `values` are written."""
+        return (self.observe(item.live) if item.live else {}) | values
 
     def check(self, item: Item[E], change: Difference) -> None:
         for key, spelling in self.spellings.items():

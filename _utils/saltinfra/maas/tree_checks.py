@@ -54,12 +54,8 @@ class CheckedRegion(Region):
         yield from super().problems()
         for name, setting in self._entries(Settings).items():
             yield from ((("maas_config", name), misfit) for misfit in setting.misfits(name))
-            archive = (
-                self._entries(PackageRepositories).get(canonical(name))
-                if canonical(name) in ARCHIVES
-                else None
-            )
-            if archive and archive.url not in (None, setting.value):
+            archive = self._entries(PackageRepositories).get(canonical(name))
+            if canonical(name) in ARCHIVES and archive and archive.url not in (None, setting.value):
                 yield ("maas_config", name), f"differs from `package_repositories:{name}:url`; keep one"
         yield from self._bad_names()
         yield from self._repeats()

@@ -35,7 +35,7 @@ def _other_tags(member: Obj) -> list[str]:
     return [tag for tag in member.get("tags") or () if not tag.startswith(DRAINED)]
 
 
-# Both work the weight and the tags out from what the member holds, so a repeat loses nobody's change.
+# These two start from the member as it is now, so a repeated write keeps what another client changed.
 
 
 def _drained(item: Item[Member]) -> Obj:
@@ -52,7 +52,7 @@ class _Restore:
         self.members, self.health, self.writer = members, Health(members), MemberWriter(members, _restored)
 
     def plan_return(self, item: Item[Member], steady: float | None, timeout: float | None) -> Events:
-        ailment = self.health.ailment
+        why_unhealthy = self.health.why_unhealthy
         is_checked = item.obj["admin_state_up"] and not self.health.is_idle
         if not item.obj["admin_state_up"]:
             yield item.warning("is disabled, so it takes no traffic and is not checked")
@@ -68,12 +68,12 @@ class _Restore:
             yield from self.writer.converge(item)
 
         def await_healthy() -> Events:
-            if is_checked and item.obj["weight"] and ailment(item.obj):
+            if is_checked and item.obj["weight"] and why_unhealthy(item.obj):
                 yield watch(
                     self.members,
                     f"the member `{item.name}` to be healthy",
-                    lambda held: not ailment(_among(held, item)),
-                    lambda held: f"that it is {ailment(_among(held, item))}",
+                    lambda held: not why_unhealthy(_among(held, item)),
+                    lambda held: f"that it is {why_unhealthy(_among(held, item))}",
                     timeout,
                 )
 
@@ -122,7 +122,7 @@ class _Drain(MemberWriter):
         return super().steps(edit)
 
     def settle(self, edit: Edit) -> Events:
-        """Two drains can pass the check at once. Whichever then finds too few left steps back."""
+        """Two drains can pass the check at once. One that then finds too few left undoes itself."""
         yield from super().settle(edit)
         if "weight" in edit.difference.values and (shortage := self._shortage(edit.item)):
 
@@ -169,7 +169,7 @@ class _Drain(MemberWriter):
     def _shortage(self, item: Item[Member]) -> str | None:
         others = [obj for obj in self.kind.listing() if obj["id"] != item.obj["id"]]
         is_short = len(self.health.healthy(others)) < self.min_healthy and not self.health.is_idle
-        return f"{self.health.census(others)}, and `min_healthy` is {self.min_healthy}" if is_short else None
+        return f"{self.health.summary(others)}, and `min_healthy` is {self.min_healthy}" if is_short else None
 
 
 def _among(members: list[Obj], item: Item[Member]) -> Obj:

@@ -10,7 +10,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
-from saltinfra.core.plan import Change, Events, Note, Obj, Resource, Step
+from saltinfra.core.plan import Change, Events, Obj, Resource, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
@@ -67,7 +67,7 @@ class Health:
         status = member["operating_status"]
         return bool(status == "ONLINE" or (status == "NO_MONITOR" and not self.monitor))
 
-    def ailment(self, member: Obj) -> str | None:
+    def why_unhealthy(self, member: Obj) -> str | None:
         """Why the member is not known to serve; None if it is healthy."""
         if status_of(member) not in ("ACTIVE", "PENDING_UPDATE"):
             return f"in provisioning status {status_of(member)}"
@@ -79,16 +79,16 @@ class Health:
         return None if self.is_up(member) else status.replace("NO_MONITOR", "not checked yet")
 
     def healthy(self, members: list[Obj]) -> list[str]:
-        """A backup does not count: it takes traffic only when all the others are out."""
-        return [obj["name"] or obj["id"] for obj in members if not (self.ailment(obj) or obj.get("backup"))]
+        return [obj["name"] or obj["id"] for obj in members if not self._why_not_counted(obj)]
 
-    def census(self, members: list[Obj]) -> str:
-        out = [
-            f"`{obj['name'] or obj['id']}` is {self.ailment(obj) or 'a backup'}"
-            for obj in members
-            if self.ailment(obj) or obj.get("backup")
-        ]
+    def summary(self, members: list[Obj]) -> str:
+        """For a message: how many are healthy, and why the others are not."""
+        out = [f"`{m['name'] or m['id']}` is {why}" for m in members if (why := self._why_not_counted(m))]
         return f"{len(members) - len(out)} healthy" + (f" ({some(out)})" if out else "")
+
+    def _why_not_counted(self, member: Obj) -> str | None:
+        """A backup does not count: it takes traffic only when all the others are out."""
+        return self.why_unhealthy(member) or ("a backup" if member.get("backup") else None)
 
 
 def watch(
@@ -137,20 +137,18 @@ def wait_healthy(
         cure = (
             "make it a listener's default pool, or the target of a policy, which need not match any request"
         )
-        raise InfraError(f"has {health.census(members.collection.live)} and cannot get more: {IDLE}; {cure}")
+        raise InfraError(f"has {health.summary(members.collection.live)} and cannot get more: {IDLE}; {cure}")
 
     yield Resource(pool.path, "pool")
     is_met = is_enough(members.collection.live)
     if health.is_idle:
         # A preview only warns: an earlier state may be about to put the pool to use.
-        yield Note("warnings", pool.path, f"{IDLE}, so its members' statuses say nothing of the present")
+        yield pool.warning(f"{IDLE}, so its members' statuses say nothing of the present")
         yield from () if is_met else [Step(pool.path, then=refuse)]
     elif not is_met:
         what = f"{min_healthy} healthy in the pool `{pool.name}`"
-        wait = watch(members, what, is_enough, health.census, timeout)
-        yield Note(
-            "warnings", pool.path, f"has to wait: at first it had {health.census(members.collection.live)}"
-        )
+        wait = watch(members, what, is_enough, health.summary, timeout)
+        yield pool.warning(f"has to wait: at first it had {health.summary(members.collection.live)}")
         yield Step(pool.path, then=lambda: iter([wait]))
 
 

@@ -156,7 +156,7 @@ class L7Policies(OctaviaKind[L7Policy]):
 
     def _prerequisites(self, item: Item[L7Policy], change: Difference) -> list[Hashable]:
         if change.action == "update" and item.spec.has("rules") and self.is_old(item):
-            return self.below(item, L7Rules).narrowing  # a new action must not meet the old rules alone
+            return self.below(item, L7Rules).narrowing  # or the new action applies to the old matches
         if change.action == "delete" and (pool := self.held_pool(item.obj)) and pool.live is None:
             return [goes_ahead(pool.path)]
         if change.action == "delete" and self.is_old(item) and not self.collection.entry_for(item.obj):
@@ -188,7 +188,7 @@ class L7Policies(OctaviaKind[L7Policy]):
 
     @computed_once
     def _held_order(self) -> list[Item[L7Policy]]:
-        """What a run that moved nothing would leave."""
+        """The order that the policies would have after this run if it moved none of them."""
         staying = [item for item in self.collection.remaining if not item.error]
         old = [item for item in staying if item.live and not self.needs_replacing(item)]
         return list(dict.fromkeys([*sorted(old, key=lambda item: item.obj["position"]), *staying]))
@@ -197,7 +197,7 @@ class L7Policies(OctaviaKind[L7Policy]):
     def _positions(self) -> dict[Item[L7Policy], int]:
         positions = {item: item.declared.position for item in self._held_order if item.declared.position}
         if self.parent.declared.existing:
-            # Seen alone, 10 and 20 would both mean "last", and two states would take turns at it.
+            # To two separate states, 10 and 20 both mean "last", and each run would swap their policies.
             last = len(self._held_order)
             return {item: at for item, at in positions.items() if at <= last or not item.live}
         return positions

@@ -171,10 +171,9 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
         return asked.keys() == addresses.keys() and all(ip in (None, addresses[s]) for s, ip in asked.items())
 
     def body(self, item: Item[LoadBalancer], values: Obj) -> Obj:
-        vips = (
-            {"additional_vips": self._vips(values["additional_vips"])} if "additional_vips" in values else {}
-        )
-        return super().body(item, values) | vips
+        if "additional_vips" in values:
+            values = values | {"additional_vips": self._vips(values["additional_vips"])}
+        return super().body(item, values)
 
     def _vips(self, vips: list[Obj]) -> list[Obj]:
         return [

@@ -23,11 +23,9 @@ def endpoint(ip: str | None, port: int | None) -> str | None:
     return f"[{address(ip)}]:{port}" if ":" in ip else f"{ip}:{port}"
 
 
-def _drain_words(member: Obj) -> str:
-    if member["weight"]:
-        return (
-            f"is not drained: it has the tag of a drain, but weight {member['weight']}, so it takes traffic"
-        )
+def _drain_comment(member: Obj) -> str:
+    if weight := member["weight"]:
+        return f"is not drained: it has the tag of a drain, but weight {weight}, so it takes traffic"
     return "is drained"
 
 
@@ -87,7 +85,7 @@ class Members(OctaviaKind[Member]):
         if self.source:
             self._add_sourced(self.source)
             yield from self._without_hosts()
-        for name, successor in self._placed.items():
+        for name, successor in self._addressed.items():
             for obj in self._by_name.get(name, ()):
                 if not (successor.error or members.entry_for(obj)):  # its name has moved to another address
                     members.supersede(obj, successor)
@@ -118,11 +116,8 @@ class Members(OctaviaKind[Member]):
         return f"{obj['name']} at {self.identity(obj)}" if is_anothers else super().name_of(obj)
 
     @computed_once
-    def _by_name(self) -> dict[str, list[Obj]]:
-        members: dict[str, list[Obj]] = {}
-        for obj in self.collection.live:
-            members.setdefault(obj["name"], []).append(obj)
-        return members
+    def _by_name(self) -> dict[Hashable, list[Obj]]:
+        return self.collection.grouped(lambda obj: obj["name"])
 
     # Fields.
 
@@ -141,7 +136,7 @@ class Members(OctaviaKind[Member]):
         return values | {"weight": 0, "tags": [*values.get("tags", ()), tag]}
 
     def _succeeds_drained(self, name: str) -> bool:
-        held = self.listing() if name in self._by_name and name in self._placed else []
+        held = self.listing() if name in self._by_name and name in self._addressed else []
         return any(obj["name"] == name and drained_weight(obj) is not None for obj in held)
 
     def check(self, item: Item[Member], change: Difference) -> None:
@@ -152,18 +147,17 @@ class Members(OctaviaKind[Member]):
             return
         if not item.selected and self._keeps_drain(item.obj):
             fate = "it is not deleted until it is restored, or declared `absent`"
-            raise LeftAlone(item.drift(f"{_drain_words(item.obj)}; {fate}"))
+            raise LeftAlone(item.drift(f"{_drain_comment(item.obj)}; {fate}"))
         ip, port, held = item.spec.address, item.spec.protocol_port, self.observe(item.obj)
-        if not item.spec.id and (
-            ip not in (None, held["address"]) or port not in (None, held["protocol_port"])
-        ):
+        is_elsewhere = ip not in (None, held["address"]) or port not in (None, held["protocol_port"])
+        if is_elsewhere and not item.spec.id:
             raise InfraError(f"not deleted: the member of that name is at {self.identity(item.obj)}")
 
     def notes(self, item: Item[Member], change: Difference) -> Iterator[Note]:
         saved = drained_weight(item.live) if item.live and item.selected and not item.spec.absent else None
         if saved is not None:
             weight = item.spec.weight if item.spec.has("weight") else saved
-            yield item.drift(_drain_words(item.obj), {"weight": item.obj["weight"]}, {"weight": weight})
+            yield item.drift(_drain_comment(item.obj), {"weight": item.obj["weight"]}, {"weight": weight})
 
     def order(self, item: Item[Member], change: Difference) -> Iterator[Order]:
         """No member is pruned until all the new ones are there."""
@@ -175,7 +169,7 @@ class Members(OctaviaKind[Member]):
 
     def _keeps_drain(self, obj: Obj) -> bool:
         """Whether deleting the member would lose its drain, so that a later run would put it in service."""
-        heir = self._placed.get(obj["name"])
+        heir = self._addressed.get(obj["name"])
         is_passed_on = heir and (heir.live is None or drained_weight(heir.live) is not None)
         return drained_weight(obj) is not None and not is_passed_on
 
@@ -199,7 +193,7 @@ class Members(OctaviaKind[Member]):
     # Entries.
 
     @computed_once
-    def _placed(self) -> dict[str, Item[Member]]:
+    def _addressed(self) -> dict[str, Item[Member]]:
         """The entries that say which address and port their name stands for."""
         items = [
             i for i in self.collection.items if self.identity_of(i) and i.path != self.service.must_be_new

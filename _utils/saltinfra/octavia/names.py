@@ -76,7 +76,7 @@ class Names:
         return self._names.get(id, id)
 
     def _called(self, sort: str, name: str) -> list[str]:
-        """Of several with one name, the project's own count: an admin sees every project's."""
+        """The ids with this name. An admin sees every project's, so this project's own are preferred."""
         if (sort, name) not in self._ids:
             found = [obj for obj in self._client.listing(self._paths[sort], name=name) if obj["name"] == name]
             own = [obj for obj in found if obj.get("project_id") == self._client.keystone.project_id]

@@ -67,10 +67,8 @@ class Pool(Tls, OctaviaEntry):
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from declared_twice("members", self.members, lambda m: endpoint(m.address, m.protocol_port))
         if self.prune and self.has("members_from") and not self.members_from:
-            yield (
-                ("members_from",),
-                "is empty, so `prune` would delete its members; fill it in, or leave it out",
-            )
+            cure = "fill it in, or leave it out"
+            yield ("members_from",), f"is empty, so `prune` would delete its members; {cure}"
 
 
 class Pools(OctaviaKind[Pool]):
@@ -195,10 +193,8 @@ class Pools(OctaviaKind[Pool]):
         listener = self.listeners.collection.find(item.spec.listener)
         check_protocols(listener, item)
         if listener.declared.has("default_pool"):
-            if (
-                not listener.declared.default_pool
-                or self.collection.find(listener.declared.default_pool) is not item
-            ):
+            default = listener.declared.default_pool
+            if not default or self.collection.find(default) is not item:
                 raise InfraError(f"the listener `{listener.name}` declares another `default_pool`")
             return None
         held = self.listeners.held_pool(listener.live) if listener.live else None

@@ -82,7 +82,7 @@ class Statuses:
         return found
 
     def in_error(self, balancer: Obj, has_policies: bool = True) -> list[str]:
-        """Words for each object in ERROR. What the status tree omits is read separately."""
+        """Names each object in ERROR, for a message. What the status tree omits is read separately."""
         client, tree = self._client, self.tree(balancer["id"])
         if not client.is_octavia:  # where only the tree has the children's statuses
             return list(dict.fromkeys(_in_error(tree)))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from saltinfra.maas.region.routes import StaticRoutes
 from sandbox import tap
 
 AT = "maas:region:"
@@ -29,6 +30,26 @@ def test_a_route_keeps_its_id_when_its_gateway_changes(region, maas):
     assert [(r["id"], r["gateway_ip"], r["metric"]) for r in maas.get("static-routes/")] == [
         (1, "10.20.0.9", 5)
     ]
+
+
+def test_changed_routes_are_paired_without_comparing_each_with_every_other(region, maas, monkeypatch):
+    cidrs, comparisons = [f"10.40.{n}.0/24" for n in range(8)], []
+
+    class Counted(dict):
+        def __eq__(self, other):
+            comparisons.append(other)
+            return super().__eq__(other)
+
+    def routes(gateway, destinations):
+        entries = {to: {"source": PXE, "destination": to, "gateway_ip": gateway} for to in destinations}
+        return tree(subnets={cidr: {} for cidr in cidrs}, static_routes=entries)
+
+    region.converge(routes("10.20.0.1", cidrs))
+    ids, listing = {r["id"] for r in maas.get("static-routes/")}, StaticRoutes.listing
+    monkeypatch.setattr(StaticRoutes, "listing", lambda kind: list(map(Counted, listing(kind))))
+    region.converge(routes("10.20.0.9", reversed(cidrs)))
+    assert {r["id"]: r["gateway_ip"] for r in maas.get("static-routes/")} == dict.fromkeys(ids, "10.20.0.9")
+    assert len(comparisons) <= len(cidrs)
 
 
 @pytest.mark.parametrize(

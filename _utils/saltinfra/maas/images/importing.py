@@ -1,7 +1,5 @@
 """Importing the selected images, and waiting until they can be booted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,9 +16,9 @@ from saltinfra.maas.step_keys import IMAGES
 
 RESOURCES = "boot-resources/"
 
-# MAAS answers before an import starts, and a short one can end between two polls. So an import that was
-# never seen counts as over only after the first of these, and, while images are lacking, fails at the second.
-SECONDS_TO_END_UNSEEN, SECONDS_TO_START = 30, 300
+# MAAS answers before an import starts, and a short one can end between two polls, so we may never see it.
+SECONDS_TO_END_UNSEEN = 30  # if no image is lacking, it then counts as over
+SECONDS_TO_START = 300  # if images are still lacking, it then counts as failed
 
 
 def is_importing(maas: MaasSession) -> bool:
@@ -110,11 +108,8 @@ class Import:
 
         yield Wait("the import of images", poll, IMAGES, lambda unfinished: unfinished is None)
         if not (self.was_seen or is_needed):
-            yield Note(
-                "warnings",
-                self.path,
-                f"no image was lacking, and no import was seen in {SECONDS_TO_END_UNSEEN} s",
-            )
+            comment = f"no image was lacking, and no import was seen in {SECONDS_TO_END_UNSEEN} s"
+            yield Note("warnings", self.path, comment)
         if self.waits:
             yield from copy_images_to_racks(self.maas)
             if lacking := self.lacking():

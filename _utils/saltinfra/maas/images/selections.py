@@ -1,7 +1,5 @@
 """Which releases MAAS imports from a boot source."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -61,7 +59,7 @@ class Selections(MaasKind[Selection]):
         return self.service.kind(BootSources)
 
     def listing(self) -> list[Obj]:
-        """Each with its source's `url`."""
+        """Every source's selections, each with that source's `url` added."""
         return [
             selection | {"url": source["url"]}
             for source in self.service.read("boot-sources/")
@@ -81,7 +79,8 @@ class Selections(MaasKind[Selection]):
 
     def identity_of(self, item: Item[Selection]) -> tuple[int | None, str, str]:
         source = None
-        with self.service.tentatively():  # `desired` raises it; one that is absent is gone with its source
+        # A missing source is reported by `desired`. For an absent selection it is no error.
+        with self.service.tentatively():
             source = self._source_of(item).live
         return source["id"] if source else None, *release_in(item.name, item.declared)
 
@@ -92,27 +91,23 @@ class Selections(MaasKind[Selection]):
         if item.declared.url or len(self.sources.collection.remaining) == 1:
             return None
         release = release_in(item.name, item.declared)
-        found = [
-            obj
-            for obj in unclaimed
-            if (obj["os"], obj["release"]) == release and not self._source_is_deleted(obj)
-        ]
+        same_release = (obj for obj in unclaimed if (obj["os"], obj["release"]) == release)
+        found = [obj for obj in same_release if not self._source_is_deleted(obj)]
         return self.collection.only_one("/".join(release), found)
 
     def names_for(self, item: Item[Selection]) -> Iterable[str]:
         return [item.live["release"]] if item.live else []
 
     def is_builtin(self, obj: Obj) -> bool:
-        return self._source_is_deleted(obj) or (self.collection.prunes and self._commissions(obj))
+        return self._source_is_deleted(obj) or (self.collection.prunes and self._is_for_commissioning(obj))
 
     def observe(self, obj: Obj) -> Obj:
         return super().observe(obj) | {"labels": once_each(obj["labels"])}
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         """With `*` spelt out, since a new region has a narrower selection of its own."""
-        return {key: obj[key] for key in ("url", "os", "release", *LISTS)} | {
-            "labels": once_each(obj["labels"])
-        }
+        entry = {key: obj[key] for key in ("url", "os", "release", *LISTS)}
+        return entry | {"labels": once_each(obj["labels"])}
 
     def export(self, globs: list[str] | None = None) -> Obj:
         objects = self.collection.matching(globs)
@@ -130,7 +125,7 @@ class Selections(MaasKind[Selection]):
     def check(self, item: Item[Selection], change: Difference) -> None:
         if change.action == "update" and [] in change.values.values():
             raise InfraError("MAAS cannot empty a selection's list; `absent: true` deletes the selection")
-        is_in_use = change.action == "delete" and self._commissions(item.obj)
+        is_in_use = change.action == "delete" and self._is_for_commissioning(item.obj)
         if is_in_use and not self._commissioning_moves(item) and self.client.version < (3, 8):
             raise InfraError(f"MAAS commissions with this release; set another `{COMMISSIONING}` first")
 
@@ -144,16 +139,14 @@ class Selections(MaasKind[Selection]):
             yield Order(gives=[IMAGES, CHOICE])
 
     def create(self, item: Item[Selection], values: Obj) -> Obj:
-        source = self._source_of(item).obj
+        url = f"boot-sources/{self._source_of(item).obj['id']}/selections/"
         form = {key: value for key, value in values.items() if key != "url"}
-        with _once_catalogued():
-            created: Obj = self.client.post(
-                f"boot-sources/{source['id']}/selections/", self._marked(item, form)
-            )
+        with _busy_until_catalogued():
+            created: Obj = self.client.post(url, self._marked(item, form))
         return created
 
     def update(self, item: Item[Selection], values: Obj) -> Obj | None:
-        with _once_catalogued():
+        with _busy_until_catalogued():
             return super().update(item, self._marked(item, values))
 
     def _marked(self, item: Item[Selection], values: Obj) -> Obj:
@@ -173,11 +166,8 @@ class Selections(MaasKind[Selection]):
 
     def is_enabled(self, item: Item[Selection]) -> bool:
         """Whether its source is enabled once this run is done. From MAAS 3.8, one can be switched off."""
-        source = (
-            self.sources.collection.with_id(item.live["boot_source_id"])
-            if item.live
-            else self._source_of(item)
-        )
+        sources = self.sources.collection
+        source = sources.with_id(item.live["boot_source_id"]) if item.live else self._source_of(item)
         declared = source.spec.values() if source.selected else {}
         return ((source.live or {}) | declared).get("enabled") is not False
 
@@ -192,7 +182,7 @@ class Selections(MaasKind[Selection]):
     def _source_is_deleted(self, obj: Obj) -> bool:
         return self.sources.collection.goes(self.sources.collection.with_id(obj["boot_source_id"]))
 
-    def _commissions(self, obj: Obj) -> bool:
+    def _is_for_commissioning(self, obj: Obj) -> bool:
         held = self.service.cached(
             COMMISSIONING, lambda: self.client.get("maas/", op="get_config", name=COMMISSIONING)
         )
@@ -202,7 +192,7 @@ class Selections(MaasKind[Selection]):
         """Whether this run has MAAS commission with another release than the item's."""
         settings = self.service.kind(Settings).collection
         setting = settings.declared[COMMISSIONING] if COMMISSIONING in (settings.entries or {}) else None
-        return bool(setting and self._commissions(item.obj) and setting.value != item.obj["release"])
+        return bool(setting and self._is_for_commissioning(item.obj) and setting.value != item.obj["release"])
 
     @computed_once
     def _counts(self) -> Counter[tuple[str, str]]:
@@ -227,7 +217,7 @@ def is_marked(selection: Obj) -> bool:
 
 
 @contextmanager
-def _once_catalogued() -> Iterator[None]:
+def _busy_until_catalogued() -> Iterator[None]:
     """Until MAAS has read a source's catalogue, in the background, it refuses every release."""
     try:
         yield

@@ -21,7 +21,7 @@ from saltinfra.maas.session import MaasSession
 from saltinfra.maas.step_keys import IMAGES
 
 SINCE_3_8 = ("name", "priority", "enabled", "skip_keyring_verification")
-CHOICE = "choice of images"  # what an import follows: the writes to sources and selections
+CHOICE = "choice of images"  # the key that writes to sources and selections give, and an import waits for
 
 
 def _base64(text: str) -> str:
@@ -128,9 +128,8 @@ class BootSources(MaasKind[BootSource]):
         if newer and self.client.version < (3, 8):
             raise InfraError(f"`{newer[0]}` needs MAAS 3.8 or later, and this is {self.maas_version}")
         spec = item.spec
-        if change.action == "create" and not (
-            spec.keyring_file or spec.keyring_data or spec.skip_keyring_verification
-        ):
+        has_keyring = spec.keyring_file or spec.keyring_data or spec.skip_keyring_verification
+        if change.action == "create" and not has_keyring:
             raise InfraError(
                 "the boot source does not exist, and creating it takes `keyring_file` or `keyring_data`"
             )

@@ -1,7 +1,5 @@
 """Sending a custom image's file in chunks. MAAS appends whatever comes, so the offset must be right."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +26,7 @@ def chunks(file: str, offset: int = 0) -> Iterator[bytes]:
 
 
 def newest_file(image: Obj) -> Obj:
-    """With its version's `progress`, a percentage on every MAAS, as the file's own is not up to 3.4."""
+    """The newest version's file, with that version's `progress`: up to 3.4, its own is no percentage."""
     sets = image.get("sets", {})
     newest = max(sets, key=lambda name: (name[:8], len(name), name), default=None)  # 20260131, 20260131.1
     file: Obj = next(iter(sets[newest]["files"].values()), {}) if newest else {}

@@ -97,18 +97,14 @@ class BootResources(MaasKind[BootResource]):
     def observe(self, obj: Obj) -> Obj:
         file = newest_file(obj)
         digest = file["sha256"] if file.get("complete") else None
-        return super().observe(obj) | {
-            "sha256": digest,
-            "filetype": FILETYPES.get(file.get("filetype", ""), "tgz"),
-        }
+        filetype = FILETYPES.get(file.get("filetype", ""), "tgz")
+        return super().observe(obj) | {"sha256": digest, "filetype": filetype}
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         entry = super().exported(obj, with_name)
-        return {
-            key: value
-            for key, value in entry.items()
-            if with_name or key != "name" or value != self.name_of(obj)
-        }
+        if not with_name and entry.get("name") == self.name_of(obj):
+            del entry["name"]
+        return entry
 
     def export(self, globs: list[str] | None = None) -> Obj:
         if entries := super().export(globs):
@@ -128,9 +124,7 @@ class BootResources(MaasKind[BootResource]):
             return
         held, reasons = self.observe(item.obj), {}
         if change.action == "keep":
-            reasons = dict.fromkeys(
-                ("title", "filetype"), "MAAS takes `{}` only with an upload of new content"
-            )
+            reasons["title"] = reasons["filetype"] = "MAAS takes `{}` only with an upload of new content"
         if held["base_image"]:  # up to 3.4, MAAS does not say
             reasons["base_image"] = "MAAS keeps the `{}` of the first upload; delete the image to change it"
         for key, wanted in item.spec.values().items():

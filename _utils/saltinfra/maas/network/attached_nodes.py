@@ -1,7 +1,5 @@
 """The interfaces of machines, devices and controllers that are on a fabric, VLAN or subnet."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -25,17 +23,17 @@ class Attachment:
     link: Obj | None = None
 
     def __str__(self) -> str:
-        details = ", ".join(filter(None, [self.address, self.condition]))
+        details = ", ".join(filter(None, [self.address, self.why_in_use]))
         return f"{self.nic['name']} of {self.node['hostname']}" + (f" ({details})" if details else "")
 
     @property
     def address(self) -> str | None:
-        """A lease does not count: MAAS does not hold it for the node."""
+        """The link's own address. A DHCP lease does not count, since MAAS does not keep it for the node."""
         return self.link.get("ip_address") if self.link and self.link["mode"] != "dhcp" else None
 
     @property
-    def condition(self) -> str | None:
-        """Why its network must stay as it is, if that is so."""
+    def why_in_use(self) -> str | None:
+        """Why the node's network must not be disturbed, such as "Deployed". None if it may be."""
         if self.node["node_type"] != MACHINE:
             return None if self.node["node_type"] == DEVICE else "a controller"
         if not is_idle(self.node):
@@ -52,7 +50,7 @@ class Attachment:
 
 
 def attachments(maas: MaasSession, noun: str, id: int) -> list[Attachment]:
-    """Those on a `fabric`, `vlan` or `subnet`. This lists every node, once for the run."""
+    """The interfaces on a `fabric`, `vlan` or `subnet`. This lists every node, once for the run."""
 
     def index() -> dict[tuple[str, int], list[Attachment]]:
         found = defaultdict(list)

@@ -110,7 +110,7 @@ class Dhcp(Part[MaasSession]):
         return self.owner.parent
 
     def _declared(self, vlan: Item[Any]) -> Obj:
-        """With each rack by its hostname."""
+        """The entry's DHCP keys, with each rack named by its hostname."""
         values = {key: value for key, value in vlan.spec.values().items() if key in DHCP_KEYS}
         racks = {key: find_rack(self.service, values[key]) for key in RACK_KEYS if values.get(key)}
         return values | {key: rack["hostname"] for key, rack in racks.items()}
@@ -125,9 +125,8 @@ class Dhcp(Part[MaasSession]):
             return None
         held = self.observe(vlan.live or {})
         is_idle = not (wanted.get("dhcp", held["dhcp"]) or wanted.get("secondary_rack"))
-        return (
-            rack if is_idle and rack != held["primary_rack"] and self._why_not_on_vlan(vlan, rack) else None
-        )
+        is_new = rack != held["primary_rack"]
+        return rack if is_idle and is_new and self._why_not_on_vlan(vlan, rack) else None
 
     def _why_not_on_vlan(self, vlan: Item[Any], rack: str) -> str | None:
         on = [nic["vlan"] for nic in find_rack(self.service, rack)["interface_set"] if nic["vlan"]]

@@ -6,14 +6,13 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Path
-from saltinfra.core.planning.item import Difference, Item, LeftAlone
+from saltinfra.core.planning.item import Difference, E, Item, LeftAlone
 from saltinfra.core.spec import KEY, WRITE_ONLY, Entry
-from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.maas_kind import WORD, WORDS, MaasKind
 from saltinfra.maas.network.old_formula import Warn, current_fabric
 from saltinfra.maas.network.protocols import FabricLookup, subnets_of
 from saltinfra.maas.network.spaces import NO_SPACE
 from saltinfra.maas.network.vlans import Vlan, Vlans
-from saltinfra.maas.spellings import WORD, WORDS
 
 DISCOVERED = re.compile(r"fabric-\d+")  # as MAAS names the fabrics that it finds
 DEFAULT_ID = 0
@@ -59,11 +58,10 @@ class Fabrics(MaasKind[Fabric]):
         return [self.identity_of(item)]
 
     def is_builtin(self, obj: Obj) -> bool:
-        """An export leaves out the spare fabrics, so beside its subnets they do not count as undeclared."""
+        """An export leaves out spare fabrics, so applying one must not report them as undeclared."""
         knows_subnets = bool(subnets_of(self.service).collection.declared)
-        return obj["id"] == DEFAULT_ID or (
-            knows_subnets and not self.collection.prunes and self.is_spare(obj)
-        )
+        ignores_spare = knows_subnets and not self.collection.prunes
+        return obj["id"] == DEFAULT_ID or (ignores_spare and self.is_spare(obj))
 
     def is_spare(self, obj: Obj) -> bool:
         """Whether it is an untouched `fabric-N`, which commissioning makes for an unconnected interface."""
@@ -80,23 +78,14 @@ class Fabrics(MaasKind[Fabric]):
     def written(self) -> list[Hashable]:
         """The keys of the steps that create or update fabrics, VLANs and subnets."""
         subnets = subnets_of(self.service).collection
-        keys: list[Hashable] = [
-            subnets.path_of(n) for n, s in (subnets.entries or {}).items() if not s.absent
-        ]
-        for name, fabric in (self.collection.entries or {}).items():
-            vlans = [
-                (*self.collection.path_of(name), "vlans", vid)
-                for vid, vlan in fabric.vlans.items()
-                if not vlan.absent
-            ]
-            keys += (
-                []
-                if fabric.absent
-                else [self.collection.path_of(name), *vlans, *(("dhcp", path) for path in vlans)]
-            )
+        keys: list[Hashable] = [subnets.path_of(name) for name in _present(subnets.entries)]
+        for name, fabric in _present(self.collection.entries).items():
+            path = self.collection.path_of(name)
+            vlans = [(*path, "vlans", vid) for vid in _present(fabric.vlans)]
+            keys += [path, *vlans, *(("dhcp", vlan) for vlan in vlans)]
         return keys
 
-    def _is_not_missed(self, item: Item[Fabric]) -> bool:
+    def _has_vanished_harmlessly(self, item: Item[Fabric]) -> bool:
         """A `fabric-N` that MAAS has deleted is no error, unless the entry asks something of it."""
         spec = item.spec
         asks = spec.class_type or spec.existing or spec.vlans or item.path == self.service.must_be_new
@@ -107,10 +96,8 @@ class Fabrics(MaasKind[Fabric]):
         """Like `collection.find`, but a `fabric-N` must exist already, since only MAAS makes one."""
         item = self.collection.find(reference)
         if item.live is None and DISCOVERED.fullmatch(self.identity_of(item)):
-            message = (
-                f"there is no fabric `{reference}`; MAAS deletes one that is left empty, so name another"
-            )
-            raise InfraError(message, Failure.MISSING)
+            advice = "MAAS deletes one that is left empty, so name another"
+            raise InfraError(f"there is no fabric `{reference}`; {advice}", Failure.MISSING)
         return item
 
     def vlans(self, fabric: Item[Fabric]) -> Vlans:
@@ -122,10 +109,8 @@ class Fabrics(MaasKind[Fabric]):
             return None
         own_names = {item.name, self.identity_of(item)}
         for fabric in unclaimed:
-            claims = (
-                self._claims.get(fabric["name"], set()) if DISCOVERED.fullmatch(fabric["name"]) else set()
-            )
-            if claims and claims <= own_names:
+            claims = self._claims.get(fabric["name"])
+            if claims and claims <= own_names and DISCOVERED.fullmatch(fabric["name"]):
                 return fabric
         return None
 
@@ -158,7 +143,7 @@ class Fabrics(MaasKind[Fabric]):
         return entries
 
     def check(self, item: Item[Fabric], change: Difference) -> None:
-        if self._is_not_missed(item):
+        if self._has_vanished_harmlessly(item):
             raise LeftAlone
         super().check(item, change)
         if change.action != "delete":
@@ -171,6 +156,10 @@ class Fabrics(MaasKind[Fabric]):
             raise InfraError("MAAS does not delete its default fabric")
         elif staying := subnets_of(self.service).staying_on("fabric_id", item.obj["id"]):
             raise InfraError(f"still holds the subnets {some(staying)}; move or delete them first")
+
+
+def _present(entries: dict[str, E] | None) -> dict[str, E]:
+    return {name: entry for name, entry in (entries or {}).items() if not entry.absent}
 
 
 if TYPE_CHECKING:

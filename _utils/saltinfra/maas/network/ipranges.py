@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Annotated, Any, Literal
 
@@ -40,18 +38,12 @@ class IpRange(Entry):
     def misfits(self, cidr: str) -> Iterator[tuple[str, str]]:
         """The bounds that the subnet cannot hold, and why."""
         network = IPNetwork(cidr)
-        for key, bound in (("start", self.start), ("end", self.end)):
-            if bound and IPAddress(bound) not in network:
-                yield key, f"{bound} is outside {cidr}"
-            elif (
-                bound
-                and network.size > 2
-                and IPAddress(bound) in (network.network, network.version == 4 and network.broadcast)
-            ):
-                yield (
-                    key,
-                    f"{bound} is the network or broadcast address of {cidr}, which a range cannot include",
-                )
+        edges = (network.network, network.version == 4 and network.broadcast) if network.size > 2 else ()
+        for key, ip in (("start", self.start), ("end", self.end)):
+            if ip and IPAddress(ip) not in network:
+                yield key, f"{ip} is outside {cidr}"
+            elif ip and IPAddress(ip) in edges:
+                yield key, f"{ip} is the network or broadcast address of {cidr}, which a range cannot include"
 
 
 def overlap(one: tuple[Any, Any], other: tuple[Any, Any]) -> bool:
@@ -107,7 +99,7 @@ class IpRanges(MaasKind[IpRange]):
         return item.declared.start, item.declared.end
 
     def adopt(self, item: Item[IpRange], unclaimed: Iterable[Obj]) -> Obj | None:
-        """The one undeclared range of this type that it overlaps, which is resized."""
+        """An entry that overlaps exactly one undeclared range of its type resizes that range."""
         spec = item.declared
         if not (spec.start and spec.end):
             return next((obj for obj in unclaimed if obj["start_ip"] in (spec.start, item.name)), None)
@@ -127,7 +119,7 @@ class IpRanges(MaasKind[IpRange]):
                 raise InfraError(
                     f"overlaps the {other.obj['type']} range {start} to {end} (id {other.obj['id']})"
                 )
-        after = (self.observe(item.live) if item.live else {}) | change.values
+        after = self.fields_after(item, change.values)
         if after["type"] == "dynamic" and change.values.keys() & {"type", "start", "end"}:
             self._check_free(self.parent, IPRange(after["start"], after["end"]))
 
@@ -146,14 +138,14 @@ class IpRanges(MaasKind[IpRange]):
 
     def order(self, item: Item[IpRange], change: Difference) -> Iterator[Order]:
         if change.action != "delete":
-            yield Order(
-                needs=[released(self.noun, other.obj["id"]) for other in self._in_the_way(item, change)]
-            )
+            in_the_way = self._in_the_way(item, change)
+            yield Order(needs=[released(self.noun, other.obj["id"]) for other in in_the_way])
         if item.live:
             yield Order(gives=[released(self.noun, item.live["id"])])
 
     def _in_the_way(self, item: Item[IpRange], change: Difference) -> list[Item[IpRange]]:
-        after = (self.observe(item.live) if item.live else {}) | change.values
+        """The other ranges that overlap this one's new bounds."""
+        after = self.fields_after(item, change.values)
         others = [
             self.collection.with_id(obj["id"])
             for obj in self.collection.live

@@ -3,8 +3,6 @@
 This is judged when all else is planned, since the same run may first take them off that network.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
@@ -35,7 +33,7 @@ Judge = Callable[[Item[Any], Change], Iterator[str]]  # yields warnings, and rai
 
 class SideEffects:
     def __init__(self, maas: MaasSession, plan: Iterable[Event]) -> None:
-        self.maas = maas
+        self.maas, self.fabrics, self.subnets = maas, maas.kind(Fabrics), maas.kind(Subnets)
         steps = [each for each in placed(plan) if isinstance(each.event, Step)]
         self.given: set[Hashable] = {key for step in steps for key in step.order.gives}
         changes = changes_in(step.event for step in steps)
@@ -43,25 +41,22 @@ class SideEffects:
         self.deployed = {hostname_in(change.path[-1]) for change in changes if change.action == "deploy"}
 
     def events(self) -> Events:
-        """Warnings, objections that stop a planned write, and steps that put back an emptied fabric."""
-        maas, nouns = self.maas, {noun for noun, _ in self.changes}
+        """Warnings, failures that stop a planned write, and steps that recreate a fabric MAAS drops."""
+        nouns = {noun for noun, _ in self.changes}
         if "space" in nouns:
-            yield from self._judged(maas.kind(Spaces), self._space)
+            yield from self._judged(self.maas.kind(Spaces), self._space)
         if "fabric" in nouns:
-            yield from self._judged(maas.kind(Fabrics), self._fabric)
+            yield from self._judged(self.fabrics, self._fabric)
         if "subnet" in nouns:
-            yield from self._judged(maas.kind(Subnets), self._subnet)
-        for subnet in maas.kind(Subnets).collection.items if "iprange" in nouns else ():
+            yield from self._judged(self.subnets, self._subnet)
+        for subnet in self.subnets.collection.items if "iprange" in nouns else ():
             if subnet.live and not subnet.spec.absent:
-                yield from self._judged(maas.kind(Subnets).below(subnet, IpRanges), self._range)
-        for fabric in (
-            maas.kind(Fabrics).collection.items
-            if nouns & {"vlan", "interface"} and maas.kind(Fabrics).collection.entries
-            else ()
-        ):
+                yield from self._judged(self.subnets.below(subnet, IpRanges), self._range)
+        fabrics = self.fabrics.collection
+        for fabric in fabrics.items if nouns & {"vlan", "interface"} and fabrics.entries else ():
             if fabric.live and not fabric.spec.absent:
-                yield from self._judged(maas.kind(Fabrics).vlans(fabric), self._vlan)
-                yield from guarded(fabric.path, self._putting_back(fabric))
+                yield from self._judged(self.fabrics.vlans(fabric), self._vlan)
+                yield from guarded(fabric.path, self._recreate_if_emptied(fabric))
 
     def _judged(self, kind: Kind[Any, Any], judge: Judge) -> Events:
         for obj in kind.collection.live:
@@ -73,27 +68,24 @@ class SideEffects:
 
     def _space(self, item: Item[Any], change: Change) -> Iterator[str]:
         if change.action == "delete":
-            yield from _warning_about(
-                "MAAS leaves the VLANs {} without a space", map(_vlan_name, item.obj["vlans"])
-            )
+            vlans = map(_vlan_name, item.obj["vlans"])
+            yield from _warning_about("MAAS leaves the VLANs {} without a space", vlans)
 
     def _fabric(self, item: Item[Any], change: Change) -> Iterator[str]:
         if change.action == "delete":
             if staying := self._staying("fabric", item):
                 cure = "move them to another fabric first" if item.selected else "declare it, or move them"
                 raise InfraError(f"still holds the interfaces {some(staying, MOST_NAMED)}; {cure}")
-            vlans = item.obj["vlans"]
-            yield from _warning_about(
-                "MAAS deletes its VLANs {} with it", (v["vid"] for v in vlans if v["vid"])
-            )
-            yield from self._relays_to(vlans)
+            tagged = [vlan["vid"] for vlan in item.obj["vlans"] if vlan["vid"]]
+            yield from _warning_about("MAAS deletes its VLANs {} with it", tagged)
+            yield from self._relays_to(item.obj["vlans"])
 
     def _vlan(self, item: Item[Any], change: Change) -> Iterator[str]:
         if change.action != "delete":
             return
         staying = self._staying("vlan", item)
         self._refuse_if_in_use(staying, "MAAS would take their addresses from")
-        subnets = self.maas.kind(Subnets).staying_on("id", item.obj["id"])
+        subnets = self.subnets.staying_on("id", item.obj["id"])
         yield from _warning_about("MAAS moves its subnets {} to the untagged VLAN", subnets)
         tagged = [each for each in staying if _is_tagged(each.node, each.nic)]
         yield from _warning_about("MAAS deletes the interfaces {}, with their links", tagged)
@@ -110,7 +102,7 @@ class SideEffects:
         if "cidr" in new:
             yield from self._subnet_renumbered(item, IPNetwork(new["cidr"]))
         if new.keys() & {"fabric", "vlan"}:
-            target = (self.maas.kind(Subnets).vlan_of(item)[1].live or {}).get("id")
+            target = (self.subnets.vlan_of(item)[1].live or {}).get("id")
             behind = (e for e in self._staying("subnet", item) if (e.nic["vlan"] or {}).get("id") != target)
             yield from _warning_about(
                 "the interfaces {} keep their links to it, but stay on the old VLAN; declare their links"
@@ -119,7 +111,7 @@ class SideEffects:
             )
 
     def _subnet_deleted(self, item: Item[Any]) -> Iterator[str]:
-        staying, subnets = self._staying("subnet", item), self.maas.kind(Subnets)
+        staying, subnets = self._staying("subnet", item), self.subnets
         if owners := [each for each in staying if each.address]:
             cure = (
                 "to change a subnet's `cidr` in place, give its `id`"
@@ -136,16 +128,15 @@ class SideEffects:
             yield from self._dependents(noun, item.obj, ("subnet", "source", "destination"))
 
     def _subnet_renumbered(self, item: Item[Any], network: IPNetwork) -> Iterator[str]:
-        outside = [
-            e for e in self._staying("subnet", item) if e.address and IPAddress(e.address) not in network
-        ]
+        staying = self._staying("subnet", item)
+        outside = [each for each in staying if each.address and IPAddress(each.address) not in network]
         self._refuse_if_in_use(outside, f"{network} would leave out the addresses of")
         fixed = self._left_in_place("reserved_ip", item.obj, ("subnet",))
         if excluded := [obj["ip"] for obj in fixed if IPAddress(obj["ip"]) not in network]:
             raise InfraError(
                 f"{network} would leave out the reserved IPs {some(excluded)}; delete them first"
             )
-        ranges = self.maas.kind(Subnets).below(item, IpRanges)
+        ranges = self.subnets.below(item, IpRanges)
         strays = [
             _bounds(each.obj)
             for each in ranges.collection.remaining
@@ -159,21 +150,20 @@ class SideEffects:
 
     def _range(self, item: Item[Any], change: Change) -> Iterator[str]:
         if item.obj["type"] == "dynamic" and (change.action == "delete" or "type" in (change.new or {})):
-            subnets = self.maas.kind(Subnets)
-            vlan = subnets.present_vlan(subnets.collection.with_id(item.obj["subnet"]["id"]))
-            if subnets.serves_dhcp(vlan) and not any(subnets.dynamic_ranges_on(vlan)):
+            vlan = self.subnets.present_vlan(self.subnets.collection.with_id(item.obj["subnet"]["id"]))
+            if self.subnets.serves_dhcp(vlan) and not any(self.subnets.dynamic_ranges_on(vlan)):
                 yield f"DHCP stays on for the VLAN {_vlan_name(vlan.obj)}, but no dynamic range is left"
         if change.action == "delete":
             yield from self._dependents("dhcp_snippet", item.obj, ("iprange",))
 
-    def _putting_back(self, item: Item[Fabric]) -> Events:
+    def _recreate_if_emptied(self, item: Item[Fabric]) -> Events:
         """Create a declared fabric anew if MAAS deletes it when its last interface leaves."""
-        fabrics, id = self.maas.kind(Fabrics), item.obj["id"]
+        fabrics, id = self.fabrics, item.obj["id"]
         name = fabrics.identity_of(item)
         if moved_off(id) not in self.given or not fabrics.may_vanish(id):
             return
         if item.spec.id or item.spec.existing or DISCOVERED.fullmatch(name):
-            return  # no new fabric could be the one that it means
+            return  # the entry names this very fabric, so a new one would not do
 
         old = {"name": name, "vlans": sorted(vlan["vid"] for vlan in item.obj["vlans"])}
         loss = Change(item.path, fabrics.noun, "delete", old)
@@ -194,15 +184,14 @@ class SideEffects:
         yield Step(item.path, [] if stays else forecast, then=then, after=[moved_off(id)])
 
     def _staying(self, noun: str, item: Item[Any]) -> list[Attachment]:
-        return [
-            each for each in attachments(self.maas, noun, item.obj["id"]) if not each.leaves(noun, self.given)
-        ]
+        attached = attachments(self.maas, noun, item.obj["id"])
+        return [each for each in attached if not each.leaves(noun, self.given)]
 
     def _refuse_if_in_use(self, reached: list[Attachment], harm: str) -> None:
         in_use = [
-            str(each) if each.condition else f"{each}, which this run deploys"
+            str(each) if each.why_in_use else f"{each}, which this run deploys"
             for each in reached
-            if each.condition or each.node["hostname"] in self.deployed
+            if each.why_in_use or each.node["hostname"] in self.deployed
         ]
         if in_use:
             raise InfraError(
@@ -210,7 +199,7 @@ class SideEffects:
             )
 
     def _relays_to(self, targets: list[Obj]) -> Iterator[str]:
-        ids, fabrics = {vlan["id"] for vlan in targets}, self.maas.kind(Fabrics)
+        ids, fabrics = {vlan["id"] for vlan in targets}, self.fabrics
         relaying = (
             _vlan_name(vlan)
             for fabric in fabrics.collection.live
@@ -240,11 +229,8 @@ class SideEffects:
         kind = self.maas.kind_called(noun)
         if noun == "reserved_ip" and self.maas.client.version < (3, 6):
             return []
-        referring = (
-            o
-            for o in kind.collection.live
-            if any((o.get(key) or {}).get("id") == obj["id"] for key in fields)
-        )
+        live = kind.collection.live
+        referring = (o for o in live if any((o.get(key) or {}).get("id") == obj["id"] for key in fields))
         return [other for other in referring if not self._is_written(noun, kind, other)]
 
     def _is_written(self, noun: str, kind: Kind[Any, Any], obj: Obj) -> bool:

@@ -1,8 +1,7 @@
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item
 from saltinfra.core.spec import Entry
-from saltinfra.maas.maas_kind import MaasKind
-from saltinfra.maas.spellings import WORD, Spelling
+from saltinfra.maas.maas_kind import WORD, MaasKind, Spelling
 
 NO_SPACE = "undefined"
 

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
@@ -16,13 +14,12 @@ from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Address, Network, Words, network
-from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.maas_kind import MaasKind, Spelling
 from saltinfra.maas.network.fabrics import Fabric, Fabrics
 from saltinfra.maas.network.ipranges import IpRange, IpRanges, overlap
 from saltinfra.maas.network.old_formula import Warn, current_subnet
 from saltinfra.maas.network.protocols import SubnetLookup
 from saltinfra.maas.network.vlans import Vlan
-from saltinfra.maas.spellings import Spelling
 from saltinfra.maas.step_keys import moved_off
 
 
@@ -117,7 +114,7 @@ class Subnets(MaasKind[Subnet]):
         return item.declared.cidr or as_cidr(item.name)
 
     def is_builtin(self, obj: Obj) -> bool:
-        """Pruning one that holds addresses of the pool would release them."""
+        """A subnet with hosts of the address pool is never pruned, as that would release their addresses."""
         return self.collection.prunes and obj["cidr"] in self._pool_cidrs
 
     def adopt(self, item: Item[Subnet], unclaimed: Iterable[Obj]) -> Obj | None:
@@ -139,19 +136,13 @@ class Subnets(MaasKind[Subnet]):
     def vlan_of(self, item: Item[Subnet]) -> tuple[Item[Fabric], Item[Vlan]]:
         """Where the subnet is once this run is done."""
         fabrics, spec = self.service.kind(Fabrics), item.spec if item.selected else Subnet.model_construct()
-        now = (
-            item.live["vlan"]
-            if item.live
-            else {"fabric_id": min(f["id"] for f in fabrics.collection.live), "vid": 0}
-        )
+        now = item.live["vlan"] if item.live else {"fabric_id": min(self._fabric_ids), "vid": 0}
         fabric = fabrics.find(spec.fabric) if spec.fabric else fabrics.collection.with_id(now["fabric_id"])
-        stays = fabric.live and fabric.live["id"] == now["fabric_id"]
-        return fabric, fabrics.vlans(fabric).collection.find(
-            spec.vlan if spec.vlan is not None else now["vid"] if stays else 0
-        )
+        default_vid = now["vid"] if fabric.live and fabric.live["id"] == now["fabric_id"] else 0
+        return fabric, fabrics.vlans(fabric).collection.find(default_vid if spec.vlan is None else spec.vlan)
 
     def staying_on(self, field: str, id: int) -> list[str]:
-        """The CIDRs that this run leaves on a fabric or VLAN, by a field of their `vlan`."""
+        """The CIDRs that stay on a VLAN (`field` is "id") or on a fabric ("fabric_id") after this run."""
         held = [item for item in self.collection.remaining if item.live and item.live["vlan"][field] == id]
         return [item.obj["cidr"] for item in held if not self._leaves(item, field, id)]
 
@@ -159,21 +150,15 @@ class Subnets(MaasKind[Subnet]):
         """The paths of the dynamic ranges that the VLAN has after this run, and of their subnets."""
         for subnet in self._by_vlan.get(vlan.path, ()):
             for iprange in self.below(subnet, IpRanges).collection.remaining:
-                if (
-                    (iprange.selected and iprange.spec.type) or (iprange.live or {}).get("type")
-                ) == "dynamic":
+                declared_type = iprange.spec.type if iprange.selected else None
+                if (declared_type or (iprange.live or {}).get("type")) == "dynamic":
                     yield from (subnet.path, iprange.path)
 
     def observe(self, obj: Obj) -> Obj:
         fabrics, vlan = self.service.kind(Fabrics), obj["vlan"]
-        is_listed = any(
-            fabric["id"] == vlan["fabric_id"] for fabric in fabrics.collection.live
-        )  # not if made in this run
-        fabric = (
-            fabrics.identity_of(fabrics.collection.with_id(vlan["fabric_id"]))
-            if is_listed
-            else vlan["fabric"]
-        )
+        fabric = vlan["fabric"]
+        if vlan["fabric_id"] in self._fabric_ids:  # one that this run has created is not listed
+            fabric = fabrics.identity_of(fabrics.collection.with_id(vlan["fabric_id"]))
         return super().observe(obj) | {"fabric": fabric, "vlan": vlan["vid"]}
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
@@ -184,7 +169,7 @@ class Subnets(MaasKind[Subnet]):
         if cidr := self.identity_of(item):
             values["cidr"] = cidr
         if not item.spec.name and (as_cidr(item.name) or item.spec.has("name")):
-            values.pop("name", None)  # a CIDR as the key says which subnet, not what to call it
+            values.pop("name", None)  # a key that is a CIDR identifies the subnet, and does not rename it
         if cidr and item.live and item.live["name"] == item.live["cidr"] != cidr:
             values.setdefault("name", cidr)  # MAAS renames one that is called after its CIDR
         if item.spec.fabric or item.spec.vlan is not None:
@@ -206,17 +191,16 @@ class Subnets(MaasKind[Subnet]):
             raise InfraError(
                 f"the gateway {gateway} is outside {cidr}; declare another `gateway_ip`, or null"
             )
-        staying = [
-            other.obj["cidr"] for other in self._in_the_way(item, change) if not self.collection.goes(other)
-        ]
-        other = next(iter(staying), None) or self._new_within_new.get(cidr)
+        staying = (each for each in self._in_the_way(item, change) if not self.collection.goes(each))
+        other = next((each.obj["cidr"] for each in staying), None) or self._new_within_new.get(cidr)
         if other and self.client.version >= (3, 7):
             raise InfraError(f"{cidr} overlaps {other}, which MAAS refuses")
 
     def order(self, item: Item[Subnet], change: Difference) -> Iterator[Order]:
         if change.action == "delete":
             yield Order(needs=[("dhcp", self.present_vlan(item).path)])
-            if not self.makes_way(item.obj["id"]):  # until then, it keeps MAAS from deleting the fabric
+            # While it is there, MAAS does not delete the fabric when its last interface leaves.
+            if not self.makes_way(item.obj["id"]):
                 yield Order(after=[moved_off(item.obj["vlan"]["fabric_id"])])
         else:
             going = [other for other in self._in_the_way(item, change) if self.collection.goes(other)]
@@ -255,19 +239,15 @@ class Subnets(MaasKind[Subnet]):
         return bool(vlan.spec.dhcp if vlan.selected and vlan.spec.has("dhcp") else vlan.obj["dhcp_on"])
 
     def makes_way(self, id: int) -> bool:
-        """Whether it is deleted for one that overlaps it, so that it cannot wait for links to move there."""
+        """Whether a new subnet overlaps this one, which must then be deleted before any link can move."""
         return id in self._making_way
 
     @computed_once
     def _making_way(self) -> set[int]:
         cidrs = ((item, self.identity_of(item)) for item in self.collection.items if not item.spec.absent)
         new = [(item, cidr) for item, cidr in cidrs if cidr and cidr != (item.live or {}).get("cidr")]
-        return {
-            other.obj["id"]
-            for item, cidr in new
-            for other in self._overlapping(item, cidr)
-            if self.collection.goes(other)
-        }
+        overlapped = (other for item, cidr in new for other in self._overlapping(item, cidr))
+        return {other.obj["id"] for other in overlapped if self.collection.goes(other)}
 
     def has_subnet_on(self, fabric_id: int) -> bool:
         """Whether the fabric has a subnet at the time when this run moves interfaces."""
@@ -275,11 +255,8 @@ class Subnets(MaasKind[Subnet]):
 
     @computed_once
     def _fabrics_with_subnets(self) -> set[int]:
-        placed = {
-            item: item.spec.fabric
-            for item in self.collection.items
-            if item.spec.fabric and not item.spec.absent
-        }
+        present = (item for item in self.collection.items if not item.spec.absent)
+        placed = {item: item.spec.fabric for item in present if item.spec.fabric}
         unmoved = (obj for obj in self.collection.live if self.collection.with_id(obj["id"]) not in placed)
         ids = {obj["vlan"]["fabric_id"] for obj in unmoved if not self.makes_way(obj["id"])}
         for fabric in set(placed.values()):
@@ -292,19 +269,14 @@ class Subnets(MaasKind[Subnet]):
 
     def _overlapping(self, item: Item[Subnet], cidr: str) -> list[Item[Subnet]]:
         version, first, last = _span(cidr)
-        ids = [
-            id
-            for id, (v, start, end) in self._spans.items()
-            if v == version and start <= last and first <= end
-        ]
+        spans = self._spans.items()
+        ids = [id for id, (v, start, end) in spans if v == version and start <= last and first <= end]
         return [other for other in map(self.collection.with_id, ids) if other is not item]
 
     @computed_once
     def _new_within_new(self) -> dict[str, str]:
-        """Of the CIDRs that this run creates, those that lie within another, and that other."""
-        new = (
-            self.identity_of(item) for item in self.collection.items if not (item.live or item.spec.absent)
-        )
+        """Maps each new CIDR that lies within another new one to that outer CIDR."""
+        new = map(self.identity_of, (it for it in self.collection.items if not (it.live or it.spec.absent)))
         within: dict[str, str] = {}
         outer = None
         for inner in sorted(map(IPNetwork, filter(None, new))):
@@ -324,6 +296,10 @@ class Subnets(MaasKind[Subnet]):
             for held in name["ip_addresses"] or ()
             if held["subnet"]
         }
+
+    @computed_once
+    def _fabric_ids(self) -> set[int]:
+        return {fabric["id"] for fabric in self.service.kind(Fabrics).collection.live}
 
     @computed_once
     def _spans(self) -> dict[int, tuple[int, int, int]]:

@@ -9,7 +9,7 @@ AUTOMATIC, RESERVED, DISCOVERED = 0, 4, 6  # MAAS's `alloc_type`
 
 
 def addresses_in(maas: MaasSession, subnet: Obj) -> dict[str, Obj]:
-    """The ones that MAAS has given out, by address. One that it has only seen on the wire is free."""
+    """The addresses that MAAS has given out. One that it has only seen in traffic counts as free."""
 
     def index() -> dict[str, Obj]:
         listed = maas.client.get(f"subnets/{subnet['id']}/", op="ip_addresses")

@@ -7,13 +7,13 @@ from pydantic import BeforeValidator, Field
 from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import WRITE_ONLY, Entry
-from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.maas_kind import WORDS, MaasKind
 from saltinfra.maas.network.dhcp import DHCP_KEYS, Dhcp, dhcp_of
 from saltinfra.maas.network.protocols import subnets_of
-from saltinfra.maas.network.spaces import NO_SPACE, Spaces
-from saltinfra.maas.spellings import WORDS
+from saltinfra.maas.network.spaces import NO_SPACE, Space, Spaces
 
 
 def _vlan_reference(value: Any) -> str:
@@ -90,9 +90,13 @@ class Vlans(MaasKind[Vlan]):
         name = None if self.is_builtin(obj) else values["name"]
         return values | {"vid": obj["vid"], "name": name, "space": self._space_of(obj)}
 
+    @property
+    def _spaces(self) -> Collection[Space]:
+        return self.service.kind(Spaces).collection
+
     def _space_of(self, obj: Obj) -> str | None:
         name: str = obj.get("space") or NO_SPACE
-        spaces = self.service.kind(Spaces).collection  # this run may rename the space
+        spaces = self._spaces  # this run may rename the space
         if name == NO_SPACE or not spaces.declared:
             return None if name == NO_SPACE else name
         return next((spaces.with_id(s["id"]).name for s in spaces.live if s["name"] == name), name)
@@ -106,15 +110,9 @@ class Vlans(MaasKind[Vlan]):
         if item.name == "0":
             values.pop("name", None)
         if space := values.get("space"):
-            is_held = (
-                item.live
-                and self._space_of(item.live) == space
-                and self.service.kind(Spaces).collection.entries is None
-            )
-            if not is_held:
-                values["space"] = (
-                    None if space == NO_SPACE else self.service.kind(Spaces).collection.find(space).name
-                )
+            is_unchanged = item.live and self._space_of(item.live) == space
+            if not (is_unchanged and self._spaces.entries is None):  # which saves listing the spaces
+                values["space"] = None if space == NO_SPACE else self._spaces.find(space).name
         return {"vid": int(item.name)} | values
 
     def notes(self, item: Item[Vlan], change: Difference) -> Iterator[Note]:
@@ -132,14 +130,11 @@ class Vlans(MaasKind[Vlan]):
 
     def order(self, item: Item[Vlan], change: Difference) -> Iterator[Order]:
         if space := change.values.get("space"):
-            yield Order(needs=[self.service.kind(Spaces).collection.find(space).path])
+            yield Order(needs=[self._spaces.find(space).path])
 
     def form(self, item: Item[Vlan], values: Obj) -> Obj:
-        return values | (
-            {"space": self.service.kind(Spaces).collection.find(values["space"]).obj["id"]}
-            if values.get("space")
-            else {}
-        )
+        space = values.get("space")
+        return values | ({"space": self._spaces.find(space).obj["id"]} if space else {})
 
     def create(self, item: Item[Vlan], values: Obj) -> Obj:
         created: Obj = self.client.post(f"fabrics/{self.above['id']}/vlans/", self.form(item, values))

@@ -1,7 +1,5 @@
 """A device's fixed address."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Protocol, runtime_checkable
 
@@ -70,7 +68,7 @@ class DeviceLinks(MaasKind[DeviceLink]):
     parent: Item[Any]
 
     def listing(self) -> list[Obj]:
-        """Of several links, the entry is about the one with its address, or else on its subnet."""
+        """If there are several links, lists the one with the declared address, or else on its subnet."""
         spec = (self.collection.entries or {}).get("") or DeviceLink.model_construct()
         links, cidr = self._links(), cidr_if_known(self.service, spec.subnet)
         if spec.ip_address and not cidr and len(links) > 1:
@@ -107,9 +105,8 @@ class DeviceLinks(MaasKind[DeviceLink]):
 
     def notes(self, item: Item[DeviceLink], change: Difference) -> Iterator[Note]:
         if item.live and change.action != "keep":
-            yield from map(
-                item.warning, names_losing(self.service.read("dnsresources/"), [item.live["ip_address"]])
-            )
+            names = self.service.read("dnsresources/")
+            yield from map(item.warning, names_losing(names, [item.live["ip_address"]]))
 
     def order(self, item: Item[DeviceLink], change: Difference) -> Iterator[Order]:
         if change.action != "delete":

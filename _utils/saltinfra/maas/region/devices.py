@@ -1,7 +1,5 @@
 """Hosts that MAAS gives an address and a name, and never deploys."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Annotated
 
@@ -19,7 +17,7 @@ from saltinfra.maas.region.domains import DefaultDomain, Domains
 from saltinfra.maas.region.snippets import DhcpSnippets
 from saltinfra.maas.region.zones import Zones
 
-MOST_FILTERED = 50  # names that fit a URL with room to spare
+MOST_FILTERED = 50  # up to so many hostnames go into the query, in place of a list of all devices
 
 
 class Device(Entry):
@@ -47,13 +45,12 @@ class Devices(MaasKind[Device]):
 
     def listing(self) -> list[Obj]:
         entries = self.collection.entries or {}
-        if not (self.service.is_partial and 0 < len(entries) <= MOST_FILTERED) or any(
-            entry.id for entry in entries.values()
-        ):
+        is_few = self.service.is_partial and 0 < len(entries) <= MOST_FILTERED
+        if not is_few or any(entry.id for entry in entries.values()):
             return super().listing()
         names = sorted({spelling.partition(".")[0] for name in entries for spelling in (name, name.lower())})
         found = self.service.read(self.endpoint, hostname=names)
-        held = {nic["mac_address"] for device in found for nic in device["interface_set"]}
+        held = {mac for device in found for mac in _macs_of(device)}
         macs = [entry.mac for entry in entries.values() if entry.mac and entry.mac not in held]
         return found + self.service.read(self.endpoint, mac_address=macs) if macs else found
 
@@ -90,11 +87,7 @@ class Devices(MaasKind[Device]):
             found = domains.find(domain) if domain else domains.default
             is_there = item.live and found.live and item.live["domain"]["id"] == found.live["id"]
             values |= {} if is_there else {"domain": domains.name_after(found)}
-        if (
-            item.live
-            and any(nic["mac_address"] == item.spec.mac for nic in item.live["interface_set"])
-            and item.spec.mac
-        ):
+        if item.live and item.spec.mac and item.spec.mac in _macs_of(item.live):
             del values["mac"]
         return values
 
@@ -103,7 +96,7 @@ class Devices(MaasKind[Device]):
         if owner and not self.collection.goes(self.collection.with_id(owner["system_id"])):
             raise self._taken(item, owner)
         if item.live and "mac" in change.values and len(item.live["interface_set"]) != 1:
-            held = some(nic["mac_address"] for nic in item.live["interface_set"]) or "no MAC"
+            held = some(_macs_of(item.live)) or "no MAC"
             raise InfraError(f"has {held}, and it is not clear which interface {item.spec.mac} is for")
 
     def check_free(self, item: Item[Device], ip: str) -> None:
@@ -128,16 +121,15 @@ class Devices(MaasKind[Device]):
 
     def notes(self, item: Item[Device], change: Difference) -> Iterator[Note]:
         if change.action == "delete":
-            yield from map(
-                item.warning, names_losing(self.service.read("dnsresources/"), item.obj["ip_addresses"])
-            )
+            names = self.service.read("dnsresources/")
+            yield from map(item.warning, names_losing(names, item.obj["ip_addresses"]))
             if snippets := self.service.kind(DhcpSnippets).of_node(item.obj["hostname"]):
                 yield item.warning(f"MAAS deletes its DHCP snippets with it: {some(snippets)}")
 
     def adopt(self, item: Item[Device], unclaimed: Iterable[Obj]) -> None:
         """A MAC alone never renames a device. Failing here keeps `prune` from deleting that device."""
         owner = self._by_mac.get(item.declared.mac)
-        if owner and not item.declared.absent and owner in unclaimed:
+        if owner and not item.declared.absent and not self.collection.is_claimed(owner):
             raise self._taken(item, owner)
 
     def order(self, item: Item[Device], change: Difference) -> Iterator[Order]:
@@ -174,23 +166,21 @@ class Devices(MaasKind[Device]):
 
     @computed_once
     def _by_mac(self) -> dict[str | None, Obj]:
-        return {
-            nic["mac_address"]: device for device in self.collection.live for nic in device["interface_set"]
-        }
+        return {mac: device for device in self.collection.live for mac in _macs_of(device)}
 
     @computed_once
     def _by_ip(self) -> dict[str | None, Item[Device]]:
-        links = (
-            (obj, link)
+        return {
+            link["ip_address"]: self.collection.with_id(obj["system_id"])
             for obj in self.collection.live
             for nic in obj["interface_set"]
             for link in nic["links"]
-        )
-        return {
-            link["ip_address"]: self.collection.with_id(obj["system_id"])
-            for obj, link in links
             if link["mode"] == "static" and link.get("ip_address")
         }
+
+
+def _macs_of(device: Obj) -> list[str]:
+    return [nic["mac_address"] for nic in device["interface_set"]]
 
 
 def _freed_by_deleting(device: Obj) -> Iterator[Hashable]:

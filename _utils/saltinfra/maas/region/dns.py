@@ -1,7 +1,5 @@
 """A domain's names, each with its addresses and other records."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -17,20 +15,14 @@ from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.spec import UNORDERED, VERBATIM, Entry
 from saltinfra.core.values import Address, SetOf, WordSet
 from saltinfra.maas.maas_kind import MaasKind
-from saltinfra.maas.region.dns_requests import (
-    ADDRESS_TYPES,
-    Data,
-    data_of,
-    spelt,
-    ttls_of,
-)
+from saltinfra.maas.region.dns_requests import ADDRESS_TYPES, Data, data_of, spelt, ttls_of
 from saltinfra.maas.session import MaasSession
 
 Ttl = Annotated[int, Field(ge=0, lt=2**31)]
 
 LABEL = re.compile(r"@|\*|[\w-]{1,63}|_[\w-]+\._[\w-]+", re.ASCII)
 MOST_VALUES = 500
-MOVING = "salt-moving-"  # starts a second name for the address that a host of the pool is leaving
+MOVING = "salt-moving-"  # prefix of the name that keeps a pool host's old address while the host moves
 
 _FORMS = {
     "CNAME": (r"[\w.-]+", "www.example.org."),
@@ -128,9 +120,8 @@ class DnsNames(MaasKind[DnsName]):
         return shared | data_of(obj)
 
     def export(self, globs: list[str] | None = None) -> Obj:
-        objects = [
-            obj for obj in self.collection.matching(globs) if data_of(obj) and not self.is_builtin(obj)
-        ]
+        objects = [obj for obj in self.collection.matching(globs) if not self.is_builtin(obj)]
+        objects = list(filter(data_of, objects))
         if mixed := [obj["fqdn"] for obj in objects if len(ttls_of(obj)) > 1]:
             self.service.warn(f"`ttl` is left out of {some(mixed)}, whose values have different ones")
         return self.entries_for(objects)
@@ -171,7 +162,7 @@ class DnsNames(MaasKind[DnsName]):
         """The name's values, by type, once this run is done."""
         if item.spec.absent:
             return {}
-        # A name without a type is what an empty Jinja loop leaves.
+        # An entry without any type may come from an empty Jinja loop, so it prunes nothing.
         is_spared = not item.spec.data() or (item.live and self.is_builtin(item.live))
         prunes = (self.collection.prunes or item.spec.prune) and not is_spared
         data = ({} if prunes else data_of(item.live)) | item.spec.data()

@@ -46,6 +46,8 @@ def ttls_of(obj: Obj) -> set[int | None]:
 
 @dataclass
 class Write:
+    """One request, with the old and new values that the report shows for it."""
+
     key: Hashable  # identifies the request when the name is planned again after a failure
     old: Obj
     new: Obj
@@ -56,15 +58,17 @@ class Write:
 
 @dataclass
 class Rewrite:
+    """Works out the requests that take the name `obj` to the `wanted` values."""
+
     client: MaasClient
     place: Obj  # `name` and `domain`: an FQDN fails for wildcard and SRV names
     obj: Obj | None
     wanted: Data
-    ttl: Obj  # empty where it is unmanaged
+    ttl: Obj  # `{"ttl": N}`, or empty if the pillar leaves it out
     may_release: Callable[[Obj], bool]
 
     def writes(self) -> Iterator[Write]:
-        """Additions come first, since a name goes with its last value."""
+        """Additions come first, since MAAS deletes a name when its last value is removed."""
         self._held = data_of(self.obj)
         ips = [ip for rrtype in ADDRESS_TYPES for ip in self.wanted.get(rrtype, ())]
         dropped = [address for address in addresses_of(self.obj) if address["ip"] not in ips]
@@ -90,7 +94,7 @@ class Rewrite:
         after = by_type(ips)
         new: Obj = {t: after.get(t, []) for t in ADDRESS_TYPES if after.get(t) != self._held.get(t)}
         old: Obj = {rrtype: self._held.get(rrtype, []) for rrtype in new}
-        form: Obj = {"ip_addresses": " ".join(ips)}  # without them, MAAS keeps only the last
+        form: Obj = {"ip_addresses": " ".join(ips)}  # always sent, or MAAS keeps only the last address
         held_ttl = self.obj and self.obj["address_ttl"]
         if ips and self.ttl and self.ttl["ttl"] != held_ttl:
             old["ttl"], new["ttl"], form["address_ttl"] = held_ttl, self.ttl["ttl"], self.ttl["ttl"]
@@ -126,9 +130,8 @@ class Rewrite:
             send = partial(self.client.post, RECORDS, self.place | form)
             yield Write((rrtype, value), old, new, send, adds_record=True)
         elif new:
-            yield Write(
-                (rrtype, value), old, new, partial(self.client.put, f"{RECORDS}{record['id']}/", form)
-            )
+            send = partial(self.client.put, f"{RECORDS}{record['id']}/", form)
+            yield Write((rrtype, value), old, new, send)
 
     def _swap(self, rrtype: str, going: str | None, coming: str | None) -> tuple[Obj, Obj]:
         """The type's values before and after one write."""

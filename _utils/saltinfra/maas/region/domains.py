@@ -1,7 +1,5 @@
 """DNS domains, and which of them is the default."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
@@ -68,16 +66,14 @@ class Domains(MaasKind[Domain]):
     children = (DnsNames,)
 
     def __init__(self, service: MaasSession) -> None:
-        """Naming the default domain declares it."""
+        """The domain that `domain:` names as the default counts as declared, even without an entry."""
         super().__init__(service)
         collection, default = self.collection, service.kind(DefaultDomain).collection
         self._default = default.declared[""].name if default.declared else None
         self._sets_default = default.entries is not None  # not where `only` leaves it out
         if self._default:
-            key = next(
-                (key for key in collection.declared if plain_name(key) == self._default), self._default
-            )
-            implied = {key: Domain.model_construct()}
+            spellings = (key for key in collection.declared if plain_name(key) == self._default)
+            implied = {next(spellings, self._default): Domain.model_construct()}
             collection.declared = implied | collection.declared
             if self._sets_default:
                 collection.entries = implied | (collection.entries or {})
@@ -116,10 +112,9 @@ class Domains(MaasKind[Domain]):
 
     def name_after(self, item: Item[Domain]) -> str:
         """The name as MAAS spells it once the item's own step is done."""
-        is_renamed = (
-            item.selected and item.live and "name" in compared(self, item.live, self.desired(item)).values
-        )
-        return str(item.live["name"]) if item.live and not is_renamed else self.identity_of(item)
+        if not item.live or (item.selected and "name" in compared(self, item.obj, self.desired(item)).values):
+            return self.identity_of(item)
+        return str(item.live["name"])
 
     def is_builtin(self, obj: Obj) -> bool:
         return obj["id"] == 0 or self._stays_default(obj)
@@ -162,7 +157,7 @@ class Domains(MaasKind[Domain]):
         check_emptied(self, item, ("machine", "device"))
 
     def export(self, globs: list[str] | None = None) -> Obj:
-        """A first domain that is no longer the default is named, or it would be left out or renamed."""
+        """Domain 0 gets an entry if it is not the default. Without one, the export could rename it."""
         objects = self.collection.matching(globs)
         first: Obj = {obj["name"]: {} for obj in objects if obj["id"] == 0 and not obj["is_default"]}
         return first | self.entries_for(objects)
@@ -206,5 +201,5 @@ class DefaultDomain(MaasKind[Default]):
         self.client.post(self.url_of(self.service.kind(Domains).find(item.spec.name).obj), op="set_default")
 
     def export(self, globs: list[str] | None = None) -> Obj:
-        names = [obj["name"] for obj in (self.collection.matching(globs))]
+        names = [obj["name"] for obj in self.collection.matching(globs)]
         return {"": names[0]} if names and names != [STOCK] else {}

@@ -8,13 +8,10 @@ from saltinfra.core.planning.item import Item
 from saltinfra.maas.maas_kind import MaasKind
 
 
-def check_unnamed(group: MaasKind[Any], item: Item[Any], key: str) -> None:
-    """MAAS takes a zone or tag from its members, so `prune` must spare one that the pillar gives them."""
-    entries = [
-        entry
-        for noun in ("machine", "device")
-        for entry in group.service.collection_of(noun).declared.items()
-    ]
+def check_not_assigned(group: MaasKind[Any], item: Item[Any], key: str) -> None:
+    """Deleting a zone or tag takes it off its nodes, so one that the pillar gives a node is not pruned."""
+    collections = map(group.service.collection_of, ("machine", "device"))
+    entries = [entry for nodes in collections for entry in nodes.declared.items()]
     given = ((name, getattr(entry, key)) for name, entry in entries if entry.has(key) and not entry.absent)
     users = [name for name, value in given if item.name in (value if isinstance(value, list) else [value])]
     if users and not item.selected:

@@ -1,7 +1,6 @@
 """Addresses that DHCP always gives to one MAC."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated
 
@@ -63,9 +62,9 @@ class ReservedIps(MaasKind[ReservedIp]):
         return item.declared.ip_as(item.name)
 
     def adopt(self, item: Item[ReservedIp], unclaimed: Iterable[Obj]) -> Obj | None:
-        """A MAC has one reservation in a subnet, so this is the entry's, with another address."""
+        """A MAC can have only one reservation in a subnet, so one at another address is this entry's."""
         held = None if item.declared.absent or self.collection.prunes else self._same_mac(item)
-        return held if held and held in unclaimed else None
+        return held if held and not self.collection.is_claimed(held) else None
 
     def desired(self, item: Item[ReservedIp]) -> Obj:
         if self._why_unsupported:
@@ -82,11 +81,8 @@ class ReservedIps(MaasKind[ReservedIp]):
         check_static(self.service, subnet_holding(self.service, change.values["ip"]), change.values["ip"])
         if held := self._same_mac(item):
             other = self.collection.with_id(held["id"])
-            if (
-                other is not item
-                and not self.collection.goes(other)
-                and not (other.selected and other.spec.replace)
-            ):
+            makes_way = self.collection.goes(other) or (other.selected and other.spec.replace)
+            if other is not item and not makes_way:
                 raise InfraError(f"{item.spec.mac} has {held['ip']} in this subnet already")
 
     def order(self, item: Item[ReservedIp], change: Difference) -> Iterator[Order]:
@@ -94,9 +90,7 @@ class ReservedIps(MaasKind[ReservedIp]):
         if ip := change.values.get("ip"):
             yield Order(needs=paths_with_ranges(self.service, subnet_holding(self.service, ip)))
         if item.live:
-            yield Order(
-                gives=[released("subnet", item.live["subnet"]["id"]), ("unreserved", item.live["id"])]
-            )
+            yield Order(gives=[released("subnet", item.obj["subnet"]["id"]), ("unreserved", item.obj["id"])])
         elif held := self._same_mac(item):
             yield Order(needs=[("unreserved", held["id"])])
 
@@ -106,8 +100,5 @@ class ReservedIps(MaasKind[ReservedIp]):
         return next((o for o in same_mac if ip and IPAddress(ip) in IPNetwork(o["subnet"]["cidr"])), None)
 
     @computed_once
-    def _by_mac(self) -> dict[str | None, list[Obj]]:
-        grouped = defaultdict(list)
-        for obj in self.collection.live:
-            grouped[obj["mac_address"]].append(obj)
-        return grouped
+    def _by_mac(self) -> dict[Hashable, list[Obj]]:
+        return self.collection.grouped(lambda obj: obj["mac_address"])

@@ -1,4 +1,3 @@
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Annotated
 
@@ -60,18 +59,16 @@ class StaticRoutes(MaasKind[StaticRoute]):
         return *ends, item.declared.gateway_ip
 
     def adopt(self, item: Item[StaticRoute], unclaimed: Iterable[Obj]) -> Obj | None:
-        """The one undeclared route between the same subnets, whose gateway then changes."""
+        """If exactly one undeclared route joins the same subnets, its gateway is changed."""
         spec = item.declared
         if not (spec.source and spec.destination):
-            return next(
-                (obj for obj in unclaimed if item.name in (self.name_of(obj), self.collection.id_of(obj))),
-                None,
-            )
+            return next((obj for obj in unclaimed if item.name in (self.name_of(obj), str(obj["id"]))), None)
         if spec.absent and spec.gateway_ip:
             return None
         if not spec.absent:
             self.desired(item)  # a mistyped subnet fails here, so that its route is not pruned
-        found = [o for o in self._by_ends[self.identity_of(item)[:2]] if o in unclaimed]
+        same_ends = self._by_ends[self.identity_of(item)[:2]]
+        found = [obj for obj in same_ends if not self.collection.is_claimed(obj)]
         if len(found) > 1 and not spec.gateway_ip:
             raise self.collection.ambiguous(item.name, map(self.collection.id_of, found))
         return found[0] if len(found) == 1 else None
@@ -84,7 +81,7 @@ class StaticRoutes(MaasKind[StaticRoute]):
         return values | {end: cidr_of(self.service, values[end]) for end in ENDS if end in values}
 
     def check(self, item: Item[StaticRoute], change: Difference) -> None:
-        after = (self.observe(item.live) if item.live else {}) | change.values
+        after = self.fields_after(item, change.values)
         source, destination = (IPNetwork(after[end]) for end in ENDS)
         if IPAddress(after["gateway_ip"]) not in source and change.action != "delete":
             raise InfraError(f"the gateway {after['gateway_ip']} is outside the source, {source}")
@@ -94,18 +91,14 @@ class StaticRoutes(MaasKind[StaticRoute]):
     def order(self, item: Item[StaticRoute], change: Difference) -> Iterator[Order]:
         subnets = self.service.kind(Subnets)
         yield Order(needs=[subnets.find(change.values[end]).path for end in ENDS if end in change.values])
-        yield Order(gives=[FIXED_ADDRESSES])  # for its gateway
+        yield Order(gives=[FIXED_ADDRESSES])  # so that MAAS gives no node the gateway's address
         if item.live:
             yield Order(gives=[released("subnet", item.live[end]["id"]) for end in ENDS])
 
     def form(self, item: Item[StaticRoute], values: Obj) -> Obj:
-        return values | {
-            end: self.service.kind(Subnets).find(values[end]).obj["id"] for end in ENDS if end in values
-        }
+        subnets = self.service.kind(Subnets)
+        return values | {end: subnets.find(values[end]).obj["id"] for end in ENDS if end in values}
 
     @computed_once
     def _by_ends(self) -> dict[Hashable, list[Obj]]:
-        grouped: dict[Hashable, list[Obj]] = defaultdict(list)
-        for obj in self.collection.live:
-            grouped[self.identity(obj)[:2]].append(obj)
-        return grouped
+        return self.collection.grouped(lambda obj: self.identity(obj)[:2])

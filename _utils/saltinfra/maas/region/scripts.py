@@ -3,8 +3,9 @@ import re
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path as File
-from typing import Annotated, Any
+from typing import Annotated
 
+import yaml
 from pydantic import Field
 
 from saltinfra.core.errors import Failure, InfraError
@@ -15,10 +16,11 @@ from saltinfra.core.spec import LOCAL, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.maas.client import encoded
 from saltinfra.maas.maas_kind import MaasKind, trimmed
-from saltinfra.maas.region.script_header import HEADER, header_of
 from saltinfra.maas.step_keys import PROVISIONING
 
 MOST_CHARACTERS = 2_000_000
+HEADER = "the script's `MAAS 1.0 script metadata` header"
+_FENCE = re.compile(r"#\s*-+\s*(start|end) maas 1\.0 script metadata\s+-", re.IGNORECASE)
 
 
 class CommissioningScript(Entry):
@@ -115,17 +117,31 @@ class CommissioningScripts(MaasKind[CommissioningScript]):
         return self._send("PUT", self.url_of(item.obj), values)
 
     def export(self, globs: list[str] | None = None) -> Obj:
-        return self.entries_for([o for o in (self.collection.matching(globs)) if not self.is_builtin(o)])
+        return self.entries_for([o for o in self.collection.matching(globs) if not self.is_builtin(o)])
 
     def _send(self, method: str, url: str, values: Obj) -> Obj:
-        form: dict[str, Any] = {
-            k: ",".join(v) if k == "tags" else v for k, v in values.items() if k != "script"
-        }
-        if "description" in header_of(values.get("script", "")):  # MAAS compares it to the last line break
+        form = {k: ",".join(v) if k == "tags" else v for k, v in values.items() if k != "script"}
+        # MAAS refuses a description that differs from the header's, even by a final line break.
+        if "description" in header_of(values.get("script", "")):
             form.pop("description", None)
         files = {"script": values["script"].encode()} if "script" in values else None
         saved: Obj = self.client.request(method, url, {}, data=encoded(form), files=files)
         return saved
+
+
+def header_of(script: str) -> Obj:
+    """The metadata header, which MAAS reads when the script is uploaded."""
+    lines = script.splitlines()[1:]
+    fences = [index for index, line in enumerate(lines) if _FENCE.search(line)]
+    start, end, *_ = *fences, len(lines), len(lines)
+    between = [line for line in lines[start + 1 : end] if line.strip()]
+    if not all("#" in line for line in between):
+        raise InfraError(f"every line in {HEADER} should start with `#`; is its `End` line missing?")
+    try:
+        header = yaml.safe_load("".join(f"{line.partition('#')[2]}\n" for line in between))
+    except yaml.YAMLError:
+        raise InfraError(f"{HEADER} is not valid YAML") from None
+    return header if isinstance(header, dict) else {}
 
 
 def _with_digest(values: Obj) -> Obj:

@@ -1,4 +1,4 @@
-"""The values of the region's settings, in one spelling."""
+"""The defaults of the region's settings, and how MAAS spells each value, so that two can be compared."""
 
 import re
 from contextlib import suppress

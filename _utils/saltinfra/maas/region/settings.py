@@ -68,9 +68,8 @@ class Settings(MaasKind[Setting]):
 
     def listing(self) -> list[Obj]:
         """Any declared name is tried, so that a newer MAAS's settings work too."""
-        return [
-            {"name": name} for name in dict.fromkeys([*DEFAULTS, *map(canonical, self.collection.declared)])
-        ]
+        names = dict.fromkeys([*DEFAULTS, *map(canonical, self.collection.declared)])
+        return [{"name": name} for name in names]
 
     def load(self, obj: Obj) -> Obj:
         name = obj["name"]
@@ -116,7 +115,7 @@ class Settings(MaasKind[Setting]):
             raise InfraError(f"{message}; did a proxy answer, or does MAAS respell it?", Failure.LOST)
 
     def held(self, objects: list[Obj]) -> Obj:
-        """The values by name, without secrets and what this version lacks."""
+        """The values by name, without secrets, and without the settings that this MAAS lacks."""
 
         def read(obj: Obj) -> Obj | None:
             try:
@@ -134,6 +133,18 @@ class Settings(MaasKind[Setting]):
         if hidden := [name for name, value in held.items() if url_password(value)]:
             self.service.warn(f"`maas_config` leaves out what holds a URL with a password: {some(hidden)}")
         return {name: value for name, value in held.items() if value != DEFAULTS[name] and name not in hidden}
+
+
+def list_settings(maas: MaasSession) -> Obj:
+    settings = maas.kind(Settings)
+    return settings.held(settings.collection.live)
+
+
+def get_setting(maas: MaasSession, name: str) -> Any:
+    settings = maas.kind(Settings)
+    if canonical(name) in SECRETS:
+        raise InfraError(f"`{name}` is a secret, which is never shown")
+    return settings.load({"name": canonical(name)})["value"]
 
 
 def _sealed(name: str, value: Any) -> Obj:

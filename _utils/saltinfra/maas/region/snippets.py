@@ -100,11 +100,7 @@ class DhcpSnippets(MaasKind[DhcpSnippet]):
             if getattr(item.spec, scope) == "" and (change.action == "create" or scope in change.values):
                 raise InfraError(f"`{scope}` is empty; for a snippet that applies everywhere, write `null`")
         node = change.values.get("node")
-        if (
-            node is None
-            or node in self.service.entries_of("machine")
-            or node in self.service.entries_of("device")
-        ):
+        if node is None or any(node in self.service.entries_of(noun) for noun in ("machine", "device")):
             return
         for nodes in ("machines/", "devices/", "rackcontrollers/"):
             if any(obj["hostname"] == node for obj in self.service.read(nodes, hostname=node)):
@@ -124,9 +120,8 @@ class DhcpSnippets(MaasKind[DhcpSnippet]):
         if cidr := change.values.get("subnet"):
             yield Order(needs=[self.service.kind(Subnets).find(cidr).path])
         if node := change.values.get("node"):
-            yield Order(
-                after=[self.service.collection_of(noun).path_of(node) for noun in ("machine", "device")]
-            )
+            collections = map(self.service.collection_of, ("machine", "device"))
+            yield Order(after=[nodes.path_of(node) for nodes in collections])
         if item.live and item.live["subnet"]:
             yield Order(gives=[released("subnet", item.live["subnet"]["id"])])
 

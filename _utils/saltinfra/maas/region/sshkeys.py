@@ -1,7 +1,5 @@
 """`sshprefs`: the public keys of the API key's user, which MAAS installs on the machines that it deploys."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -28,11 +26,10 @@ def label_of(key: Any) -> str | None:
 
 
 def labelled(keys: Any) -> Any:
-    """The list, or the lines of a text, as the mapping that they stand for."""
+    """Turns a list of keys, or a text with one on each line, into a mapping from labels to entries."""
     if isinstance(keys, str):
-        keys = [
-            line for line in keys.splitlines() if line.strip() and not line.lstrip().startswith("#")
-        ] or None
+        lines = filter(str.strip, keys.splitlines())
+        keys = [line for line in lines if not line.lstrip().startswith("#")] or None
     if isinstance(keys, dict):
         return {label: {"key": key} if isinstance(key, str) else key for label, key in keys.items()}
     if not isinstance(keys, list):
@@ -80,7 +77,7 @@ class SshKeys(MaasKind[SshKey]):
         return label_of(name) or "key", arguments | {"key": name}
 
     def listing(self) -> list[Obj]:
-        """MAAS holds a key once for each comment. The oldest stands for them all."""
+        """MAAS holds a key once for each comment. The oldest is listed, with all as its `copies`."""
         copies: dict[Any, list[Obj]] = {}
         for obj in sorted(super().listing(), key=lambda obj: obj["id"]):
             copies.setdefault(self.identity(obj), []).append(obj)

@@ -1,13 +1,11 @@
 """For the kinds that refer to a subnet. They compare it by CIDR, since names are not unique."""
 
-from __future__ import annotations
-
 from netaddr import IPAddress, IPNetwork
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Path
 from saltinfra.core.planning.item import Item
-from saltinfra.maas.network.ipranges import IpRanges
+from saltinfra.maas.network.ipranges import IpRanges, overlap
 from saltinfra.maas.network.subnets import Subnet, Subnets, as_cidr
 from saltinfra.maas.session import MaasSession
 
@@ -17,15 +15,15 @@ def cidr_of(maas: MaasSession, reference: str) -> str:
 
 
 def cidr_if_known(maas: MaasSession, reference: str | None) -> str | None:
-    """For pairing, where the subnet may be missing, or be deleted in this run."""
+    """Like `cidr_of`, but the subnet may be missing (which gives None), or be deleted in this run."""
     if reference is None or as_cidr(reference):
         return as_cidr(reference)
     with maas.tentatively():
         return cidr_of(maas, reference)
-    names = {obj["name"]: obj["cidr"] for obj in maas.kind(Subnets).collection.live}
-    return (
-        names | {item.name: item.live["cidr"] for item in maas.kind(Subnets).collection.paired if item.live}
-    ).get(reference)
+    subnets = maas.kind(Subnets).collection
+    by_name = {obj["name"]: obj["cidr"] for obj in subnets.live}
+    by_key = {item.name: item.live["cidr"] for item in subnets.paired if item.live}
+    return (by_name | by_key).get(reference)
 
 
 def subnet_holding(maas: MaasSession, ip: str) -> Item[Subnet]:
@@ -46,20 +44,14 @@ def subnet_holding(maas: MaasSession, ip: str) -> Item[Subnet]:
 
 def check_static(maas: MaasSession, subnet: Item[Subnet], ip: str) -> None:
     """A fixed address must be in its subnet, and outside the dynamic ranges that it has after this run."""
-    if IPAddress(ip) not in IPNetwork(maas.kind(Subnets).cidr_of(subnet)):
-        raise InfraError(f"{ip} is outside {maas.kind(Subnets).cidr_of(subnet)}")
-    ranges = maas.kind(Subnets).below(subnet, IpRanges)
+    subnets = maas.kind(Subnets)
+    if IPAddress(ip) not in IPNetwork(subnets.cidr_of(subnet)):
+        raise InfraError(f"{ip} is outside {subnets.cidr_of(subnet)}")
+    ranges = subnets.below(subnet, IpRanges)
     for item in ranges.collection.remaining:
-        after = (ranges.observe(item.live) if item.live else {}) | (
-            item.spec.values() if item.selected else {}
-        )
+        after = ranges.fields_after(item, item.spec.values() if item.selected else {})
         start, end = after.get("start"), after.get("end")
-        if (
-            after.get("type") == "dynamic"
-            and start
-            and end
-            and IPAddress(start) <= IPAddress(ip) <= IPAddress(end)
-        ):
+        if after.get("type") == "dynamic" and start and end and overlap((ip, ip), (start, end)):
             raise InfraError(f"{ip} is inside the dynamic range {start} to {end}")
 
 

@@ -6,7 +6,7 @@ from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Entry
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
-from saltinfra.maas.region.node_groups import check_unnamed
+from saltinfra.maas.region.node_groups import check_not_assigned
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
 NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
@@ -39,14 +39,13 @@ class Tags(MaasKind[Tag]):
 
     def check(self, item: Item[Tag], change: Difference) -> None:
         if change.action == "delete":
-            check_unnamed(self, item, "tags")
+            check_not_assigned(self, item, "tags")
 
     def notes(self, item: Item[Tag], change: Difference) -> Iterator[Note]:
         is_gone = change.action == "delete"
         if not (item.live and (is_gone or change.values.get("definition"))):
             return
-        if names := sorted(
-            node["hostname"] for node in self.service.read(self.url_of(item.live), op="nodes")
-        ):
+        nodes = self.service.read(self.url_of(item.live), op="nodes")
+        if names := sorted(node["hostname"] for node in nodes):
             which = "" if is_gone else " those that do not match the new definition, among"
             yield item.warning(f"MAAS takes the tag from{which} {some(names, MOST_NAMED)}")

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -27,7 +25,7 @@ class User(Entry):
     password: Annotated[str | None, WRITE_ONLY, SECRET] = None
     is_superuser: Annotated[bool, FIXED] = False
     transfer_resources_to: Annotated[str | None, LOCAL] = None
-    """When the user is deleted: who gets their machines, addresses and ranges."""
+    """When the user is deleted: who gets tnew_owner machines, addresses and ranges."""
 
 
 class Users(MaasKind[User]):
@@ -59,7 +57,7 @@ class Users(MaasKind[User]):
             raise InfraError("is one of MAAS's own users")
         if change.action == "delete" and self.is_builtin(item.obj):
             raise InfraError("is the user whose API key is in use, and cannot be deleted")
-        if change.action == "delete" and not self._heir(item) and (owned := self._owned(item)):
+        if change.action == "delete" and not self._new_owner(item) and (owned := self._owned(item)):
             raise InfraError(f"still owns {some(owned)}; name a user to take them in `transfer_resources_to`")
         # MAAS would take half a minute to refuse this, and give no reason.
         if (owner := self._user_with_email(item, change)) and not self.collection.goes(owner):
@@ -68,7 +66,7 @@ class Users(MaasKind[User]):
     def notes(self, item: Item[User], change: Difference) -> Iterator[Note]:
         if change.action == "delete" and (owned := self._owned(item)):
             yield item.warning(
-                f"MAAS gives `{self._heir(item)}` what this user owns: {some(owned, MOST_NAMED)}"
+                f"MAAS gives `{self._new_owner(item)}` what this user owns: {some(owned, MOST_NAMED)}"
             )
 
     def order(self, item: Item[User], change: Difference) -> Iterator[Order]:
@@ -76,18 +74,18 @@ class Users(MaasKind[User]):
             yield Order(gives=[released("email", item.live["email"])])
         if change.action != "delete":
             yield Order(needs=[released("email", change.values["email"])])
-        elif heir := self._heir(item):
-            yield Order(needs=[self.collection.find(heir).path])
+        elif new_owner := self._new_owner(item):
+            yield Order(needs=[self.collection.find(new_owner).path])
 
     def form(self, item: Item[User], values: Obj) -> Obj:
         form = {"username": values["name"], "email": values["email"], "password": values["password"]}
-        return form | {"is_superuser": int(item.spec.is_superuser)}  # `true` is a 500 here
+        return form | {"is_superuser": int(item.spec.is_superuser)}  # MAAS answers 500 to `true`
 
     def delete(self, item: Item[User]) -> None:
-        heir = self._heir(item)
-        self.client.delete(self.url_of(item.obj), **({"transfer_resources_to": heir} if heir else {}))
+        query = {"transfer_resources_to": owner} if (owner := self._new_owner(item)) else {}
+        self.client.delete(self.url_of(item.obj), **query)
 
-    def _heir(self, item: Item[User]) -> str | None:
+    def _new_owner(self, item: Item[User]) -> str | None:
         return self.collection.declared.get(item.name, item.spec).transfer_resources_to
 
     def _owned(self, item: Item[User]) -> list[str]:

@@ -7,7 +7,7 @@ from saltinfra.core.plan import Note, Obj
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Entry
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
-from saltinfra.maas.region.node_groups import check_unnamed, staying
+from saltinfra.maas.region.node_groups import check_not_assigned, staying
 
 
 class Zone(Entry):
@@ -33,7 +33,7 @@ class Zones(MaasKind[Zone]):
         if change.action == "delete":
             if self.is_builtin(item.obj):
                 raise InfraError("is the default zone, which MAAS does not delete")
-            check_unnamed(self, item, "zone")
+            check_not_assigned(self, item, "zone")
 
     def notes(self, item: Item[Zone], change: Difference) -> Iterator[Note]:
         for noun in ("machine", "device") if change.action == "delete" else ():
