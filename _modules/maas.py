@@ -112,7 +112,7 @@ def process_machines(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_machines
     """
-    return _maas.delegate(legacy.pipeline_stages.process_machines, kwargs, args)
+    return _maas.delegate(legacy.pipeline.process_machines, kwargs, args)
 
 
 def process_assign_machines_ip(*args: Any, **kwargs: Any) -> Any:
@@ -120,7 +120,7 @@ def process_assign_machines_ip(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.process_assign_machines_ip
     """
-    return _maas.delegate(legacy.pipeline_stages.assign_addresses, kwargs, args)
+    return _maas.delegate(legacy.pipeline.assign_addresses, kwargs, args)
 
 
 def deploy_machines(*args: Any, **kwargs: Any) -> Any:
@@ -128,7 +128,7 @@ def deploy_machines(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.deploy_machines
     """
-    return _maas.delegate(legacy.pipeline_stages.deploy_machines, kwargs, args)
+    return _maas.delegate(legacy.pipeline.deploy_machines, kwargs, args)
 
 
 def machines_status(*args: Any, **kwargs: Any) -> Any:
@@ -136,7 +136,7 @@ def machines_status(*args: Any, **kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.machines_status
     """
-    return _maas.delegate(legacy.pipeline_stages.machines_status, kwargs, args)
+    return _maas.delegate(legacy.pipeline.machines_status, kwargs, args)
 
 
 def wait_for_machine_status(**kwargs: Any) -> Any:
@@ -147,7 +147,7 @@ def wait_for_machine_status(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maas.wait_for_machine_status req_status='Ready|Deployed'
     """
-    return _maas.delegate(legacy.pipeline_stages.wait_for_machine_status, kwargs)
+    return _maas.delegate(legacy.pipeline.wait_for_machine_status, kwargs)
 
 
 _maas.publish()

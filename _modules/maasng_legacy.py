@@ -60,7 +60,7 @@ def apply_region(**kwargs: Any) -> dict[str, Any]:
 
     CLI Example: salt-call maasng.apply_region
     """
-    return _maas.act(legacy.pipeline_stages.plan_region, kwargs, with_tree=True)
+    return _maas.act(legacy.pipeline.plan_region, kwargs, with_tree=True)
 
 
 def assign_machine_addresses(machines: Any = None, **kwargs: Any) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def assign_machine_addresses(machines: Any = None, **kwargs: Any) -> dict[str, A
 
     CLI Example: salt-call maasng.assign_machine_addresses
     """
-    return _maas.act(legacy.pipeline_stages.plan_addresses, kwargs, with_tree=True, machines=machines)
+    return _maas.act(legacy.pipeline.plan_addresses, kwargs, with_tree=True, machines=machines)
 
 
 def await_machine_status(**kwargs: Any) -> Any:
@@ -76,7 +76,7 @@ def await_machine_status(**kwargs: Any) -> Any:
 
     CLI Example: salt-call maasng.await_machine_status req_status='Ready|Deployed'
     """
-    return _maas.delegate(legacy.pipeline_stages.await_status, kwargs)
+    return _maas.delegate(legacy.pipeline.await_status, kwargs)
 
 
 def get_boot_source(url: str | None = None, **kwargs: Any) -> Any:

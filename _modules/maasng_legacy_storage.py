@@ -20,7 +20,7 @@ def apply_disk_layout(hostname: str, disk_layout: dict[str, Any], **kwargs: Any)
 
     CLI Example: salt-call maasng.apply_disk_layout web01 '{disk: {sdb: {fs_type: xfs, mount: /srv}}}'
     """
-    return _maas.act(legacy.storage_states.plan_part, kwargs, hostname=hostname, disk_layout=disk_layout)
+    return _maas.act(legacy.storage.plan_part, kwargs, hostname=hostname, disk_layout=disk_layout)
 
 
 def list_blockdevices(hostname: str, **kwargs: Any) -> Any:

@@ -12,10 +12,8 @@ __all__ = [
     "machines",
     "network",
     "pipeline",
-    "pipeline_stages",
     "sshkeys",
     "storage",
-    "storage_states",
 ]
 
 if TYPE_CHECKING:
@@ -25,10 +23,8 @@ if TYPE_CHECKING:
         machines,
         network,
         pipeline,
-        pipeline_stages,
         sshkeys,
         storage,
-        storage_states,
     )
 else:
 

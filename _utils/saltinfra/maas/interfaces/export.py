@@ -13,9 +13,8 @@ def export_interfaces(maas: MaasSession, machine: Obj) -> Obj:
     networks = Networks(maas)
     entries = {nic.name: _entry(nic, nic.id == boot_id) for nic in observe(networks, machine)}
     for entry in entries.values():
-        if networks.spare_fabric(
-            entry.get("fabric", "")
-        ):  # MAAS made it up, and deletes it once it is unused
+        # MAAS made such a fabric up, and deletes it once it is unused.
+        if networks.spare_fabric(entry.get("fabric", "")):
             del entry["fabric"]
     return entries
 

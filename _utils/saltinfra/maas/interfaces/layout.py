@@ -96,13 +96,8 @@ class Layout:
         """The wanted interface: the held one, or a new one, with the entry's keys laid over it."""
         type = spec.type or (held.type if held else "physical")
         if held is None and (type == "physical" or spec.id or spec.existing):
-            sought = (
-                f"with id {spec.id}"
-                if spec.id
-                else f"with the MAC {spec.mac}"
-                if spec.mac
-                else "of that name"
-            )
+            without_id = f"with the MAC {spec.mac}" if spec.mac else "of that name"
+            sought = f"with id {spec.id}" if spec.id else without_id
             seen = some((f"{nic.name} ({nic.mac})" for nic in self.held), 20) or "none"
             cure = "; to create one, give its `type`" if spec.parents and not spec.type else ""
             raise InfraError(
@@ -151,7 +146,7 @@ class Layout:
             parents = [references[name] for name in names] + [after[p] for p in held if p in after]
             nic.set_parents(list(dict.fromkeys(parents)))
         for nic in self.wanted:
-            below(nic)
+            below(nic)  # raises if the parents form a circle
 
     def _drop_unwanted(self, prune: bool) -> None:
         """Drops the pruned interfaces, and any that is left with nothing to sit on."""

@@ -94,7 +94,7 @@ class Networks:
         if reference:
             item = subnets.find(reference)
         elif ip:
-            item = self._holder_of(ip)
+            item = self._subnet_around(ip)
         else:
             return None
         cidr = subnets.cidr_of(item)
@@ -111,7 +111,7 @@ class Networks:
                 raise InfraError(f"{ip} is in the dynamic range {start} to {end}; choose one outside it")
 
     def awaited_for(self, subnet: Subnet, ip: str, hostname: str) -> list[Hashable]:
-        """The steps that free the address for this machine. Raises if its holder keeps it."""
+        """The keys of the steps that free the address for this machine. Raises if it stays in use."""
         live = subnet.item and subnet.item.live
         held = addresses_in(self.maas, live).get(ip) if live else None
         if not held or held.get("node_summary", {}).get("hostname") == hostname:
@@ -129,7 +129,7 @@ class Networks:
             (fabric.path, vlan.path),
         )
 
-    def _holder_of(self, ip: str) -> Item[Any]:
+    def _subnet_around(self, ip: str) -> Item[Any]:
         by_cidr = self.maas.cached("subnets by CIDR", self._subnets_by_cidr)
         for network in [IPNetwork(ip), *reversed(IPNetwork(ip).supernet())]:
             if str(network) in by_cidr:
@@ -160,9 +160,8 @@ class Networks:
         return {item.live["id"]: fabrics.identity_of(item) for item in declared if item.live}
 
 
-def _after_run(item: Item[Any], key: str, wire: str = "") -> Any:
-    return (
-        getattr(item.spec, key)
-        if item.selected and item.spec.has(key)
-        else (item.live or {}).get(wire or key)
-    )
+def _after_run(item: Item[Any], key: str, api_name: str = "") -> Any:
+    """The field's value once this run is done: the declared one, or else the present one."""
+    if item.selected and item.spec.has(key):
+        return getattr(item.spec, key)
+    return (item.live or {}).get(api_name or key)

@@ -24,11 +24,8 @@ class NetworksLeft:
     def _compare(self, obj: Obj, nic: Nic | None) -> None:
         kept = {link.id for link in nic.links} if nic else set()
         for link in obj["links"]:
-            if (
-                link.get("subnet")
-                and link["id"] not in kept
-                and not self._networks.goes_first(link["subnet"])
-            ):
+            is_removed = link.get("subnet") and link["id"] not in kept
+            if is_removed and not self._networks.goes_first(link["subnet"]):
                 self.gives += leaves_subnet(link)
         old, new = obj["vlan"] and self._networks.seen_vlan(obj["vlan"]), nic.vlan if nic else None
         if old and old != new:

@@ -190,13 +190,8 @@ class Rewiring:
         old, new = held.fields(), _edits(held, nic, parents)
         change = Change((*self.writes.path, held.key), "interface", "update", {k: old[k] for k in new}, new)
         lost = held.drop_links() if held.vlan != nic.vlan else []
-        held.name, held.mac, held.vlan, held.tags, held.params = (
-            nic.name,
-            nic.mac,
-            nic.vlan,
-            nic.tags,
-            nic.params,
-        )
+        held.name, held.mac, held.vlan = nic.name, nic.mac, nic.vlan
+        held.tags, held.params = nic.tags, nic.params
         held.set_parents(parents)
         # An update that does not mention the tags keeps only the last of them.
         values = new | ({"tags": nic.tags} if nic.tags else {})

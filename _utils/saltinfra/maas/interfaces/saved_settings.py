@@ -17,8 +17,8 @@ from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.interfaces.model import MASTER_TYPES, Link, Nic, without_defaults
 from saltinfra.maas.interfaces.networks import Vlan
 from saltinfra.maas.interfaces.spec import Interface
-from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
 from saltinfra.maas.machines.lookup import read_machine
+from saltinfra.maas.machines.status import REBUILDING_TAG_PREFIX
 from saltinfra.maas.machines.steps import Guard, until_done
 from saltinfra.maas.session import MaasSession
 
@@ -123,11 +123,8 @@ def _undeclared(spec: Interface, entry: Obj) -> Obj:
     declared = set(spec.model_fields_set)
     if spec.declared_links is not None:
         declared.add("links")
-    if (
-        spec.fabric
-        or spec.vlan is not None
-        or any(link.subnet or link.ip for link in spec.declared_links or ())
-    ):
+    names_a_subnet = any(link.subnet or link.ip for link in spec.declared_links or ())
+    if spec.fabric or spec.vlan is not None or names_a_subnet:
         declared |= {"fabric", "vlan"}
     foreign = tuple(f"{type}_" for type in MASTER_TYPES if spec.type not in (None, type))
     return {key: value for key, value in entry.items() if key not in declared and not key.startswith(foreign)}

@@ -9,8 +9,8 @@ from saltinfra.core.plan import Events, Note, Obj, Resource
 from saltinfra.core.reading import Reader
 from saltinfra.maas.interfaces.plan import plan_interfaces
 from saltinfra.maas.interfaces.spec import Interface
-from saltinfra.maas.machines.holds import why_left_alone
 from saltinfra.maas.machines.lookup import find_machine
+from saltinfra.maas.machines.status import why_left_alone
 from saltinfra.maas.machines.steps import as_drift
 from saltinfra.maas.session import MaasSession
 

@@ -7,7 +7,7 @@ from typing import Any
 import requests
 
 from saltinfra.core.call import Call
-from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Events, Obj, Step
 from saltinfra.core.reading import flag
 from saltinfra.core.wait import Wait
@@ -15,7 +15,7 @@ from saltinfra.maas.images import importing
 from saltinfra.maas.images.actions import import_images, stop_import, sync_racks
 from saltinfra.maas.images.selections import LISTS, Selections
 from saltinfra.maas.images.sources import BootSources, as_url
-from saltinfra.maas.legacy.adapter import complaints, keyed, outcome, refusal, region, succeeded
+from saltinfra.maas.legacy.adapter import complaints, keyed, or_error, outcome, refusal, region, succeeded
 from saltinfra.maas.racks import find_rack, rack_images, racks_copy_images
 from saltinfra.maas.service import Maas
 from saltinfra.maas.step_keys import IMAGES
@@ -68,7 +68,7 @@ def apply_boot_source(call: Call, url: str, delete_others: Any, except_urls: Any
 
 
 def _converge_sources(call: Call, declared: Obj, kept: list[str]) -> Obj:
-    """`declared` is made so, and any source that is not `kept` is deleted."""
+    """Applies the `declared` sources, and deletes every source whose URL is not in `kept`."""
     if strays := [url for url in kept if not as_url(url)]:
         raise InfraError(f"`{strays[0]}` should be a URL that starts with http:// or https://")
     urls = set(map(as_url, kept))
@@ -132,13 +132,8 @@ def list_racks(call: Call, sort_by: str) -> Obj:
     return keyed(region(call).read("rackcontrollers/"), sort_by)
 
 
-def get_rack(call: Call, hostname: Any) -> Obj:
-    try:
-        return find_rack(region(call), call.name(hostname))
-    except InfraError as error:
-        if error.failure is not Failure.MISSING:
-            raise
-        return {"error": str(error)}
+def get_rack(call: Call, hostname: Any) -> Any:
+    return or_error(lambda: find_rack(region(call), call.name(hostname)))
 
 
 def rack_list_boot_imgs(call: Call, hostname: Any) -> Obj:
@@ -205,7 +200,7 @@ def _until_answer(maas: Maas, url: str | None, expected: list[int]) -> Events:
 
 
 def _waited(call: Call, plan: Callable[..., Events], seconds: float, **arguments: Any) -> Obj:
-    """These only read, so they run in test mode too."""
+    """Runs a wait, by default for `seconds`. A wait only reads, so it runs in test mode too."""
     call.expect_no_more()
     operations = replace(call.operations, settings={"wait_timeout": seconds} | call.operations.settings)
     return operations.act(plan, arguments, False, {})

@@ -3,9 +3,9 @@
 from typing import Any
 
 from saltinfra.core.call import Call
-from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
-from saltinfra.maas.legacy.adapter import keyed, outcome, region
+from saltinfra.maas.legacy.adapter import keyed, or_error, outcome, region
 from saltinfra.maas.machines import actions, provisioning
 from saltinfra.maas.machines.lookup import find_machine
 from saltinfra.maas.machines.status import Status
@@ -26,13 +26,8 @@ def list_machines(call: Call, status_filter: Any) -> dict[str, Obj]:
     return keyed((m for m in machines if not statuses or m["status"] in statuses), "hostname")
 
 
-def get_machine(call: Call, hostname: Any) -> Obj:
-    try:
-        return find_machine(region(call), call.name(hostname))
-    except InfraError as error:
-        if error.failure is not Failure.MISSING:
-            raise
-        return {"error": {0: str(error)}}
+def get_machine(call: Call, hostname: Any) -> Any:
+    return or_error(lambda: find_machine(region(call), call.name(hostname)), lambda text: {0: text})
 
 
 def delete_machine(call: Call, hostname: Any) -> Obj:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from saltinfra.core.call import Call
-from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj, dotted
 from saltinfra.core.planning.item import Item
-from saltinfra.core.reading import canonical, flag
+from saltinfra.core.reading import flag
 from saltinfra.core.values import address
-from saltinfra.maas.legacy.adapter import keyed, outcome, refusal, region
+from saltinfra.maas.legacy.adapter import keyed, keys_of, or_error, outcome, refusal, region
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.subnets import Subnets, as_cidr
 
@@ -113,8 +113,8 @@ def save_iprange(call: Call, keys: Obj) -> Obj:
 
 
 def apply_fabric(call: Call, name: Any) -> Obj:
-    """One fabric, beside as much of the pillar as says which discovered fabric it is."""
-    name, declared = call.name(name), _keys(_keys(call.tree).get("region"))
+    """Applies one fabric. The pillar's subnets are passed along, to tell which discovered fabric it is."""
+    name, declared = call.name(name), keys_of(keys_of(call.tree).get("region"))
     names = {str(key): str(entry.get("name") or key) for key, entry in _entries(declared.get("fabrics"))}
     subnets = {
         key: {"cidr": entry.get("cidr"), "fabric": names.get(str(entry["fabric"]), entry["fabric"])}
@@ -142,18 +142,8 @@ def _answer(report: Obj, subject: str, done: str) -> Obj:
 
 
 def _found(find: Callable[[object], Item[Any]], reference: Any, field: str | None) -> Any:
-    try:
-        obj = find(reference).obj
-    except InfraError as error:
-        if error.failure is not Failure.MISSING:
-            raise
-        return {"error": str(error)}
-    return obj[field] if field else obj
-
-
-def _keys(raw: Any) -> Obj:
-    return {canonical(key): value for key, value in raw.items()} if isinstance(raw, dict) else {}
+    return or_error(lambda: find(reference).obj[field] if field else find(reference).obj)
 
 
 def _entries(raw: Any) -> list[tuple[Any, Obj]]:
-    return [(key, _keys(entry)) for key, entry in raw.items()] if isinstance(raw, dict) else []
+    return [(key, keys_of(entry)) for key, entry in raw.items()] if isinstance(raw, dict) else []

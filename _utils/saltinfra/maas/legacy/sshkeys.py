@@ -1,3 +1,5 @@
+"""The old functions for SSH keys."""
+
 from saltinfra.core.call import Call
 from saltinfra.core.plan import Obj
 from saltinfra.maas.legacy.adapter import keyed, outcome, region

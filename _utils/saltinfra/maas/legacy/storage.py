@@ -1,4 +1,4 @@
-"""The old functions for disks, partitions, RAIDs, volume groups and volumes.
+"""The old functions and states for disks, partitions, RAIDs, volume groups and volumes.
 
 They name partitions as MAAS does, since that is how `list_partitions` gives them.
 """
@@ -8,15 +8,17 @@ from typing import Any, TypeVar
 
 from saltinfra.core.arguments import given
 from saltinfra.core.call import Call
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.once import computed_once
-from saltinfra.core.plan import Event, Obj, dotted
+from saltinfra.core.plan import Event, Events, Failed, Note, Obj, Resource, dotted
 from saltinfra.core.reading import Reader, canonical, plain
 from saltinfra.core.spec import Spec
 from saltinfra.maas.legacy.adapter import keyed, outcome, region, succeeded
-from saltinfra.maas.machines.holds import why_left_alone
 from saltinfra.maas.machines.lookup import find_machine
+from saltinfra.maas.machines.status import why_left_alone
+from saltinfra.maas.service import Maas
+from saltinfra.maas.storage.export import ready_made_type
 from saltinfra.maas.storage.live import node_path, read_storage
 from saltinfra.maas.storage.model import (
     DISK,
@@ -67,9 +69,8 @@ class _Machine:
 
     def addition(self, name: Any, device: Obj) -> Storage:
         """The storage with this device or volume in it. Unlike a state, a function takes nothing away."""
-        wanted = WantedStorage(
-            self.maas, _read(DiskLayout, {"disk": {name: device}}), self.live, True
-        ).storage
+        layout = _read(DiskLayout, {"disk": {name: device}})
+        wanted = WantedStorage(self.maas, layout, self.live, keep_volumes=True).storage
         for key, piece in self.live.pieces.items():
             if wanted.pieces.get(key) != piece or wanted.pieces[key].obj is None:
                 raise InfraError(
@@ -248,3 +249,39 @@ def update_disk_layout(call: Call, hostname: Any, layout: Any, options: Obj) -> 
     machine = _Machine(call, hostname)
     machine.become(WantedStorage(machine.maas, declared, machine.live, is_whole=True).storage)
     return {"new": {"storage_layout": layout}}
+
+
+def plan_part(maas: Maas, hostname: str, disk_layout: Obj) -> Events:
+    """For the old states, each of which declares one part of a machine's layout.
+
+    A machine that is missing or not Ready is no failure, so that a deployed fleet can be re-applied.
+    """
+    path = (*maas.root, "region", "machines", hostname, "disk_layout")
+    yield Resource(path, "storage")
+    reader = Reader(maas.declared.ignore_unknown_keys)
+    layout = reader.read(DiskLayout, disk_layout, path)
+    yield from reader.warnings
+    yield from reader.errors
+    if layout is None:
+        return
+    try:
+        machine = find_machine(maas, hostname)
+    except InfraError as error:
+        if error.failure is not Failure.MISSING:
+            raise
+        yield Note("drift", path, str(error))
+        return
+    live, reason = read_storage(maas, machine), why_left_alone(machine)
+    # A bare `custom` clears the way for the states after it. Once they have run, it must not do so again.
+    if layout.type == "custom" and not layout.has("disk") and not ready_made_type(maas, live):
+        layout = layout.model_copy(update={"type": None})
+    try:
+        wanted = WantedStorage(maas, layout, live, keep_volumes=not layout.type)
+        steps = steps_between(maas, live, wanted.storage, path, wanted.resolved.path_of)
+    except InfraError as error:
+        yield Note("drift", path, f"{reason}; {error}") if reason else Failed(path, error)
+        return
+    if reason and steps:
+        yield Note("drift", path, f"the storage of {hostname}: {reason}")
+    else:
+        yield from steps

@@ -10,12 +10,11 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Change, Events, Obj, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.wait import Wait
-from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.lookup import find_machine
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.provisioning import one_machine, reported
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import INSTALLED, RESCUE, Status, condition
+from saltinfra.maas.machines.status import INSTALLED, RESCUE, Status, condition, hold_on
 from saltinfra.maas.machines.steps import until_done
 from saltinfra.maas.machines.transitions import COMMENT, Transition, TransitionSteps
 from saltinfra.maas.session import MaasSession
@@ -108,9 +107,8 @@ class _ActionSteps:
     def _is_done(self) -> bool:
         machine = self._item.obj
         if self._action and self._action.field == "power_state" and not _why_no_power_control(machine):
-            machine["power_state"] = _query_power(self._kind.service, machine)[
-                "state"
-            ]  # MAAS's own record of it may be stale
+            # MAAS's own record of it may be stale.
+            machine["power_state"] = _query_power(self._kind.service, machine)["state"]
         return bool(self._action and self._action.is_done(machine))
 
     def _check(self) -> None:
@@ -119,14 +117,10 @@ class _ActionSteps:
         if objection := hold or (self._action and self._action.objection(machine)):
             raise InfraError(f"no {self._op}, because {objection}")
         is_free = machine["status"] == Status.READY and not machine["owner"]
-        if (
-            self._op == "mark_broken"
-            and not is_free
-            and (self._kind.reader.other_owner(machine) or not machine["owner"])
-        ):
-            raise InfraError(
-                f"MAAS lets only its owner mark it broken, and it belongs to {machine['owner'] or 'nobody'}"
-            )
+        if self._op == "mark_broken" and not is_free:
+            owner = self._kind.reader.other_owner(machine) if machine["owner"] else "nobody"
+            if owner:
+                raise InfraError(f"MAAS lets only its owner mark it broken, and it belongs to {owner}")
 
     def _change(self) -> Change:
         machine, action = self._item.obj, self._action
@@ -138,7 +132,7 @@ class _ActionSteps:
         return Change(self._item.path, "machine", self._op, {action.field: old}, new)
 
     def _is_done_by_now(self) -> bool:
-        """After a failed request. Raises if it may not be sent again."""
+        """Asks MAAS, after a failed request. Raises if the request may not be sent again."""
         self._kind.reader.reread(self._item)
         if not (is_done := self._is_done()):
             self._check()
@@ -181,7 +175,4 @@ def events(
     maas: MaasSession, name: str, level: Level, limit: Annotated[int, Field(ge=1, le=1000)]
 ) -> list[Obj]:
     system_id = find_machine(maas, name)["system_id"]
-    found: list[Obj] = maas.client.get("events/", op="query", id=system_id, level=level, limit=limit)[
-        "events"
-    ]
-    return found
+    return list(maas.client.get("events/", op="query", id=system_id, level=level, limit=limit)["events"])

@@ -1,9 +1,10 @@
-"""Who else a machine's power settings reach.
+"""Which other machines a change to one machine's power settings would affect.
 
 MAAS keeps one record for each BMC. The machines of one chassis or hypervisor share it, so a change of it
 through one of them changes them all. No two records may be equal, secrets aside.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,9 +14,9 @@ from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
 from saltinfra.maas.machines.drivers import Driver, Record, comparable
-from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.spec import Machine, bmc_of
+from saltinfra.maas.machines.status import hold_on
 from saltinfra.maas.session import MaasSession
 
 
@@ -54,7 +55,8 @@ class Bmcs:
         me = self._own(item)
         if not self._driver.is_chassis or me.was in (None, me.will_be):
             return False
-        group = [member for member in self._members if {member.was, member.will_be} & {me.was, me.will_be}]
+        records = (me.was, me.will_be)
+        group = {m for record in records for key in ("was", "will_be") for m in self._index[key][record]}
         moves_as_one = all((member.was, member.will_be) == (me.was, me.will_be) for member in group)
         names_driver = any(member.item and member.item.spec.has("power_type") for member in group)
         # A record whose machines all move together can be changed in place. That is done only if no entry
@@ -102,7 +104,7 @@ class Bmcs:
         place = me.place
         if place == self._place(me.held):
             return
-        rivals = [member for member in self._members if member.place == place]
+        rivals = self._index["place"][place]
         winner = next((member for member in rivals if self._place(member.held) == place), rivals[0])
         if winner is not me:
             yield bmc_twice((me.after or {}).get("power_address"), self._name(winner))
@@ -134,15 +136,14 @@ class Bmcs:
 
     def _sharers(self, me: Member) -> list[Member]:
         """The other machines that will be on the same power record."""
-        return [
-            member for member in self._others(me) if self._driver.is_chassis and member.will_be == me.will_be
-        ]
+        on_record = self._index["will_be"][me.will_be] if self._driver.is_chassis else []
+        return [member for member in on_record if member is not me]
 
     def _present_holders(self, me: Member) -> list[Member]:
         """The machines that now have the record that this one is to have alone."""
         if self._driver.is_chassis or me.will_be in (None, me.was):
             return []
-        return [member for member in self._others(me) if member.was == me.will_be]
+        return self._index["was"][me.will_be]
 
     def _is_in_circle(self, me: Member) -> bool:
         """Whether it and others each wait for the next one's address."""
@@ -159,29 +160,33 @@ class Bmcs:
             self._driver.slot(settings),
         )
 
-    def _others(self, me: Member) -> Iterator[Member]:
-        return (member for member in self._members if member is not me)
-
     def _own(self, item: Item[Machine]) -> Member:
-        return next(member for member in self._members if member.item is item)
+        return self._index["item"][item][0]
 
     def _name(self, member: Member) -> str:
         if member.item:
             return f"`{member.item.name}`"
-        return some(f"`{machine['hostname']}` ({member.id})" for machine in self._read([member])) or str(
-            member.id
-        )
+        named = some(f"`{machine['hostname']}` ({member.id})" for machine in self._read([member]))
+        return named or str(member.id)
 
     def _read(self, members: list[Member]) -> list[Obj]:
         maas, ids = self._maas, tuple(member.id for member in members if member.id)
         return maas.cached(("machines", ids), lambda: machines_by(maas, "id", ids))
 
     @computed_once
+    def _index(self) -> dict[str, dict[object, list[Member]]]:
+        """The members, by the name of a field and its value, so that no check goes through them all."""
+        index: dict[str, dict[object, list[Member]]] = defaultdict(lambda: defaultdict(list))
+        for member in self._members():
+            for key in ("item", "was", "will_be", "place"):
+                index[key][getattr(member, key)].append(member)
+        return index
+
     def _members(self) -> list[Member]:
         maas, items, driver = self._maas, self._machines.items, self._driver
         everyone: Obj = maas.cached("power", lambda: maas.client.get("machines/", op="power_parameters"))
         members = []
-        ids = {item.predecessor.obj["system_id"] for item in items if item.predecessor}  # these go first
+        ids = {item.predecessor.obj["system_id"] for item in items if item.predecessor}  # deleted first
         for item in (item for item in items if not item.error):
             id = item.live and item.live["system_id"]
             ids.add(id or "")

@@ -7,11 +7,10 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Bundle, Change, Event, Events, Note, Obj, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.maas.interfaces.plan import forecast_interfaces, interface_needs, plan_interfaces
-from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.reader import Objection
 from saltinfra.maas.machines.spec import Machine, Stage
-from saltinfra.maas.machines.status import UNCOMMISSIONED, Status
+from saltinfra.maas.machines.status import UNCOMMISSIONED, Status, hold_on
 from saltinfra.maas.machines.steps import Guard, as_drift, unguarded
 from saltinfra.maas.storage.plan import forecast_storage, plan_storage
 

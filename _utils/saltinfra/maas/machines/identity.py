@@ -6,7 +6,7 @@ from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
-from saltinfra.maas.machines.lookup import is_called, macs_of
+from saltinfra.maas.machines.lookup import macs_of
 from saltinfra.maas.machines.spec import Machine, hostname_in
 from saltinfra.maas.machines.status import Status
 
@@ -66,18 +66,6 @@ class Identities:
     def _declared_macs(self) -> set[str]:
         entries = self._collection.declared.values()
         return {mac for entry in entries if not entry.absent for mac in entry.pxe_interface_mac}
-
-
-def check_is_meant(item: Item[Machine]) -> None:
-    """Before a deletion: the hostname may have passed to other hardware, or be that of another site."""
-    machine, macs = item.obj, item.declared.pxe_interface_mac
-    if macs and set(macs).isdisjoint(macs_of(machine)):
-        raise InfraError(
-            f"not deleted, because it has no interface with the MAC {some(macs)}; MAAS sees"
-            f" {some(macs_of(machine), 20)}. If it is the one meant, remove `pxe_interface_mac`"
-        )
-    if not (item.declared.id or is_called(machine, item.name)):
-        raise InfraError(f"not deleted, because the machine of that hostname is `{machine['fqdn']}`")
 
 
 def _described(machine: Obj) -> str:

@@ -2,20 +2,19 @@
 
 from saltinfra.core.bundles import changes_in, in_turn
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Bundle, Change, Events, Failed, Note, Obj, Step
+from saltinfra.core.plan import Bundle, Change, Events, Failed, Obj, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.maas.machines.configuration import Configuration
-from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine, Stage
-from saltinfra.maas.machines.status import FAILED, INSTALLED, RELEASABLE, RESCUE, Status, condition
+from saltinfra.maas.machines.status import FAILED, INSTALLED, RELEASABLE, RESCUE, Status, condition, hold_on
 from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Transition, TransitionSteps
 
 
 class LifeCycle:
-    """The caller runs its steps in turn. With a `stage`, it does that part alone and waits for nothing."""
+    """Plans steps that the caller must put `in_turn`. With a `stage`, it plans that alone, with no waits."""
 
     def __init__(self, machines: Machines, item: Item[Machine], stage: Stage | None = None) -> None:
         self.machines, self.item, self.stage = machines, item, stage
@@ -35,7 +34,7 @@ class LifeCycle:
         if hold := hold_on(machine):
             return self._left_alone(hold)
         if self.goal == "ready" and self.item.spec.force and status in RELEASABLE:
-            return self.start(RELEASE, self.transitions.release(self.item.spec.erasure))
+            return self.start(RELEASE, self.transitions.release())
         if status == Status.DEPLOYED or status in RESCUE or status == Status.BROKEN:
             return self._left_alone(f"it is {condition(machine)}")
         if status in RELEASE.busy and self.goal:
@@ -44,13 +43,9 @@ class LifeCycle:
             return self._left_alone(f"it is {machine['status_name']} and belongs to {owner}")
         if status == Status.READY or (status == Status.ALLOCATED and self.goal == "deployed"):
             return self._from_ready(follows_writes)
-        if status == Status.NEW and self._is_ours_to_commission(machine):
+        if status == Status.NEW and self._may_commission():
             return self.start(COMMISSION, self.transitions.commission())
-        if (
-            status in COMMISSION.busy
-            and not machine["distro_series"]
-            and self._is_ours_to_commission(machine)
-        ):
+        if status in COMMISSION.busy and not machine["distro_series"] and self._may_commission():
             return self._resumed(COMMISSION)
         if status == Status.DEPLOYING and self.goal == "deployed":
             return self._resumed(DEPLOY)
@@ -76,14 +71,13 @@ class LifeCycle:
         if self.goal == "deployed":
             new = {"status": Status.DEPLOYED.label, **self.transitions.deployment()}
             forecast.append(Change(self.item.path, "machine", DEPLOY.op, {"status": Status.READY.label}, new))
-        yield self.transitions.follow(transition, lambda: iter([in_turn(self.plan())]), forecast)
+        yield self.transitions.follow(transition, lambda: [in_turn(self.plan())], forecast)
 
-    def _is_ours_to_commission(self, machine: Obj) -> bool:
+    def _may_commission(self) -> bool:
         """A machine that an earlier run enlisted, and so owns, is commissioned even without a `status`."""
         spec = self.item.spec
-        return self.stage in (None, "enlist") and bool(
-            spec.status or (machine["owner"] and not spec.existing)
-        )
+        was_enlisted_by_us = self.item.obj["owner"] and not spec.existing
+        return self.stage in (None, "enlist") and bool(spec.status or was_enlisted_by_us)
 
     def _from_ready(self, follows_writes: bool) -> Events:
         yield from self.configuration.plan(follows_writes)
@@ -109,7 +103,7 @@ class LifeCycle:
             return
         reason = f"it does not have its {' and '.join(parts)} yet"
         failed = Failed(path, InfraError(f"not deployed, because {reason}"))
-        yield Note("warnings", path, f"{reason}; it is deployed only after the stages that configure it")
+        yield self.item.warning(f"{reason}; it is deployed only after the stages that configure it")
         yield Step(path, changes_in([step]), then=lambda: iter([failed]))
 
     def _resumed(self, transition: Transition) -> Events:
@@ -120,9 +114,7 @@ class LifeCycle:
             return
         if transition is DEPLOY:
             yield from self._differences(reason)
-        yield Note(
-            "warnings", self.item.path, f"its {transition.noun} began before this run, which waits for it"
-        )
+        yield self.item.warning(f"its {transition.noun} began before this run, which waits for it")
         yield from self.after(transition)
 
     def _left_alone(self, reason: str, fails: bool = False) -> Events:
@@ -136,7 +128,7 @@ class LifeCycle:
                 is_kept = self.goal == "ready" and machine["status"] in RELEASABLE and not hold_on(machine)
                 comment = f"keeps its status, because {reason}" + "; `force: true` releases it" * is_kept
                 old, new = {"status": machine["status_name"]}, {"status": self.goal.capitalize()}
-                yield Note("drift", path, comment, old, new)
+                yield self.item.drift(comment, old, new)
         yield from self._differences(reason)
 
     def _differences(self, reason: str) -> Events:
@@ -154,7 +146,7 @@ class LifeCycle:
             }
             if keys := [key for key, held in spellings.items() if getattr(spec, key) not in (None, *held)]:
                 old, new = {key: machine[key] for key in keys}, {key: getattr(spec, key) for key in keys}
-                yield Note("drift", self.item.path, f"not deployed again, because {reason}", old, new)
+                yield self.item.drift(f"not deployed again, because {reason}", old, new)
 
 
 def _cure(machine: Obj) -> str:

@@ -1,4 +1,4 @@
-"""The machine as a kind: its own record in MAAS, with its power settings. `writer` adds all the rest."""
+"""The machine as a kind: its own record in MAAS, with its power settings. `writer.py` adds the rest."""
 
 import re
 from collections.abc import Hashable, Iterable
@@ -13,14 +13,13 @@ from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.machines import removal
 from saltinfra.maas.machines.bmcs import power_type_of
 from saltinfra.maas.machines.export import exported_machine
-from saltinfra.maas.machines.holds import hold_on, why_in_use
 from saltinfra.maas.machines.identity import Identities
 from saltinfra.maas.machines.images import check_hardware
 from saltinfra.maas.machines.lookup import declared_machines, machines_by
 from saltinfra.maas.machines.power import Power, commission_options, is_setting, power_form
 from saltinfra.maas.machines.reader import MachineReader
 from saltinfra.maas.machines.spec import Machine, hostname_in
-from saltinfra.maas.machines.status import is_idle
+from saltinfra.maas.machines.status import hold_on, is_idle, why_in_use
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.subnets import Subnets
 from saltinfra.maas.region.domains import DefaultDomain, Domains

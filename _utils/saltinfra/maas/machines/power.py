@@ -10,9 +10,9 @@ from saltinfra.core.planning.item import Item
 from saltinfra.core.secrets import Secret, url_password, url_passwords
 from saltinfra.maas.machines.bmcs import Bmcs, bmc_twice, power_type_of
 from saltinfra.maas.machines.drivers import Driver, comparable
-from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.lookup import in_batches
 from saltinfra.maas.machines.spec import IS_SECRET, Machine, bmc_of
+from saltinfra.maas.machines.status import hold_on
 from saltinfra.maas.session import MaasSession
 
 IN_REQUEST = "power_parameters_"  # what precedes a setting's name in a request
@@ -41,11 +41,9 @@ def power_form(item: Item[Machine], values: Obj) -> Obj:
     """`values`, with the settings named as a request names them. MAAS reads those only beside their type."""
     form = {key: value for key, value in values.items() if not is_setting(key)}
     form |= {IN_REQUEST + key: value for key, value in _settings_in(values).items()}
-    return (
-        form | {"power_type": power_type_of(item)}
-        if any(key.startswith(IN_REQUEST) for key in form)
-        else form
-    )
+    if any(key.startswith(IN_REQUEST) for key in form):
+        form["power_type"] = power_type_of(item)
+    return form
 
 
 class Power:
@@ -97,8 +95,8 @@ class Power:
             yield "`power_parameters` needs a `power_type`, such as ipmi"
         elif bmcs := self._bmcs_written(item, values):
             changed = _settings_in(values)
-            slips = list(self._driver(item).problems(changed, self._held_by(item) | changed))
-            yield from slips or bmcs.problems(item)
+            mistakes = list(self._driver(item).problems(changed, self._held_by(item) | changed))
+            yield from mistakes or bmcs.problems(item)
 
     def warnings(self, item: Item[Machine], values: Obj) -> Iterator[str]:
         if bmcs := self._bmcs_written(item, values):
@@ -138,11 +136,8 @@ class Power:
 
     def _bmcs_written(self, item: Item[Machine], values: Obj) -> Bmcs | None:
         """The power records of the machine's driver, or None if these values write to none of them."""
-        is_written = any(key.startswith("power_") for key in values) and not (
-            item.live and hold_on(item.live)
-        )
-        name = power_type_of(item)
-        if not is_written or name in ("", "manual"):
+        name, is_held = power_type_of(item), item.live and hold_on(item.live)
+        if is_held or name in ("", "manual") or not any(key.startswith("power_") for key in values):
             return None
         return self._bmcs.setdefault(name, Bmcs(self._maas, self._machines, self._driver(item)))
 

@@ -1,23 +1,21 @@
 """Commissioning, deploying, releasing and redeploying one machine, on request."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from saltinfra.core.bundles import guarded, in_turn
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Bundle, Events, Note, Resource
+from saltinfra.core.plan import Bundle, Events, Resource
 from saltinfra.core.planning.item import Item
 from saltinfra.maas.machines.configuration import Configuration
-from saltinfra.maas.machines.holds import hold_on
 from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.lookup import is_called
 from saltinfra.maas.machines.machines import Machines
-from saltinfra.maas.machines.spec import Lowered, Machine, Series, UserData, hostname_in
+from saltinfra.maas.machines.spec import Lowered, Machine, Series, UserData, doubt_about, hostname_in
 from saltinfra.maas.machines.stages import only_machines
-from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition
+from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition, hold_on
 from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Transition, TransitionSteps
-from saltinfra.maas.machines.user_data import doubt_about
 from saltinfra.maas.session import MaasSession
 
 
@@ -41,7 +39,7 @@ def reported(item: Item[Machine], plan: Events) -> Events:
     yield in_turn(guarded(item.path, plan))
 
 
-def require(item: Item[Machine], statuses: Collection[Status], verb: str) -> None:
+def _require(item: Item[Machine], statuses: Collection[Status], verb: str) -> None:
     """Raises unless the machine has one of the statuses, and is not on hold."""
     if hold := hold_on(item.obj):
         raise InfraError(f"cannot be {verb}, because {hold}")
@@ -54,26 +52,20 @@ def _require_ours(kind: Machines, item: Item[Machine], verb: str, cure: str = ""
         raise InfraError(f"cannot be {verb}, because it belongs to {owner}{cure}")
 
 
-def _transitions(kind: Machines, item: Item[Machine], wait: bool, comment: str | None) -> TransitionSteps:
-    transitions = TransitionSteps(kind, item, wait)
-    transitions.comment = comment or transitions.comment
-    return transitions
-
-
 def _user_data_warning(item: Item[Machine], argument: str | None) -> Events:
     if doubt := doubt_about(argument):
-        yield Note("warnings", item.path, f"`user_data` {doubt}")
+        yield item.warning(f"`user_data` {doubt}")
 
 
-def _start_and_wait(transitions: TransitionSteps, transition: Transition, step: Bundle | None) -> Events:
-    """A `step` of None means that the transition is under way already."""
-    if step and not transitions.machines.service.declared.provision:
-        yield from as_drift([step], NO_PROVISION)
-        return
-    if step:
-        yield step
-    if transitions.waits:
-        yield transitions.follow(transition)
+def _start_and_wait(steps: TransitionSteps, transition: Transition, start: Callable[[], Bundle]) -> Events:
+    """Starts the transition, unless it is under way already, and waits for it if the caller wants that."""
+    if steps.item.obj["status"] not in transition.busy:
+        if not steps.machines.service.declared.provision:
+            yield from as_drift([start()], NO_PROVISION)
+            return
+        yield start()
+    if steps.waits:
+        yield steps.follow(transition)
 
 
 def commission(maas: MaasSession, name: str, wait: bool = True, comment: str | None = None) -> Events:
@@ -81,17 +73,13 @@ def commission(maas: MaasSession, name: str, wait: bool = True, comment: str | N
 
     def plan() -> Events:
         statuses = {Status.NEW, Status.READY, Status.FAILED_COMMISSIONING, *COMMISSION.busy}
-        require(item, statuses, "commissioned")
+        _require(item, statuses, "commissioned")
         _require_ours(kind, item, "commissioned")
-        transitions = _transitions(kind, item, wait, comment)
         if item.obj["status"] == Status.READY:
             loss = "commissioning resets its storage and interfaces; the next run gives it the pillar's again"
-            yield Note("warnings", item.path, loss)
-        yield from _start_and_wait(
-            transitions,
-            COMMISSION,
-            None if item.obj["status"] in COMMISSION.busy else transitions.commission(),
-        )
+            yield item.warning(loss)
+        steps = TransitionSteps(kind, item, wait, comment)
+        yield from _start_and_wait(steps, COMMISSION, steps.commission)
 
     return reported(item, plan())
 
@@ -111,14 +99,12 @@ def deploy(
 
     def plan() -> Events:
         if item.obj["status"] != Status.DEPLOYED:
-            require(item, {Status.READY, Status.ALLOCATED, Status.DEPLOYING}, "deployed")
+            _require(item, {Status.READY, Status.ALLOCATED, Status.DEPLOYING}, "deployed")
             _require_ours(kind, item, "deployed")
-            transitions = _transitions(kind, item, wait, comment)
             yield from _user_data_warning(item, user_data)
             yield from Configuration(kind, item, None).drift("`deploy_machine` deploys it as it is")
-            yield from _start_and_wait(
-                transitions, DEPLOY, None if item.obj["status"] in DEPLOY.busy else transitions.deploy()
-            )
+            steps = TransitionSteps(kind, item, wait, comment)
+            yield from _start_and_wait(steps, DEPLOY, steps.deploy)
         yield from LifeCycle(kind, item).series_drift(f"it is {item.obj['status_name']}")
 
     return reported(item, plan())
@@ -141,14 +127,11 @@ def release(
     def plan() -> Events:
         if item.obj["status"] == Status.READY:
             return
-        require(item, RELEASABLE | {*RELEASE.busy}, "released")
+        _require(item, RELEASABLE | {*RELEASE.busy}, "released")
         if not force:
             _require_ours(kind, item, "released", "; `force=True` releases it all the same")
-        transitions = _transitions(kind, item, wait, comment)
-        is_under_way = item.obj["status"] in RELEASE.busy
-        yield from _start_and_wait(
-            transitions, RELEASE, None if is_under_way else transitions.release(item.spec.erasure)
-        )
+        steps = TransitionSteps(kind, item, wait, comment)
+        yield from _start_and_wait(steps, RELEASE, steps.release)
 
     return reported(item, plan())
 
@@ -166,20 +149,20 @@ def redeploy(
 
     def plan() -> Events:
         machine = item.obj
-        require(item, INSTALLED | {Status.FAILED_DEPLOYMENT, Status.ALLOCATED, Status.READY}, "redeployed")
+        _require(item, INSTALLED | {Status.FAILED_DEPLOYMENT, Status.ALLOCATED, Status.READY}, "redeployed")
         _require_ours(kind, item, "redeployed")
         if machine["distro_series"] and not item.spec.distro_series:
             item.spec.distro_series = f"{machine['osystem']}/{machine['distro_series']}"
             item.spec.hwe_kernel = item.spec.hwe_kernel or machine["hwe_kernel"]
         yield from _user_data_warning(item, user_data)
         if machine["distro_series"] and not item.spec.has("user_data"):
-            yield Note("warnings", item.path, _without_user_data(maas, name))
+            yield item.warning(_without_user_data(maas, name))
         life_cycle = LifeCycle(kind, item)
         life_cycle.transitions.keep_options()
         if machine["status"] == Status.READY:
             yield from life_cycle.plan()
         else:
-            yield from life_cycle.start(RELEASE, life_cycle.transitions.release(item.spec.erasure))
+            yield from life_cycle.start(RELEASE, life_cycle.transitions.release())
 
     return reported(item, plan())
 

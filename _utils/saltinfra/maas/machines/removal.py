@@ -7,10 +7,9 @@ from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item, LeftAlone
 from saltinfra.maas.maas_kind import MOST_NAMED
-from saltinfra.maas.machines.holds import hold_on, why_in_use
-from saltinfra.maas.machines.identity import check_is_meant
+from saltinfra.maas.machines.lookup import is_called, macs_of
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import RELEASABLE, RELEASING, is_idle
+from saltinfra.maas.machines.status import RELEASABLE, RELEASING, hold_on, is_idle, why_in_use
 from saltinfra.maas.machines.steps import NO_PROVISION
 from saltinfra.maas.session import MaasSession
 
@@ -20,7 +19,7 @@ def check_removal(maas: MaasSession, item: Item[Machine]) -> None:
     machine, is_pruned = item.obj, not (item.selected or item.is_replaced)
     if is_pruned and (reason := why_in_use(machine)):
         raise LeftAlone(item.drift(f"not pruned, because {reason}"))
-    check_is_meant(item)
+    _check_is_meant(item)
     if hold := hold_on(machine):
         raise _not_deleted(item, hold)
     if is_idle(machine):
@@ -52,6 +51,18 @@ def deleted_with(maas: MaasSession, machine: Obj) -> Iterator[str]:
 def summary_of(machine: Obj) -> Obj:
     """What the report shows of a machine that is deleted."""
     return {"name": machine["hostname"], "id": machine["system_id"], "status": machine["status_name"]}
+
+
+def _check_is_meant(item: Item[Machine]) -> None:
+    """The hostname may have passed to other hardware, or belong to a machine in another domain."""
+    machine, macs = item.obj, item.declared.pxe_interface_mac
+    if macs and set(macs).isdisjoint(macs_of(machine)):
+        raise InfraError(
+            f"not deleted, because it has no interface with the MAC {some(macs)}; MAAS sees"
+            f" {some(macs_of(machine), 20)}. If it is the one meant, remove `pxe_interface_mac`"
+        )
+    if not (item.declared.id or is_called(machine, item.name)):
+        raise InfraError(f"not deleted, because the machine of that hostname is `{machine['fqdn']}`")
 
 
 def _check_is_forced(item: Item[Machine]) -> None:

@@ -1,9 +1,10 @@
-"""What stands under `machines`."""
+"""The schema of a machine's entry in the pillar."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import AfterValidator, BeforeValidator
 
 from saltinfra.core.plan import Obj, Path
@@ -11,11 +12,12 @@ from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry
 from saltinfra.core.values import Mac, WordSet, mac
 from saltinfra.maas.interfaces.spec import Interface, from_old_schema
-from saltinfra.maas.machines.holds import HOLD_TAG
-from saltinfra.maas.machines.user_data import doubt_about, text_or_mapping
+from saltinfra.maas.machines.status import HOLD_TAG
 from saltinfra.maas.storage.spec import DiskLayout
 from saltinfra.maas.tree import Attempts
 
+CLOUD_CONFIG = "#cloud-config"  # the first line of user data that cloud-init reads as YAML
+YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 IS_SECRET = re.compile("pas|pw|secret|token$|key$|k_g")
 OLD_POWER_NAMES = {"power_password": "power_pass", "power_nova_id": "nova_id"} | {
     f"power_os_{name}": f"os_{name}" for name in ("tenantname", "username", "password", "authurl")
@@ -49,8 +51,35 @@ def _series(value: str) -> str:
     return name if name.startswith("custom/") else name.lower()
 
 
+def _text_or_mapping(value: Any) -> str | None:
+    if isinstance(value, dict):
+        return f"{CLOUD_CONFIG}\n{yaml.safe_dump(value, sort_keys=False)}" if value else ""
+    if isinstance(value, bool | float | list):
+        raise ValueError("should be text, or a mapping of cloud-config")
+    return value if value is None else str(value)
+
+
+def doubt_about(user_data: object) -> str | None:
+    """Why cloud-init may ignore the user data, or None. It can hold secrets, so none of it is quoted."""
+    if not isinstance(user_data, str) or user_data.partition("\n")[0].strip() != CLOUD_CONFIG:
+        return None
+    try:
+        document = yaml.compose(user_data, YAML_LOADER)
+    except (yaml.YAMLError, UnicodeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        fault = f"is not valid YAML at line {mark.line + 1}" if mark else "is not valid YAML"
+    else:
+        if document is None or isinstance(document, yaml.MappingNode):
+            return None
+        fault = "is not a YAML mapping"
+    return (
+        f"starts with `{CLOUD_CONFIG}` but {fault}, so cloud-init will ignore it;"
+        " a template starts with `## template: jinja`"
+    )
+
+
 Series = Annotated[str, AfterValidator(_series)]
-UserData = Annotated[str | None, BeforeValidator(text_or_mapping)]
+UserData = Annotated[str | None, BeforeValidator(_text_or_mapping)]
 Lowered = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
 # The parts of a run that a pipeline may ask for one at a time.
 Stage = Literal["enlist", "interfaces", "storage", "deploy"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -19,7 +20,7 @@ from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine, Stage, hostname_in
 from saltinfra.maas.machines.status import FAILED, Status, condition
-from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, TransitionSteps
+from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, Transition, TransitionSteps
 from saltinfra.maas.machines.writer import MachineWriter
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.tree import Attempts
@@ -122,9 +123,10 @@ def watch(
     attempts: int,
     hopeless: Mapping[Status, str],
 ) -> Events:
-    """A failure ends a machine's wait, and so does a status in `hopeless`, which says why.
+    """Waits for each machine until it has a wanted status, has failed, or has a status in `hopeless`.
 
-    The result's `machines` has the status that each was left in, and `awaited` those that lacked it at first.
+    `hopeless` has, for each such status, the text to add to the error.
+    The result's `machines` has each one's last status, and `awaited` names those that had to be waited for.
     """
     if machines is None:
         machines = [key for key, entry in _declared(maas).items() if not entry.absent]
@@ -137,6 +139,26 @@ def watch(
     seen = maas.outputs["machines"] = {}
     awaited = maas.outputs["awaited"] = []
     maas.outputs["path"] = dotted(kind.collection.path)  # so that a state names each machine
+
+    def wait(item: Item[Machine], transitions: TransitionSteps) -> Events:
+        """One machine's wait, with further attempts after a failure where its entry allows them."""
+
+        def has_ended(machine: Obj | None) -> bool:
+            if machine is None:
+                raise InfraError("the machine was deleted during the wait")
+            item.live, seen[item.name] = machine, machine["status_name"]
+            return machine["status"] in {*status, *hopeless, *FAILED, Status.BROKEN}
+
+        goal, id = " or ".join(each.label for each in status), item.obj["system_id"]
+        yield Wait(f"{item.name} to be {goal}", kind.reader.poll, id, has_ended, condition, timeout)
+        if item.obj["status"] in status:
+            return
+        failed = _to_try_again(kind, item, status)
+        if not failed:
+            why = hopeless.get(item.obj["status"]) or failed_script(kind.client, item.obj)
+            raise InfraError(f"is {condition(item.obj)}, not {goal}{why}")
+        yield from transitions.failed(failed, lambda: wait(item, transitions))
+
     for item in kind.collection.items:
         yield Resource(item.path, kind.noun)
         if item.error or item.live is None:
@@ -146,52 +168,14 @@ def watch(
         seen[item.name] = item.obj["status_name"]
         if item.obj["status"] not in status:
             awaited.append(item.name)
-            yield Step(item.path, then=_Watch(kind, item, status, timeout, seen, hopeless).wait)
+            yield Step(item.path, then=partial(wait, item, TransitionSteps(kind, item)))
 
 
-class _Watch:
-    """One machine's wait, with further attempts after a failure where its entry allows them."""
-
-    def __init__(
-        self,
-        kind: Machines,
-        item: Item[Machine],
-        wanted: list[Status],
-        timeout: float | None,
-        seen: Obj,
-        hopeless: Mapping[Status, str],
-    ) -> None:
-        self._kind, self._item, self._wanted, self._timeout, self._seen = kind, item, wanted, timeout, seen
-        self._hopeless, self._transitions = hopeless, TransitionSteps(kind, item)
-
-    def wait(self) -> Events:
-        item, kind = self._item, self._kind
-        goal = " or ".join(status.label for status in self._wanted)
-        yield Wait(
-            f"{item.name} to be {goal}",
-            kind.reader.poll,
-            item.obj["system_id"],
-            self._ends,
-            condition,
-            self._timeout,
-        )
-        if item.obj["status"] in self._wanted:
-            return
-        transition = next(
-            (transition for transition in (COMMISSION, DEPLOY) if transition.retried == item.obj["status"]),
-            None,
-        )
-        # Only the pillar knows the user data and the BMC's account, which another attempt needs.
-        may_retry = item.spec.attempts != 1 and not item.spec.existing and kind.service.declared.provision
-        if not (transition and transition.ends[0] in self._wanted and may_retry) or kind.reader.other_owner(
-            item.obj
-        ):
-            why = self._hopeless.get(item.obj["status"]) or failed_script(kind.client, item.obj)
-            raise InfraError(f"is {condition(item.obj)}, not {goal}{why}")
-        yield from self._transitions.failed(transition, self.wait)
-
-    def _ends(self, machine: Obj | None) -> bool:
-        if machine is None:
-            raise InfraError("the machine was deleted during the wait")
-        self._item.live, self._seen[self._item.name] = machine, machine["status_name"]
-        return machine["status"] in {*self._wanted, *self._hopeless, *FAILED, Status.BROKEN}
+def _to_try_again(kind: Machines, item: Item[Machine], wanted: list[Status]) -> Transition | None:
+    """The transition that has failed, if another attempt is allowed and would lead to a wanted status."""
+    # Only the pillar knows the user data and the BMC's account, which another attempt needs.
+    may_retry = item.spec.attempts != 1 and not item.spec.existing and kind.service.declared.provision
+    for transition in (COMMISSION, DEPLOY) if may_retry else ():
+        if transition.retried == item.obj["status"] and transition.ends[0] in wanted:
+            return None if kind.reader.other_owner(item.obj) else transition
+    return None

@@ -1,9 +1,13 @@
-"""A machine's statuses, and what each allows."""
+"""A machine's statuses, and what keeps it from being changed: its status, a lock, or the hold tag."""
 
 from enum import IntEnum
 
+from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
+
+HOLD_TAG = "salt-hold"
+REBUILDING_TAG_PREFIX = "salt-rebuilding-"  # the system id follows; see interfaces/saved_settings.py
 
 
 class Status(IntEnum):
@@ -73,13 +77,38 @@ def condition(machine: Obj) -> str:
         return str(machine["status_name"])
     # MAAS never clears `error_description`, and a failed script does not set it.
     by_script = machine["status"] in (Status.FAILED_COMMISSIONING, Status.FAILED_TESTING)
-    latest, error = (
-        machine["status_message"] or "",
-        "" if by_script else machine.get("error_description") or "",
-    )
+    latest = machine["status_message"] or ""
+    error = "" if by_script else machine.get("error_description") or ""
     reasons = [
         "" if latest == machine["status_name"] else latest,
         "" if error in latest else f"last error: {error}",
     ]
     reason = "; ".join(filter(None, reasons))
     return f"{machine['status_name']} ({reason})" if reason else str(machine["status_name"])
+
+
+def hold_on(machine: Obj) -> str | None:
+    """Why nothing at all may be written to the machine, or None."""
+    if machine["locked"]:
+        return "it is locked"
+    return f"it is tagged `{HOLD_TAG}`" if HOLD_TAG in machine["tag_names"] else None
+
+
+def why_in_use(machine: Obj) -> str | None:
+    """Why the machine may not be pruned, replaced or renamed, or None."""
+    return hold_on(machine) or (None if is_idle(machine) else f"it is {machine['status_name']}")
+
+
+def why_left_alone(machine: Obj) -> str | None:
+    """Why a function or state for one interface or disk may not write to the machine, or None."""
+    status = machine["status_name"]
+    return hold_on(machine) or (None if status == "Ready" else f"it is {status}, not Ready")
+
+
+def check_not_half_rebuilt(machine: Obj) -> None:
+    """A machine is not deployed while one of its interfaces is deleted and not yet created again."""
+    if (tag := REBUILDING_TAG_PREFIX + machine["system_id"]) in machine["tag_names"]:
+        raise InfraError(
+            f"not deployed, because a run stopped while it was rebuilding an interface, whose settings are in"
+            f" the tag `{tag}`; apply the machine's `interfaces`, or delete the tag to do without them"
+        )

@@ -47,9 +47,8 @@ def plan_tags(maas: MaasSession, reader: MachineReader, item: Item[Machine], gua
             action, order = "tag", Order(needs=[_manual_tag(maas, name).path])
         else:
             action, order = "untag", Order(gives=[released("tag", name)])
-        yield order.around(
-            [step(name, Change(item.path, "machine", action, {"tags": before}, {"tags": held}))]
-        )
+        change = Change(item.path, "machine", action, {"tags": before}, {"tags": held})
+        yield order.around([step(name, change)])
 
 
 def _manual_tag(maas: MaasSession, name: str) -> Item[Tag]:

@@ -7,22 +7,31 @@ from dataclasses import dataclass
 
 from saltinfra.core.bundles import in_turn
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.plan import Bundle, Change, Events, Note, Obj, Outcome, Step
+from saltinfra.core.plan import Bundle, Change, Event, Events, Obj, Outcome, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.secrets import Secret
 from saltinfra.core.wait import Wait
 from saltinfra.maas.machines.bmcs import power_type_of
-from saltinfra.maas.machines.holds import check_not_half_rebuilt, hold_on
 from saltinfra.maas.machines.images import check_system
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.power import commission_options
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, RELEASING, Status, condition
+from saltinfra.maas.machines.status import (
+    INSTALLED,
+    RELEASABLE,
+    RELEASING,
+    Status,
+    check_not_half_rebuilt,
+    condition,
+    hold_on,
+)
 from saltinfra.maas.machines.steps import until_done
 
 COMMENT = "Requested by Salt"  # for MAAS's event log; MAAS 3.6 refuses a release with an empty form
 DEPLOY_OPTIONS = ("ephemeral_deploy", "enable_hw_sync", "enable_kernel_crash_dump")
+
+Then = Callable[[], Iterable[Event]]  # plans what follows a transition, once that has succeeded
 
 
 @dataclass(frozen=True)
@@ -48,16 +57,14 @@ DEPLOY = Transition("deploy", "deployment", (Status.DEPLOYING,), (Status.DEPLOYE
 RELEASE = Transition("release", "release", RELEASING, (Status.READY, Status.NEW))
 
 
-def nothing() -> Events:
-    return iter(())
-
-
 class TransitionSteps:
     """Makes the steps that start a transition of one machine, and those that wait for it to end."""
 
-    def __init__(self, machines: Machines, item: Item[Machine], waits: bool = True) -> None:
+    def __init__(
+        self, machines: Machines, item: Item[Machine], waits: bool = True, comment: str | None = None
+    ):
         self.machines, self.item, self.waits = machines, item, waits
-        self.comment = COMMENT
+        self._comment = comment or COMMENT
         self._timeouts = machines.service.declared.region.timeout
         self._failures: Counter[Transition] = Counter()
         self._last_change: Change | None = None  # of the transition that `follow` is to wait for
@@ -101,17 +108,16 @@ class TransitionSteps:
             form["user_data"] = b64encode(user_data.encode()).decode()
         return self._step(DEPLOY, self.change(DEPLOY, self.item.obj["status_name"], self.deployment()), form)
 
-    def release(self, erasure: Obj) -> Bundle:
+    def release(self, may_erase: bool = True) -> Bundle:
+        erasure = self.item.spec.erasure if may_erase else {}
         return self._step(RELEASE, self.change(RELEASE, self.item.obj["status_name"], erasure), erasure)
 
-    def follow(
-        self, transition: Transition, then: Callable[[], Events] = nothing, forecast: Iterable[Change] = ()
-    ) -> Step:
+    def follow(self, transition: Transition, then: Then = list, forecast: Iterable[Change] = ()) -> Step:
         """A step that waits for the transition and goes on with `then`. A preview shows `forecast`."""
         change, self._last_change = self._last_change, None
         return Step(self.item.path, list(forecast), then=lambda: self._wait(transition, then, change))
 
-    def failed(self, transition: Transition, then: Callable[[], Events]) -> Events:
+    def failed(self, transition: Transition, then: Then) -> Events:
         """Make another attempt, or raise if none is left. A failed deployment is released first."""
         self._failures[transition] += 1
         tries, machine = self._failures[transition], self.item.obj
@@ -120,7 +126,7 @@ class TransitionSteps:
         cause = failed_script(self.machines.client, machine)
         if machine["status"] != transition.retried or tries >= attempts:
             raise InfraError(f"{ending}, at attempt {tries}{cause}" if tries > 1 else ending + cause)
-        yield Note("warnings", self.item.path, f"{ending}, at attempt {tries} of {attempts}{cause}")
+        yield self.item.warning(f"{ending}, at attempt {tries} of {attempts}{cause}")
         self.keep_options()
 
         def deploy() -> Events:
@@ -129,9 +135,9 @@ class TransitionSteps:
         if transition is COMMISSION:
             yield in_turn([self.commission(), self.follow(transition, then)])
         else:
-            yield in_turn([self.release({}), self.follow(RELEASE, deploy)])
+            yield in_turn([self.release(may_erase=False), self.follow(RELEASE, deploy)])
 
-    def _wait(self, transition: Transition, then: Callable[[], Events], change: Change | None) -> Events:
+    def _wait(self, transition: Transition, then: Then, change: Change | None) -> Events:
         item = self.item
         wait = Wait(
             f"the {transition.noun} of {item.name}",
@@ -165,11 +171,10 @@ class TransitionSteps:
             if transition is DEPLOY:
                 check_not_half_rebuilt(item.obj)
             url = self.machines.url_of(item.obj)
-            item.live = self.machines.client.post(url, form | {"comment": self.comment}, op=transition.op)
+            item.live = self.machines.client.post(url, form | {"comment": self._comment}, op=transition.op)
 
-        step = Step(
-            item.path, [change], write, after=[] if transition is RELEASE else self.machines.boots_after
-        )
+        after = [] if transition is RELEASE else self.machines.boots_after
+        step = Step(item.path, [change], write, after=after)
         return until_done(step, lambda: not self._is_still_to_do(transition, planned_on))
 
     def _is_still_to_do(self, transition: Transition, planned_on: Obj) -> bool:

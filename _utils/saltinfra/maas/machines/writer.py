@@ -9,12 +9,11 @@ from saltinfra.core.plan import Bundle, Event, Events, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import Edit, ItemPlan
 from saltinfra.core.planning.writer import Writer
-from saltinfra.maas.machines.holds import hold_on, why_in_use
 from saltinfra.maas.machines.identity import WrongMachine
 from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.machines import FIXED_WHILE_IN_USE, Machines
 from saltinfra.maas.machines.spec import Machine, Stage
-from saltinfra.maas.machines.status import Status, is_idle
+from saltinfra.maas.machines.status import Status, hold_on, is_idle, why_in_use
 from saltinfra.maas.machines.steps import NO_PROVISION, Guard, as_drift, unguarded, until_done
 from saltinfra.maas.machines.tags import plan_tags
 from saltinfra.maas.machines.transitions import COMMISSION, RELEASE, TransitionSteps
@@ -29,17 +28,13 @@ class MachineWriter(Writer[Machines]):
     def entry(self, plan: ItemPlan) -> Iterable[Event]:
         """A machine is written only if all of it could be planned.
 
-        If its record could not be, its life cycle is planned all the same, so that one run shows every slip.
+        If its record could not be, its life cycle is planned all the same, so that one run shows every error.
         """
         item = plan.item
         if plan.failure:
             exists_already = item.live and item.path == self.service.must_be_new
-            if (
-                item.error
-                or item.spec.absent
-                or exists_already
-                or isinstance(plan.failure.error, WrongMachine)
-            ):
+            is_unidentified = item.error or isinstance(plan.failure.error, WrongMachine)
+            if is_unidentified or exists_already or item.spec.absent:
                 return [plan.failure]
         return guarded(item.path, self.item(plan), gives=[item.path])
 
@@ -120,20 +115,20 @@ class MachineWriter(Writer[Machines]):
         if item.spec.erasure and not is_idle(item.obj):
             transitions = TransitionSteps(self.kind, item)
             if item.obj["status"] not in RELEASE.busy:
-                yield transitions.release(item.spec.erasure)
+                yield transitions.release()
             yield transitions.follow(RELEASE)
 
         def is_gone() -> bool:
             self.kind.reader.reread(item)
             return item.live is None
 
-        yield edit.order.around(
-            [until_done(Step(item.path, [edit.change], lambda: self.send(edit)), is_gone)]
-        )
+        deletion = Step(item.path, [edit.change], lambda: self.send(edit))
+        yield edit.order.around([until_done(deletion, is_gone)])
 
 
 @contextmanager
 def _noted_in(errors: list[InfraError]) -> Iterator[None]:
+    """Adds an error to the list instead of raising it, so that planning goes on."""
     try:
         yield
     except InfraError as error:

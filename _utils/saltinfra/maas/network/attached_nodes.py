@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import released
-from saltinfra.maas.machines.holds import hold_on
-from saltinfra.maas.machines.status import is_idle
+from saltinfra.maas.machines.status import hold_on, is_idle
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.step_keys import left
 

@@ -97,16 +97,12 @@ class Sync:
             self._check_name(claim)
             needs = self._check_address(claim, host.fixed) if host.fixed else []
             if surplus and not claim.is_marked:
-                yield (
-                    marking := Bundle(
-                        [self._writes.mark(claim, surplus[0])], needs=needs, gives=[FIRST_ROUND]
-                    )
-                )
+                marking = Bundle([self._writes.mark(claim, surplus[0])], needs=needs, gives=[FIRST_ROUND])
+                yield marking
                 needs = [*needs, marking]
             after, gives = ([], [FIRST_ROUND]) if host.fixed else ([FIRST_ROUND], [RESERVING])
-            yield (
-                reservation := Bundle([self._writes.reserve(claim)], needs=needs, after=after, gives=gives)
-            )
+            reservation = Bundle([self._writes.reserve(claim)], needs=needs, after=after, gives=gives)
+            yield reservation
             reserving = [reservation]
         for index, ip in enumerate(surplus):
             shown_as = ("former_address" if host.fixed else "address") + (f"_{index + 1}" if index else "")
@@ -114,7 +110,7 @@ class Sync:
             yield Bundle([release], needs=reserving, gives=[FIRST_ROUND, ("freed", ip)])
 
     def _surplus(self, claim: Claim) -> list[str]:
-        """What the host gives up. Where a host that moves has several, only a mark says which was ours."""
+        """The addresses to release. If a host that moves has several, only the one with its mark goes."""
         if self._only_adds or claim.host.wish == AUTO:
             return []
         marked = {held["ip"] for mark in self._marks.get(claim.mark, ()) for held in addresses_of(mark)}
@@ -123,12 +119,12 @@ class Sync:
 
     def _is_a_node(self, claim: Claim) -> bool:
         """Whether a machine or device of the host's name has what the host needs."""
-        used_in(self._maas, claim.host.cidr)
+        used_in(self._maas, claim.host.cidr)  # raises if MAAS has no such subnet
         held = node_addresses(self._maas, claim.host.cidr).get(claim.fqdn.lower(), [])
         return claim.host.fixed in held if claim.host.fixed else bool(held)
 
     def _spelling(self, fqdn: str) -> str:
-        """MAAS tells letter cases apart, although DNS does not."""
+        """The name in the letter case that MAAS has for it. MAAS tells cases apart; DNS does not."""
         if fqdn in self._resources:
             return str(self._resources[fqdn][0]["fqdn"])
         label, _, domain = fqdn.partition(".")

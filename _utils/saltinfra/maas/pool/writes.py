@@ -36,8 +36,9 @@ class Claim:
 
     @property
     def mark(self) -> str:
-        """While the host moves, the label of a second name for its old address, which goes with that.
+        """The label of a second DNS name, which the host's old address has while the host moves.
 
+        MAAS deletes that name when the address is released.
         Nothing else tells a later sync which of two addresses an interrupted move was to release.
         """
         return MOVING + hashlib.sha256(f"{self.fqdn.lower()} {self.host.cidr}".encode()).hexdigest()[:12]
@@ -51,6 +52,7 @@ class Claim:
         return self.reservation(self.host.fixed or UNKNOWN)
 
     def among(self, networks: dict[str, dict[str, list[str]]]) -> list[str]:
+        """The host's addresses in what `by_network` returned."""
         return networks.get(self.host.cidr, {}).get(self.fqdn.lower(), [])
 
 
@@ -167,7 +169,7 @@ class Writes:
             self._reserve_any_other(claim)
 
     def _reserve_any_other(self, claim: Claim) -> None:
-        """MAAS would pick an address that is spoken for, so we pick."""
+        """Picks a free address, because MAAS might pick one of those in `_kept_free`."""
         cidr = claim.host.cidr
         free = self._maas.cached(("free", cidr), lambda: self._free(cidr))
         while True:
@@ -228,7 +230,7 @@ class Writes:
         yield in_turn([*giving_way, step])
 
     def _name_new_holder(self, ip: str, cidr: str) -> None:
-        """Whoever took the address since the sync began. Read once for all hosts, however many fail."""
+        """Raises if the address was taken during the sync, and says by whom. All hosts share one read."""
 
         def read() -> tuple[dict[str, Obj], dict[str, set[str]]]:
             now = MaasSession(self._maas.root, self._maas.declared, self._maas.context)
@@ -260,7 +262,10 @@ class Writes:
         raise InfraError(f"{claim.fqdn} no longer has {ip}", Failure.STALE)
 
     def _detach(self, resource: Obj, staying: list[str]) -> None:
-        """A release would take the address from other names or a machine, or delete this name's records."""
+        """Takes an address off this one name.
+
+        A release would also take it from other names or a machine, or delete this name's records.
+        """
         url = f"dnsresources/{resource['id']}/"
         if staying or resource["resource_records"]:
             self._maas.client.put(url, {"ip_addresses": " ".join(staying)})
@@ -269,7 +274,7 @@ class Writes:
 
 
 def marks_among(resources: list[Obj]) -> dict[str, list[Obj]]:
-    """By label."""
+    """The DNS resources that mark a move, by their label."""
     marks = defaultdict(list)
     for resource in resources:
         if resource["fqdn"].startswith(MOVING):

@@ -5,7 +5,7 @@ from saltinfra.core.plan import Note, Obj
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Entry
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
-from saltinfra.maas.machines.holds import REBUILDING_TAG_PREFIX
+from saltinfra.maas.machines.status import REBUILDING_TAG_PREFIX
 from saltinfra.maas.region.node_groups import check_not_assigned
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.

@@ -221,7 +221,7 @@ def member_fields(members: Iterable[Key], prefix: str = "") -> Obj:
 
 
 def fields_of(piece: Piece) -> Obj:
-    """What makes the piece, in the pillar's words."""
+    """The keys that would declare the piece in the pillar, apart from those of its filesystem."""
     if piece.kind in (PARTITION, VOLUME):
         return {"size": sizes.as_text(piece.size)} | ({"bootable": True} if piece.bootable else {})
     if piece.kind == RAID:

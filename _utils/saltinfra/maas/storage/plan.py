@@ -70,10 +70,8 @@ def steps_between(
 
     def step(write: Write) -> Bundle:
         changes = [
-            Change(
-                (*path, *path_of(edit.key)) if edit.key else path, edit.kind, edit.action, edit.old, edit.new
-            )
-            for edit in write.changes
+            Change((*path, *path_of(c.path)) if c.path else path, c.kind, c.action, c.old, c.new)
+            for c in write.changes
         ]
         return until_done(
             Step(path, changes, guard(write.send), lane=("machine", system_id)),

@@ -1,7 +1,6 @@
 """Works out the storage that a layout means, by changing a copy of what the machine has."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 from saltinfra.core.errors import Failure, InfraError
@@ -98,11 +97,8 @@ class WantedStorage:
         storage = self.storage
         wanted = {mount_point(contents.mount): key for key, contents in self._declared.items()}
         for piece in reversed(list(storage.pieces.values())):
-            if (
-                not piece.filesystem
-                or not piece.mounted_at
-                or wanted.get(piece.mounted_at, piece.key) == piece.key
-            ):
+            is_in_the_way = piece.mounted_at and wanted.get(piece.mounted_at, piece.key) != piece.key
+            if not (piece.filesystem and is_in_the_way):
                 continue
             is_last = piece.kind == PARTITION and storage.above(piece.on[0], PARTITION)[-1] is piece
             if piece.key in self._declared:
@@ -148,13 +144,39 @@ class WantedStorage:
         if kind == RAID and level is None:
             raise InfraError(f"`{name}` needs a `level`")
         spares = self.resolved.spares[name]
-        if (
-            old
-            and level
-            and not (self._is_whole or device.has("spare_devices") or device.has("spare_partitions"))
-        ):
+        declares_spares = self._is_whole or device.has("spare_devices") or device.has("spare_partitions")
+        if old and level and not declares_spares:
             spares = [spare for spare in old.spares if spare not in members]
-        return join(self._maas, storage, name, members, level, spares)
+        return self._join(name, members, level, spares)
+
+    def _join(self, name: str, members: list[Key], level: int | None, spares: list[Key]) -> Piece:
+        """Make a RAID or, with no level, a volume group. Whatever else is on its members goes."""
+        storage = self.storage
+        if level is not None:
+            check_raid(name, level, len(members), len(spares))
+        piece = Piece((name,), GROUP if level is None else RAID, 0, tuple(members), level)
+        old = storage.pieces.get(piece.key)
+        kept = old if old and old.shape == piece.shape else None
+        if not kept:
+            storage.remove(piece.key)
+        for key in (*members, *spares):
+            storage.vacate(key, keep=[piece.key])
+        for key in (*members, *spares):
+            device = storage.find(key[0], DISK, RAID)
+            if key not in storage.pieces:
+                has = some(part.key[2] for part in storage.above(device.key, PARTITION)) or "no partitions"
+                message = f"`{name}` is made of `{name_of(key)}`, but `{device.name}` has {has}"
+                raise InfraError(message, Failure.MISSING)
+            storage.set_filesystem(key, None)
+        counts, spare_counts = ([storage.pieces[key].size for key in keys] for keys in (members, spares))
+        if level is None:
+            size = sizes.volume_group_size(counts)
+        elif kept and level == 0:  # it has no spares, so its size stays
+            size = kept.size
+        else:
+            is_old_raid_0 = level == 0 and self._maas.client.version < (3, 1)
+            size = sizes.raid_size(level, counts, spare_counts, is_old_raid_0)
+        return storage.put(replace(kept or piece, size=size, spares=tuple(spares)))
 
     def _partitions(self, parent: Piece, device: Device) -> None:
         storage, declared = self.storage, device.ordered_partitions
@@ -230,41 +252,6 @@ def filesystem_for(piece: Piece, contents: Contents, is_whole: bool = False) -> 
     if contents.mount_options and not mount:
         raise InfraError(f"`{piece.name}` has `mount_options` but no `mount`")
     return Filesystem(fs_type, label, mount, options if mount else "")
-
-
-def join(
-    maas: MaasSession,
-    storage: Storage,
-    name: str,
-    members: Sequence[Key],
-    level: int | None,
-    spares: Sequence[Key] = (),
-) -> Piece:
-    """Make a RAID or, with no level, a volume group. Whatever else is on its members goes."""
-    if level is not None:
-        check_raid(name, level, len(members), len(spares))
-    piece = Piece((name,), GROUP if level is None else RAID, 0, tuple(members), level)
-    old = storage.pieces.get(piece.key)
-    kept = old if old and old.shape == piece.shape else None
-    if not kept:
-        storage.remove(piece.key)
-    for key in (*members, *spares):
-        storage.vacate(key, keep=[piece.key])
-    for key in (*members, *spares):
-        device = storage.find(key[0], DISK, RAID)
-        if key not in storage.pieces:
-            has = some(part.key[2] for part in storage.above(device.key, PARTITION)) or "no partitions"
-            message = f"`{name}` is made of `{name_of(key)}`, but `{device.name}` has {has}"
-            raise InfraError(message, Failure.MISSING)
-        storage.set_filesystem(key, None)
-    counts, spare_counts = ([storage.pieces[key].size for key in keys] for keys in (members, spares))
-    if level is None:
-        size = sizes.volume_group_size(counts)
-    elif kept and level == 0:  # it has no spares, so its size stays
-        size = kept.size
-    else:
-        size = sizes.raid_size(level, counts, spare_counts, level == 0 and maas.client.version < (3, 1))
-    return storage.put(replace(kept or piece, size=size, spares=tuple(spares)))
 
 
 def check_acceptable(live: Storage, wanted: Storage) -> None:

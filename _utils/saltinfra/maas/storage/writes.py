@@ -7,7 +7,7 @@ from typing import Any
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.plan import Obj
+from saltinfra.core.plan import Change, Obj
 from saltinfra.maas.deletion import delete_surely
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.session import MaasSession
@@ -29,19 +29,8 @@ from saltinfra.maas.storage.model import (
 
 
 @dataclass
-class PieceChange:
-    """A Change that has no pillar path yet. The empty key is the layout itself."""
-
-    key: Key
-    kind: str
-    action: str
-    old: Obj | None
-    new: Obj | None
-
-
-@dataclass
 class Write:
-    changes: list[PieceChange]
+    changes: list[Change]  # the path of each is its piece's key, or empty for the layout itself
     send: Callable[[], object]
     is_done: Callable[[Storage], bool]  # asked of the storage as it is after a failed `send`
 
@@ -55,7 +44,7 @@ class StorageRequests:
         self._filesystems: dict[Key, Filesystem | None] = {}  # as planned so far, where not as read
 
     def __iter__(self) -> Iterator[Write]:
-        """First all that goes, top down; then all that comes, bottom up."""
+        """First the deletions, from the top of each stack down; then the creations, from the disks up."""
         doomed = [piece for piece in reversed(self._live.bottom_up()) if piece.key not in self._kept]
         if any(piece.kind == OTHER for piece in doomed):
             yield self._wipe(doomed)
@@ -98,9 +87,7 @@ class StorageRequests:
             )
         cleared = [piece for piece in self._kept.values() if piece.filesystem]
         changes = [_removal(piece) for piece in doomed]
-        changes += [
-            PieceChange(p.key, p.kind, "unformat", _held(p), dict.fromkeys(_held(p))) for p in cleared
-        ]
+        changes += [Change(p.key, p.kind, "unformat", _held(p), dict.fromkeys(_held(p))) for p in cleared]
         self._kept = {key: replace(piece, filesystem=None) for key, piece in self._kept.items()}
         url, form = f"machines/{segment(self._live.machine['system_id'])}/", {"storage_layout": "blank"}
         send = partial(self._maas.client.post, url, form, op="set_storage_layout")
@@ -139,7 +126,7 @@ class StorageRequests:
                 self._made[piece.key] = (now.pieces[piece.key].obj or {})["id"]
             return is_there
 
-        return Write([PieceChange(piece.key, piece.kind, "create", None, fields_of(piece))], send, adopt)
+        return Write([Change(piece.key, piece.kind, "create", None, fields_of(piece))], send, adopt)
 
     def _send_creation(self, piece: Piece) -> Any:
         client = self._maas.client
@@ -178,7 +165,7 @@ class StorageRequests:
                     Failure.LOST,
                 )
 
-        return Write([PieceChange((), "boot_disk", "set", old, new)], send, lambda now: now.boot == key)
+        return Write([Change((), "boot_disk", "set", old, new)], send, lambda now: now.boot == key)
 
     def _spares(self, verb: str) -> Iterator[Write]:
         """The writes by which the RAIDs that stay `add` or `remove` spares."""
@@ -196,9 +183,8 @@ class StorageRequests:
             form: Obj = {}
             for key in moving:
                 known = (self._live.pieces[key].obj or {})["id"] if verb == "remove" else self._id(key)
-                form.setdefault(f"{verb}_spare_{'devices' if len(key) == 1 else 'partitions'}", []).append(
-                    known
-                )
+                field = f"{verb}_spare_{'devices' if len(key) == 1 else 'partitions'}"
+                form.setdefault(field, []).append(known)
             self._maas.client.put(f"{self._node}raid/{raid.raid_id}/", form)
 
         old: Obj = {"spares": sorted(map(name_of, before))}
@@ -207,7 +193,7 @@ class StorageRequests:
         if after == set(wanted.spares) and wanted.size != raid.size:  # MAAS sizes it by its smallest device
             old["size"], new["size"] = raid.size, wanted.size
         return Write(
-            [PieceChange(raid.key, RAID, "update", old, new)],
+            [Change(raid.key, RAID, "update", old, new)],
             send,
             lambda now: raid.key in now.pieces and set(now.pieces[raid.key].spares) == after,
         )
@@ -250,7 +236,7 @@ class StorageRequests:
         old, new = ({f: fields[f] for f in fields if before[f] != after[f]} for fields in (before, after))
         self._filesystems[key] = result
         return Write(
-            [PieceChange(key, piece.kind, op, old, new)],
+            [Change(key, piece.kind, op, old, new)],
             partial(self._post, key, op, {field: value for field, value in form.items() if value}),
             lambda now: key in now.pieces and now.pieces[key].filesystem == result,
         )
@@ -260,5 +246,5 @@ def _held(piece: Piece) -> Obj:
     return {field: value for field, value in filesystem_fields(piece).items() if value}
 
 
-def _removal(piece: Piece) -> PieceChange:
-    return PieceChange(piece.key, piece.kind, "delete", fields_of(piece) | _held(piece), None)
+def _removal(piece: Piece) -> Change:
+    return Change(piece.key, piece.kind, "delete", fields_of(piece) | _held(piece), None)
