@@ -220,3 +220,17 @@ def test_a_deletion_names_the_child_devices_that_go_with_it(fleet, yard, slow_ma
     fleet.tap.inject(listing, lambda request: request.target.endswith("/devices/"))
     (warning,) = fleet.call("plan", yard.tree(web={"absent": True}))["warnings"]
     assert warning["comment"].endswith("child devices and their addresses with it: lxd-1")
+
+
+@pytest.mark.parametrize("entry", [None, {"absent": True}, {"pool": "default"}])
+def test_a_pool_is_not_deleted_from_under_a_machine_that_is_left_alone(fleet, yard, slow_maas, entry):
+    slow_maas.post("resourcepools/", name="old")
+    slow_maas.post("tags/", name="salt-hold")
+    slow_maas.seed_machine("db")
+    system_id = slow_maas.seed_machine("web", "Ready" if entry else "Deployed")
+    fleet.converge(yard.tree(web={"pool": "old"}))
+    if entry:
+        slow_maas.post("tags/salt-hold/", op="update_nodes", add=system_id)
+    machines = {"db": {}} | ({"web": entry} if entry else {})
+    tree = {"prune": ["machines"], "region": {"machines": machines, "pools": {"old": {"absent": True}}}}
+    assert "still holds the machines web" in fleet.refused(tree)["maas:region:pools:old"]

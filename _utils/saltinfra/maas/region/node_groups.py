@@ -6,6 +6,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.planning.item import Item
 from saltinfra.maas.maas_kind import MaasKind
+from saltinfra.maas.machines.status import hold_on, why_in_use
 
 
 def check_not_assigned(group: MaasKind[Any], item: Item[Any], key: str) -> None:
@@ -32,7 +33,9 @@ def staying(group: MaasKind[Any], item: Item[Any], noun: str) -> list[str]:
     members = {node["system_id"]: node["hostname"] for node in maas.read(f"{noun}s/", **{key: name})}
     if members and nodes.entries is not None:
         for node in (nodes.with_id(obj["system_id"]) for obj in nodes.live if obj["system_id"] in members):
-            if nodes.goes(node) or _moves(node, key, name):
+            # A machine on hold gets no write, and `prune` also spares one that is in use.
+            is_left_alone = noun == "machine" and (hold_on if node.selected else why_in_use)(node.obj)
+            if not is_left_alone and (nodes.goes(node) or _moves(node, key, name)):
                 del members[node.obj["system_id"]]
     return sorted(members.values())
 
