@@ -1,0 +1,104 @@
+"""What Salt hands to the outputter, as lines."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from saltinfra.boundary.plan_output import changes, remarks
+from saltinfra.boundary.plan_output.names import Names
+from saltinfra.boundary.plan_output.objects import Affected, Effect, Obj, affected_by
+from saltinfra.boundary.plan_output.text import Line, counted, indented, inline, prose, spread, word
+
+_NOTE = {"path", "comment"}
+_RECORD_KEYS = {
+    "changes": {"path", "kind", "action", "old", "new"},
+    "differences": {"path", "kind", "action", "why"},
+    **dict.fromkeys(("drift", "undeclared", "warnings", "errors"), _NOTE),
+}
+
+
+def render(data: Any) -> list[Line]:
+    """`data` maps each minion to what it returned. `salt-call` has only `local`, which needs no heading."""
+    if not isinstance(data, dict) or _is_report(data):
+        return _returned(data)
+    if list(data) == ["local"]:
+        return _returned(data["local"])
+    return _joined([Line(f"{word(minion)}:", "CYAN"), *indented(_returned(data[minion]))] for minion in data)
+
+
+def _returned(value: Any) -> list[Line]:
+    if _is_report(value):
+        return _report(value)
+    if isinstance(value, str):  # most often an error, so the bar keeps it from passing for a plan
+        return [Line(f"| {prose(row)}".rstrip()) for row in value.split("\n")]
+    if isinstance(value, dict) and value:
+        return [line for key, item in value.items() for line in spread(word(key), item)]
+    if isinstance(value, list) and value:
+        return [line for item in value for line in _returned(item if isinstance(item, str) else inline(item))]
+    return [Line(inline(value))]
+
+
+def _is_report(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and {"result", "errors", "warnings"} <= value.keys()
+        and all(
+            isinstance(records := value.get(topic, []), list)
+            and all(isinstance(record, dict) and keys <= record.keys() for record in records)
+            for topic, keys in _RECORD_KEYS.items()
+        )
+    )
+
+
+def _report(report: Obj) -> list[Line]:
+    names, full = Names(report.get("resources", {})), bool(report.get("full"))
+    objects = affected_by(report.get("changes", []))
+    destructive = changes.destructive(objects, names, full)
+    warning = "Deletes, replaces or wipes:" if report.get("test") else "Deleted, replaced or wiped:"
+    parts = [
+        [Line(warning, "LIGHT_RED"), *destructive] if destructive else [],
+        *changes.constructive(objects, names, full),
+    ]
+    for topic, heading, colour, lines in (
+        ("drift", "Differs from the pillar, and is left alone", "MAGENTA", remarks.messages),
+        ("undeclared", "Undeclared, and kept", "CYAN", remarks.undeclared),
+        ("warnings", "Warnings", "LIGHT_YELLOW", remarks.messages),
+        ("differences", "Differs from the saved plan", "LIGHT_RED", remarks.differences),
+        ("errors", "Errors", "LIGHT_RED", remarks.messages),
+    ):
+        parts.append(remarks.part(heading, colour, lines(report.get(topic, []), names, full)))
+    if report.get("saved"):
+        parts.append(remarks.saved_plan(report["saved"], names, full))
+    return _joined([*parts, [Line(_summary(report, objects), "LIGHT_RED" if report["errors"] else "")]])
+
+
+def _summary(report: Obj, objects: list[Affected]) -> str:
+    errors = counted(len(report["errors"]), "error") if report["errors"] else ""
+    if "changes" not in report:
+        return f"The pillar is not valid: {errors}" if errors else "The pillar is valid"
+    if report.get("differences"):
+        return f"Refused: {counted(len(report['differences']), 'difference')} from the saved plan" + "".join(
+            f"; {count}" for count in _counts(report, objects)
+        )
+    counts = ", ".join(_counts(report, objects))
+    if errors:
+        verdict = f"The plan is incomplete: {errors}" if report.get("test") else f"Failed: {errors}"
+        return f"{verdict}; {counts}" if counts else verdict
+    return counts or ("Nothing to change" if report.get("test") else "Nothing was changed")
+
+
+def _counts(report: Obj, objects: list[Affected]) -> list[str]:
+    counts = Counter(each.effect for each in objects)
+    texts = [
+        f"{counts[effect]:,} to {effect.verb}" if report.get("test") else f"{counts[effect]:,} {effect.past}"
+        for effect in Effect
+        if counts[effect]
+    ]
+    if done := report.get("done_already"):
+        texts.append(f"{counted(done, 'saved change')} done already")
+    return texts
+
+
+def _joined(parts: Iterable[list[Line]]) -> list[Line]:
+    """With an empty line between the parts."""
+    return [line for part in parts if part for line in (Line(), *part)][1:]
