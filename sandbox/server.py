@@ -44,6 +44,8 @@ class Request:
     def is_write(self) -> bool:
         if "x-amz-target" in self.headers:
             return not self.action.startswith(("Get", "List", "Check", "Describe"))
+        if self.body.startswith(b"Action=GetCallerIdentity"):  # STS names its operation in a form
+            return False
         return self.method not in ("GET", "HEAD") and not self.path.endswith(
             ("/auth/tokens", "-by-customization")
         )

@@ -278,6 +278,7 @@ def test_an_object_that_keeps_appearing_and_vanishing_is_given_up_on():
 def test_joined_orders_have_every_key_and_the_last_lane_and_timeout():
     orders = [Order(needs="a", lane=1, timeout=5), Order(needs="b", after="c", lane=0), Order(gives="d")]
     assert vars(Order.joined(orders)) == {
+        "is_repair": False,
         "needs": ["a", "b"],
         "after": ["c"],
         "gives": ["d"],

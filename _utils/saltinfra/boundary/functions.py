@@ -6,6 +6,7 @@ import logging
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from salt.exceptions import CommandExecutionError
@@ -13,9 +14,10 @@ from salt.exceptions import CommandExecutionError
 from saltinfra.boundary import regular
 from saltinfra.boundary.generated import KINDS
 from saltinfra.boundary.loader_file import LoaderFile
+from saltinfra.boundary.result_options import ResultOptions
 from saltinfra.boundary.services import MODULES, service_class
 from saltinfra.boundary.signatures import published
-from saltinfra.core.secrets import without_passwords
+from saltinfra.core.secrets import scrubbed
 
 if TYPE_CHECKING:
     from saltinfra.boundary.salt_call import SaltCall
@@ -29,10 +31,25 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+@dataclass
+class Guard:
+    """What `Functions.guarded` knows of a call: its arguments, and whose secrets to keep out of an error."""
+
+    kwargs: Obj
+    calls: list[SaltCall] = field(default_factory=list)
+
+    def watch(self, call: SaltCall) -> SaltCall:
+        self.calls.append(call)
+        return call
+
+    def scrubbed(self, text: str) -> str:
+        return scrubbed(text, {secret for call in self.calls for secret in call.operations.secrets})
+
+
 class Functions(LoaderFile):
     def __init__(self, key: str, dunders: Obj) -> None:
         """`key` is the service's pillar key, and `dunders` the loader file's `globals()`."""
-        super().__init__(MODULES[key], dunders)
+        super().__init__(MODULES.get(key, key), dunders)
         self._key = key
 
     def publish(self, *, with_regular: bool = False) -> None:
@@ -47,10 +64,10 @@ class Functions(LoaderFile):
 
     def apply(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
         with self.call(kwargs, tree) as call:
+            asked = ResultOptions.of(call.arguments)
             call.expect_no_more()
-            return call.warn_if_empty(
-                call.operations.converge(call.tree, call.test, call.names("only", only))
-            )
+            report = call.operations.converge(call.tree, call.test, call.names("only", only), asked.full)
+            return asked.result(call.warn_if_empty(report), self._dunders)
 
     def plan(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
         return self.apply(tree, only, kwargs | {"test": True})
@@ -115,9 +132,16 @@ class Functions(LoaderFile):
 
     @contextmanager
     def call(self, kwargs: Obj, tree: Obj | None = None) -> Iterator[SaltCall]:
-        """Whatever fails inside reaches the user as a message, with a non-zero exit and no traceback."""
         service = service_class(self._key)
-        from saltinfra.boundary.salt_call import INTERRUPTION, SaltCall
+        from saltinfra.boundary.salt_call import SaltCall
+
+        with self.guarded(kwargs) as guard:
+            yield guard.watch(SaltCall(self._key, service, self._dunders, guard.kwargs, tree))
+
+    @contextmanager
+    def guarded(self, kwargs: Obj) -> Iterator[Guard]:
+        """Whatever fails inside reaches the user as a message, with a non-zero exit and no traceback."""
+        from saltinfra.boundary.salt_call import INTERRUPTION
         from saltinfra.core.errors import InfraError
         from saltinfra.core.interruption import Interruption
 
@@ -128,16 +152,14 @@ class Functions(LoaderFile):
         ):
             kwargs = kwargs | {"test": True}
         interruption = self._dunders["__context__"].setdefault(INTERRUPTION, Interruption())
-        scrubbed: Callable[[str], str] = without_passwords
+        guard = Guard(kwargs)
         try:
-            call = SaltCall(self._key, service, self._dunders, kwargs, tree)
-            scrubbed = call.operations.scrubbed
             with interruption.watching():
-                yield call
+                yield guard
         except Exception as error:
             if not isinstance(error, InfraError):
-                log.debug("%s", scrubbed(traceback.format_exc()))
-            message = scrubbed(str(InfraError.of(error)))
+                log.debug("%s", guard.scrubbed(traceback.format_exc()))
+            message = guard.scrubbed(str(InfraError.of(error)))
         else:
             return
         finally:

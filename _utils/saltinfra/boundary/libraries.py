@@ -21,6 +21,7 @@ NEEDS = {
     "octavia": ("openstack", ("requests", "keystoneauth1", "openstacksdk")),
     "wafv2": ("aws", ("botocore",)),
     "waf_classic": ("aws", ("botocore",)),
+    "infra": ("", ()),
 }
 
 

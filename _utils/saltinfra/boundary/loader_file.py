@@ -9,8 +9,10 @@ from saltinfra.boundary.generated import KINDS, SETTINGS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-PROFILE_AND_TEST = """\
+PROFILE = """\
   profile (text): Another key of the pillar or the minion's config, for a second server or account.
+"""
+TEST = """\
   test (true or false): Show what would change, and write nothing. By default, Salt's own option.
 """
 _EXAMPLE = re.compile(r"^(CLI )?Example:", re.MULTILINE)
@@ -35,7 +37,8 @@ class LoaderFile:
 
     @property
     def _common_arguments(self) -> str:
-        return PROFILE_AND_TEST + SETTINGS.get(self._module, "")
+        profile = "" if self._module == "infra" else PROFILE  # it takes several, as `profiles`
+        return profile + TEST + SETTINGS.get(self._module, "")
 
     def _written_by_hand(self) -> Iterator[tuple[str, Callable[..., Any]]]:
         for name, value in list(self._dunders.items()):

@@ -28,6 +28,12 @@ def merged(lower: Obj, upper: Obj) -> Obj:
     return lower | upper | {key: merged(lower[key], upper[key]) for key in both}
 
 
+def check_pillar(pillar: Mapping[str, Any]) -> None:
+    """A partly rendered pillar could lead to the wrong account, or to pruning too much."""
+    if errors := pillar.get("_errors"):
+        raise InfraError(f"the pillar failed to render: {some(errors)}")
+
+
 class SaltCall(Call):
     def __init__(
         self, key: str, service: type[Service[Any]], dunders: Mapping[str, Any], kwargs: Obj, tree: Obj | None
@@ -39,9 +45,7 @@ class SaltCall(Call):
         self._key = key if self.profile is None else str(self.profile)
         self._tree_keys = service.tree_spec.model_fields.keys() - service.settings_spec.model_fields.keys()
         pillar, config = dunders["__pillar__"], dunders["__opts__"]
-        if errors := pillar.get("_errors"):
-            # A partly rendered pillar could lead to the wrong account, or to pruning too much.
-            raise InfraError(f"the pillar failed to render: {some(errors)}")
+        check_pillar(pillar)
         self._layers = [self._section(pillar), self._section(config)]
         if self.profile is not None and not any(self._layers):
             hint = did_you_mean(self._key, pillar)

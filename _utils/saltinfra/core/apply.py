@@ -4,7 +4,7 @@ A preview walks the same steps and sends nothing, so it leaves out what a real r
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from saltinfra.core.bundles import placed
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
 from saltinfra.core.messages import some
-from saltinfra.core.plan import Bundle, Event, Failed, Order, Path, Retry, Step, dotted
+from saltinfra.core.plan import Bundle, Change, Event, Failed, Order, Path, Retry, Step, dotted
 from saltinfra.core.report import Report
 from saltinfra.core.retry import Work, carry_out
 from saltinfra.core.wait import Pause, Wait, Waiter
@@ -61,12 +61,20 @@ class _Job:
 
 
 Stop = Wait | Pause | InfraError | None  # why a job left its thread; None at its end
+# Raises InfraError unless these changes, which became due during the run, may be made.
+Permit = Callable[[Sequence[Change]], None]
 
 
 class Applier:
     def __init__(
-        self, report: Report, concurrency: int, wait_timeout: float, interruption: Interruption | None = None
+        self,
+        report: Report,
+        concurrency: int,
+        wait_timeout: float,
+        interruption: Interruption | None = None,
+        permit: Permit | None = None,
     ) -> None:
+        self._permit = permit
         self._interruption = interruption or Interruption()
         self._report = report
         self._wait_timeout = wait_timeout
@@ -201,7 +209,18 @@ class Applier:
         if isinstance(stop, Wait | Pause):
             self._waiter.add(stop, job)
         else:
-            self._end(job, stop)
+            self._end(job, stop or self._objection(job.yielded, job.order))
+
+    def _objection(self, events: list[Event], order: Order) -> InfraError | None:
+        """Steps that were planned during the run start only if all of them are permitted."""
+        if self._permit is None or order.is_repair:
+            return None
+        steps = [it.event for it in placed(events) if isinstance(it.event, Step) and not it.order.is_repair]
+        try:
+            self._permit([change for step in steps for change in step.changes])
+        except Exception as error:
+            return InfraError.of(error)
+        return None
 
     def _end(self, job: _Job, error: InfraError | None) -> None:
         if error:

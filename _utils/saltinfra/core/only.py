@@ -46,9 +46,13 @@ def narrowed(tree: S, root: Path, globs: list[str]) -> S:
 
     selected = part(tree, root)
     if unmatched or not selected:
-        raise InfraError(
-            f"`only` matches nothing with {', '.join(sorted(unmatched)) or '[]'}; a glob is matched against"
-            f" the whole path of an entry or a collection, which starts with `{dotted(root)}:`"
-        )
+        raise matching_nothing(unmatched, [f"{dotted(root)}:"])
     result: S = selected[0]
     return result
+
+
+def matching_nothing(globs: set[str], starts: list[str]) -> InfraError:
+    return InfraError(
+        f"`only` matches nothing with {', '.join(sorted(globs)) or '[]'}; a glob is matched against the whole"
+        f" path of an entry or a collection, which starts with {' or '.join(f'`{it}`' for it in starts)}"
+    )

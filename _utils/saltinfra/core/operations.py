@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError, validate_call
 
-from saltinfra.core.apply import Applier
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Event, Failed, Obj, Path, dotted
 from saltinfra.core.planning.kind import Kind
 from saltinfra.core.reading import Reader, canonical, flag
 from saltinfra.core.report import Report
+from saltinfra.core.run import Planner, Run
 from saltinfra.core.secrets import HIDDEN, scrubbed, url_passwords
 from saltinfra.core.service import Service
 from saltinfra.core.spec import SECRET, Spec, secrets_of, shapes
@@ -29,12 +29,12 @@ class Operations:
     secrets: set[str]
     prepare: Callable[[Service[Any]], None] = lambda service: None  # the boundary adds what comes from Salt
 
-    def converge(self, tree: Obj, test: bool, only: list[str] | None = None) -> Obj:
-        return self._run(tree, test, lambda service: service.plan(), only)
+    def converge(self, tree: Obj, test: bool, only: list[str] | None = None, full: bool = False) -> Obj:
+        return self.start(tree, lambda service: service.plan(), only).finish(test, full)
 
     def validate(self, tree: Obj) -> Obj:
         """Report all that can be checked without a server."""
-        return self._run(tree, True, lambda service: service.foreseen_failures())
+        return self.start(tree, lambda service: service.foreseen_failures()).finish(test=True)
 
     def converge_one(self, noun: str, name: str, entry: Obj, test: bool, is_new: bool = False) -> Obj:
         """Converge a tree that holds only this entry. Its arguments name its parents, which must exist."""
@@ -67,7 +67,7 @@ class Operations:
                 if not (is_absent and isinstance(event, Failed) and event.error.failure is Failure.MISSING):
                     yield event
 
-        result = self._run(tree, test, plan) | {"path": dotted(path)}
+        result = self.start(tree, plan).finish(test) | {"path": dotted(path)}
         if not result["errors"]:
             return result
         echoed = declared["declared"].items()
@@ -104,7 +104,16 @@ class Operations:
 
     def act(self, function: Callable[..., Iterable[Event]], arguments: Obj, test: bool, tree: Obj) -> Obj:
         """Like `query`, for a function that yields a plan."""
-        return self._run(tree, test, lambda service: _checked(function, service, arguments))
+        return self.start(tree, lambda service: _checked(function, service, arguments)).finish(test)
+
+    def start(
+        self, tree: Obj, planner: Planner, only: list[str] | None = None, remarks: Iterable[Event] = ()
+    ) -> Run:
+        """Read the input. `remarks` are on any further input, and an error among them stops the run too."""
+        service, reader = self._read(tree, only)
+        found = [*remarks, *reader.warnings, *reader.errors, *(service.check_prune() if service else ())]
+        is_valid = not any(isinstance(event, Failed) for event in found)
+        return Run(self.root, service if is_valid else None, found, planner, self.secrets)
 
     def open(self) -> Service[Any]:
         """The service, with settings and no tree."""
@@ -131,30 +140,6 @@ class Operations:
         service.secrets = self.secrets
         self.prepare(service)
         return service, reader
-
-    def _run(
-        self,
-        tree: Obj,
-        test: bool,
-        plan: Callable[[Service[Any]], Iterable[Event]],
-        only: list[str] | None = None,
-    ) -> Obj:
-        report = Report(test, self.secrets)
-        service, reader = self._read(tree, only)
-        events: list[Event] = [*reader.warnings, *reader.errors, *(service.check_prune() if service else ())]
-        if service and not any(isinstance(event, Failed) for event in events):
-            try:
-                events += [*plan(service), *service.objections]
-            except Exception as error:
-                events.append(Failed(self.root, InfraError.of(error)))
-            settings, interruption = service.settings, service.link.interruption
-            Applier(report, settings.concurrency, settings.wait_timeout, interruption).run(events)
-            if interruption.signal:
-                report.log_interruption()
-            return report.as_data() | service.outputs
-        for event in events:
-            report.add(event)
-        return report.as_data()
 
     def _parents(self, line: Line, arguments: Obj) -> list[str]:
         """Takes the parents' names out of `arguments`."""

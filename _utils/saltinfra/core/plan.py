@@ -27,10 +27,20 @@ class Change:
     new: Obj | None = None
     # Old and new as the report shows them, where that differs: with names for ids, or long lists cut short.
     shown: tuple[Obj | None, Obj | None] | None = field(default=None, kw_only=True)
+    # In a forecast: the changes at or below this path are known only after the run.
+    covers: Path | None = field(default=None, kw_only=True)
 
     @property
     def displayed(self) -> tuple[Obj | None, Obj | None]:
         return self.shown or (self.old, self.new)
+
+
+class Shortened(dict[str, Any]):
+    """Stands for a long list in a change's `shown`. A report in full has `whole` instead."""
+
+    def __init__(self, summary: Obj, whole: list[Any]) -> None:
+        super().__init__(summary)
+        self.whole = whole
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,8 @@ class Order:
     gives: Sequence[Hashable] = ()
     lane: Hashable = None  # steps of one lane run one at a time, waits included, in the plan's order
     timeout: float | None = None  # for a write that stays BUSY; by default the service's `wait_timeout`
+    # It only puts right what this run did itself, so a saved plan need not have it.
+    is_repair: bool = False
 
     @staticmethod
     def joined(orders: Sequence["Order"]) -> "Order":
@@ -104,6 +116,7 @@ class Order:
             gives=[key for order in orders for key in order.gives],
             lane=next((order.lane for order in reversed(orders) if order.lane is not None), None),
             timeout=next((order.timeout for order in reversed(orders) if order.timeout), None),
+            is_repair=any(order.is_repair for order in orders),
         )
 
     def __add__(self, other: "Order") -> "Order":

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import threading
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -75,6 +76,10 @@ def canonical(key: object) -> str:
     return str(key).strip().lower().replace("-", "_")
 
 
+# pydantic builds a model's schema when it is first used, and two threads must not do that at once.
+_BUILDING = threading.RLock()
+
+
 class Reader:
     """Tidies raw data as the model's annotations direct, then has pydantic validate it."""
 
@@ -92,7 +97,8 @@ class Reader:
             return None
         refused = {error.path for error in self.errors}
         try:
-            spec = model.model_validate(tidied)
+            with _BUILDING:
+                spec = model.model_validate(tidied)
         except ValidationError as invalid:
             for error in invalid.errors(include_url=False):
                 where = (*path, *map(str, error["loc"]))

@@ -103,6 +103,14 @@ class Service(Generic[T]):
             self._hosts[key] = self.read_source(source)
         return source.enough(self._hosts[key])
 
+    def hosts_read(self, source: Source) -> list[Host]:
+        """What `hosts` has found, without asking again."""
+        return self._hosts.get(repr(source), [])
+
+    def server(self) -> dict[str, str]:
+        """What tells this server, and the project or account on it, from any other. A saved plan keeps it."""
+        raise NotImplementedError("each service's session says so")
+
     @contextmanager
     def tentatively(self) -> Iterator[None]:
         """For a reference that may fail, and that keeps nothing from being pruned."""

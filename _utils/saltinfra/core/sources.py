@@ -6,8 +6,8 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.messages import some
-from saltinfra.core.plan import Path
+from saltinfra.core.messages import UNKNOWN, some
+from saltinfra.core.plan import Change, Path
 from saltinfra.core.settings import MaxRemove, removal_limit
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Network
@@ -16,6 +16,11 @@ from saltinfra.core.values import Network
 class Host(NamedTuple):
     name: str
     address: str
+
+
+def hosts_to_come(path: Path, now: str = "") -> Change:
+    """The forecast for an entry whose source has its hosts only after other changes are made."""
+    return Change(path, "source", "read", {"hosts": now} if now else None, {"hosts": UNKNOWN}, covers=path)
 
 
 class MachineSource(Spec):

@@ -18,6 +18,9 @@ class MaasSession(Service[MaasTree]):
     def client(self) -> MaasClient:
         return MaasClient(self.declared, self.context, self.secrets)
 
+    def server(self) -> dict[str, str]:
+        return {"URL": self.client.base.removesuffix("/api/2.0/")}
+
     def read(self, path: str, /, **query: Any) -> list[Obj]:
         """A listing, read once for all kinds."""
         listing: list[Obj] = self.cached((path, repr(query)), lambda: self.client.get(path, **query))

@@ -79,7 +79,7 @@ class OctaviaClient(HttpClient):
         self.request("DELETE", path, query=query)
 
     def request(self, method: str, path: str, body: Obj | None = None, query: Obj | None = None) -> Any:
-        base = self._root("network") + "/v2.0" if path[0] == "/" else self._root() + "/v2.0/lbaas/"
+        base = self.root("network") + "/v2.0" if path[0] == "/" else self.root() + "/v2.0/lbaas/"
         url = base + path + (f"?{urlencode(query)}" if query else "")
         token = self.keystone.token
         try:
@@ -97,7 +97,7 @@ class OctaviaClient(HttpClient):
         if not self.is_octavia:
             return 0
         try:
-            page = self.send("GET", self._root() + "/")
+            page = self.send("GET", self.root() + "/")
         except InfraError:
             return None
         return max(map(int, re.findall(r"'v2\.(\d+)'", str(page))), default=None)
@@ -143,7 +143,7 @@ class OctaviaClient(HttpClient):
             method, url, json=body, headers={"X-Auth-Token": token, "Accept": "application/json"}
         )
 
-    def _root(self, service_type: str | None = None) -> str:
+    def root(self, service_type: str | None = None) -> str:
         service_type = service_type or self._service_type
         if service_type not in self._roots:
             self._roots[service_type] = self.keystone.endpoint(service_type)

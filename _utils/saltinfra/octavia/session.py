@@ -28,6 +28,10 @@ class OctaviaSession(Service[OctaviaTree]):
     def statuses(self) -> Statuses:
         return Statuses(self.client)
 
+    def server(self) -> dict[str, str]:
+        """Each region has an endpoint of its own."""
+        return {"endpoint": self.client.root(), "project": self.client.keystone.project_id}
+
     def look_up(self, endpoint: str, reference: str, project: str | None = None) -> list[Obj]:
         """The object with this id, or else the project's objects with this name."""
         if is_id(reference) and (found := self.client.find(f"{endpoint}/{segment(reference)}")):

@@ -86,6 +86,7 @@ class AwsClient:
         self._client = kept[service_name, region]
         self._pacer: Pacer = kept.setdefault((service_name, region, "pacer"), Pacer(service_name))
         self.region: str = self._client.meta.region_name
+        self.endpoint: str = self._client.meta.endpoint_url
         self.model: Any = self._client.meta.service_model
 
     def call(self, operation: str, /, **members: Any) -> Obj:
@@ -93,9 +94,7 @@ class AwsClient:
         if pause := self._pacer.turn(operation):
             self._link.sleep(pause)
         send = partial(self._send, operation, members)
-        return self._link.request(
-            self._client.meta.endpoint_url, operation, send, not operation.startswith(READS)
-        )
+        return self._link.request(self.endpoint, operation, send, not operation.startswith(READS))
 
     def _send(self, operation: str, members: Obj) -> Obj:
         with self._translated("signing in", fatal=True):

@@ -29,6 +29,16 @@ class WafSession(Service[T], ABC):
     def cloudfront(self) -> AwsClient:
         return self.connect("cloudfront")
 
+    def server(self) -> dict[str, str]:
+        account = self.connect("sts").call("GetCallerIdentity")["Account"]
+        scope = "regional" if self.is_regional else "CloudFront"
+        return {
+            "endpoint": self.client.endpoint,
+            "account": account,
+            "region": self.client.region,
+            "scope": scope,
+        }
+
     def connect(self, api: str) -> AwsClient:
         region = None if self.is_regional else GLOBAL_REGION
         return AwsClient(api, self.settings, self.context, self.secrets, region)

@@ -143,7 +143,7 @@ class Writer(Generic[K]):
             copy, item.live = collection.removal(item.obj), oldest
             copy.path = collection.path_of(collection.id_of(copy.obj))
             yield item.warning(REMOVED_OWN)
-            yield from self.converge(copy)
+            yield Bundle(self.converge(copy), is_repair=True)
 
     def _look_for_duplicates(self, created: list[Item[Any]]) -> Events:
         self.service.forget()

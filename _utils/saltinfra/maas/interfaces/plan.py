@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from saltinfra.core.bundles import in_turn, steps_in
 from saltinfra.core.errors import InfraError
@@ -72,7 +73,7 @@ def forecast_interfaces(maas: MaasSession, interfaces: dict[str, Interface], pat
     """The changes to preview for a machine whose hardware commissioning has yet to find."""
     networks = Networks(maas)
     links, _ = declared_links(networks, interfaces, path)
-    changes = []
+    changes, forecast = [], partial(Change, covers=path)
     for key, spec in interfaces.items():
         if spec.absent:
             continue
@@ -89,17 +90,17 @@ def forecast_interfaces(maas: MaasSession, interfaces: dict[str, Interface], pat
         if spec.parents:
             values |= {"type": spec.type, "name": spec.name or key, "parents": sorted(spec.parents)}
             values |= {"mac": spec.mac} if spec.mac else {}
-            changes.append(Change((*path, key), "interface", "create", None, without_defaults(values)))
+            changes.append(forecast((*path, key), "interface", "create", None, without_defaults(values)))
         elif values:
             changes.append(
-                Change((*path, key), "interface", "update", dict.fromkeys(values, UNKNOWN), values)
+                forecast((*path, key), "interface", "update", dict.fromkeys(values, UNKNOWN), values)
             )
         for index, link in enumerate(links.get(key, [])):
             if link.subnet and link.ip:
                 with naming_interface(key):
                     networks.check_not_dynamic(link.subnet, link.ip)
                     networks.awaited_for(link.subnet, link.ip, hostname_in(path[-2]))
-            changes.append(Change((*path, key, "links", str(index)), "link", "create", None, link.fields()))
+            changes.append(forecast((*path, key, "links", str(index)), "link", "create", None, link.fields()))
     return changes
 
 

@@ -135,7 +135,8 @@ class TransitionSteps:
         if transition is COMMISSION:
             yield in_turn([self.commission(), self.follow(transition, then)])
         else:
-            yield in_turn([self.release(may_erase=False), self.follow(RELEASE, deploy)])
+            release = Bundle([self.release(may_erase=False)], is_repair=True)
+            yield in_turn([release, self.follow(RELEASE, deploy)])
 
     def _wait(self, transition: Transition, then: Then, change: Change | None) -> Events:
         item = self.item

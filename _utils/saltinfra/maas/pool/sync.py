@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 
 from netaddr import IPAddress
 
@@ -55,7 +55,9 @@ def run(call: Call, pool: Pool, test: bool, only_adds: bool = False, stop_at: fl
 
 
 class Sync:
-    def __init__(self, maas: MaasSession, hosts: list[PoolHost], only_adds: bool, stop_at: float) -> None:
+    def __init__(
+        self, maas: MaasSession, hosts: list[PoolHost], only_adds: bool = False, stop_at: float = math.inf
+    ) -> None:
         self._maas, self._only_adds = maas, only_adds
         self._default_domain = default_domain(maas)
         self._domains = {domain["name"].lower(): domain["name"] for domain in maas.read("domains/")}
@@ -69,12 +71,13 @@ class Sync:
             claim.before, claim.is_marked = claim.among(networks), claim.mark in self._marks
         self._writes = Writes(maas, self._claims, stop_at)
 
-    def plan(self) -> Events:
+    def plan(self, selected: Container[PoolHost] | None = None) -> Events:
+        """Hosts that are not `selected` get no write, but their addresses still count as spoken for."""
         hosts = [claim.host for claim in self._claims]
         if twice := list(declared_twice(hosts, lambda host: host.fqdn(self._default_domain))):
             yield from twice
             return
-        for claim in self._claims:
+        for claim in (claim for claim in self._claims if selected is None or claim.host in selected):
             freed = [("freed", ip) for ip in self._surplus(claim)]
             yield from guarded(claim.host.path, self._plan_host(claim), gives=freed)
         yield Step(ROOT, then=self._writes.read_back, after=[FIRST_ROUND, RESERVING])

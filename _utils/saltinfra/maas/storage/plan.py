@@ -48,7 +48,7 @@ def forecast_storage(layout: DiskLayout, path: Path, needs_root: bool) -> list[C
         raise InfraError(NO_ROOT)
     if not (layout.type or layout.bootable_device or layout.disk):
         return []
-    return [Change(path, "storage", "configure", {"layout": UNKNOWN}, {"layout": UNKNOWN})]
+    return [Change(path, "storage", "configure", {"layout": UNKNOWN}, {"layout": UNKNOWN}, covers=path)]
 
 
 def matches(maas: MaasSession, layout: DiskLayout, live: Storage) -> bool:

@@ -124,7 +124,9 @@ class MemberWriter(OctaviaWriter[Members]):
                 item = members.stand_in(obj)
                 item.path = (members.entry_for(obj) or item).path
                 yield item.warning("was drained while this run wrote it, so it is drained again")
-                yield from MemberWriter(self.kind, _no_weight_unless_restored).converge(item)
+                yield Bundle(
+                    MemberWriter(self.kind, _no_weight_unless_restored).converge(item), is_repair=True
+                )
 
 
 def _no_weight_unless_restored(item: Item[Any]) -> Obj:

@@ -1,0 +1,199 @@
+"""A section of a site is what stands under one pillar key: a service's tree, or the address pool."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any
+
+from saltinfra.core.apply import Permit
+from saltinfra.core.bundles import failures_in, steps_in
+from saltinfra.core.call import Call
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.messages import UNKNOWN
+from saltinfra.core.once import computed_once
+from saltinfra.core.only import narrowed
+from saltinfra.core.plan import Change, Event, Events, Failed, Obj, Path, Resource, Step
+from saltinfra.core.report import Report
+from saltinfra.core.run import Run
+from saltinfra.core.service import Service
+from saltinfra.core.sources import Source, hosts_to_come
+from saltinfra.infra.declarations import declaration, sources_in
+from saltinfra.infra.links import POOL, changes_hosts, staying, supplier
+
+if TYPE_CHECKING:
+    from saltinfra.maas.pool.spec import Pool, PoolHost
+
+
+class Section(ABC):
+    events: list[Event]
+    preview: Report
+
+    def __init__(self, key: str, call: Call) -> None:
+        self.key, self.call = key, call
+        self.only: list[str] | None = None
+        self.run = self.start()
+
+    @abstractmethod
+    def start(self) -> Run: ...
+
+    @property
+    @abstractmethod
+    def is_declared(self) -> bool: ...
+
+    @abstractmethod
+    def matches(self, glob: str) -> bool:
+        """Whether this glob of `only` selects anything here."""
+
+    @abstractmethod
+    def waits_for(self) -> list[str]:
+        """The keys of the sections whose changes this one builds on."""
+
+    @abstractmethod
+    def with_forecasts(self, upstream: dict[str, list[Change]]) -> list[Event]:
+        """The plan, as far as it can be told before those sections' changes are made."""
+
+    @abstractmethod
+    def declaration(self, resource: Path) -> Any:
+        """What the pillar says of one resource, as plain data without secrets."""
+
+    @property
+    def service(self) -> Service[Any]:
+        assert self.run.service, "a site with bad input is not planned"
+        return self.run.service
+
+    @property
+    def has_work(self) -> bool:
+        return bool(steps_in(self.events))
+
+    def narrow(self, only: list[str]) -> None:
+        self.only = only
+        self.run = self.start()
+
+    def foreseen_failures(self) -> Obj:
+        return self.run.carry_out([], test=True).as_data()
+
+    def plan(self) -> None:
+        self.events = self.run.plan()
+
+    def foresee(self, upstream: dict[str, list[Change]]) -> None:
+        events = self.with_forecasts(upstream)
+        self.preview = self.run.carry_out(events, test=True)
+
+    def plan_anew(self) -> None:
+        self.run = self.start()
+        self.plan()
+        self.foresee({})
+
+    def apply(self, permit: Permit | None = None) -> Report:
+        return self.run.carry_out(self.events, False, permit)
+
+
+class ServiceSection(Section):
+    def start(self) -> Run:
+        return self.call.operations.start(self.call.tree, lambda service: service.plan(), self.only)
+
+    @property
+    def is_declared(self) -> bool:
+        return bool(self.call.tree)
+
+    def matches(self, glob: str) -> bool:
+        try:
+            narrowed(self.service.declared, self.run.root, [glob])
+        except InfraError:
+            return False
+        return True
+
+    def foreseen_failures(self) -> Obj:
+        events = list(self.run.service.foreseen_failures()) if self.run.service else []
+        return self.run.carry_out(events, test=True).as_data()
+
+    def waits_for(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(supplier, self._sources.values()))))
+
+    def with_forecasts(self, upstream: dict[str, list[Change]]) -> list[Event]:
+        def changes_for(source: Source) -> list[Change]:
+            return [it for it in upstream.get(supplier(source) or "", ()) if changes_hosts(it, source)]
+
+        changing = {path: source for path, source in self._sources.items() if changes_for(source)}
+        self._awaited = set(changing)
+        read = self.service.hosts_read
+        if any(staying(read(it), it, changes_for(it)) != read(it) for it in changing.values()):
+            # A reviewer has to see what goes with the hosts that leave, so it is planned again without them.
+            self.run = self.start()
+            self.service.read_source = lambda source: staying(read(source), source, changes_for(source))
+            self.plan()
+        # The preview of a source that is short says as much already.
+        short = {p for it in failures_in(self.events) if it.is_short_source for p in _prefixes(it.path)}
+        return [*self.events, *(Step(path, [hosts_to_come(path)]) for path in sorted(self._awaited - short))]
+
+    def declaration(self, resource: Path) -> Any:
+        def hosts(path: Path, source: Source) -> Any:
+            found = self.service.hosts_read(source)
+            return UNKNOWN if path in self._awaited or len(found) < source.min_count else found
+
+        return declaration(self.service, resource, hosts)
+
+    @computed_once
+    def _sources(self) -> dict[Path, Source]:
+        """By the path of the entry that has it."""
+        return dict(sources_in(self.service.tree, self.run.root))
+
+
+class PoolSection(Section):
+    """Its `call` is MAAS's. It imports MAAS's files late, as a site without a pool may lack the libraries."""
+
+    @computed_once
+    def _pool(self) -> Pool:
+        from saltinfra.maas.pool.spec import read_pool
+
+        return read_pool(self.call)
+
+    def start(self) -> Run:
+        def plan(maas: Any) -> Events:
+            from saltinfra.maas.pool.sync import Sync
+
+            yield Resource((POOL,), POOL)
+            selected = {host for host in self._pool.hosts if any(_selects(g, host) for g in self.only or "*")}
+            yield from Sync(maas, self._pool.hosts).plan(selected)
+
+        remarks: list[Event] = [*self._pool.warnings, *self._pool.errors]
+        return self.call.operations.start({}, plan, remarks=remarks)
+
+    @property
+    def is_declared(self) -> bool:
+        return bool(self._pool.hosts)
+
+    def matches(self, glob: str) -> bool:
+        return any(_selects(glob, host) for host in self._pool.hosts)
+
+    def waits_for(self) -> list[str]:
+        return ["maas"]
+
+    def with_forecasts(self, upstream: dict[str, list[Change]]) -> list[Event]:
+        """A host whose subnet or domain is still to be created is no error."""
+        hosts = {host.path: host for host in self._pool.hosts}
+        made = [change for change in upstream.get("maas", ()) if change.kind in ("subnet", "domain")]
+        coming = {(change.new or {}).get("cidr" if change.kind == "subnet" else "name") for change in made}
+
+        def forecast(event: Event) -> Event:
+            if isinstance(event, Failed) and event.error.failure is Failure.MISSING and event.path in hosts:
+                host = hosts[event.path]
+                if coming & {host.cidr, host.fqdn("").partition(".")[2]}:
+                    old, new = {"address": None}, {"address": host.fixed or UNKNOWN}
+                    return Step(host.path, [Change(host.path, "address", "reserve", old, new)])
+            return event
+
+        return list(map(forecast, self.events))
+
+    def declaration(self, resource: Path) -> Any:
+        return {f"{host.name} in {host.cidr}": host.wish for host in self._pool.hosts}
+
+
+def _selects(glob: str, host: PoolHost) -> bool:
+    return any(fnmatchcase(":".join(prefix), glob) for prefix in _prefixes(host.path))
+
+
+def _prefixes(path: Path) -> Iterator[Path]:
+    return (path[:length] for length in range(1, len(path) + 1))

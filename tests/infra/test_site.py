@@ -1,0 +1,152 @@
+"""`infra.validate`, `plan`, `apply` and `managed`, without a saved plan."""
+
+import threading
+
+import pytest
+from salt.exceptions import CommandExecutionError
+
+from sandbox import tap
+from tests.infra.pillars import LINKED, ip_set, pool, subnet
+
+
+def actions(report):
+    return [(change["action"], change["path"]) for change in report["changes"]]
+
+
+def test_linked_services_converge_in_one_run_and_the_plan_says_what_it_cannot_know(site):
+    plan = site.call("plan", LINKED)
+    assert (plan["errors"], site.writes) == ([], [])
+    assert actions(plan) == [
+        ("create", "maas:region:subnets:apps"),
+        ("reserve", "address_pool:apps:pool:db"),
+        ("reserve", "address_pool:apps:pool:web"),
+        ("read", "wafv2:ip_sets:office"),
+    ]
+    site.converge(LINKED)
+    reserved = sorted(f"{held['ip']}/32" for held in site.maas.get("ipaddresses/"))
+    assert (site.addresses("office"), len(reserved)) == (reserved, 2)
+    assert (site.converge(LINKED)["changes"], site.writes) == ([], [])
+
+
+def test_a_source_that_is_about_to_change_is_known_after_the_run(site):
+    site.converge(LINKED)
+    more = LINKED | pool(db="10.30.0.20", web="auto", cache="10.30.0.21")
+    assert actions(site.call("plan", more))[-1] == ("read", "wafv2:ip_sets:office")
+    site.converge(more)
+    assert "10.30.0.21/32" in site.addresses("office")
+
+
+def test_a_subnet_that_nothing_creates_is_an_error_of_the_pool(site):
+    assert site.call("plan", pool(db="auto"))["comment"].endswith("MAAS has no subnet 10.30.0.0/24")
+
+
+@pytest.mark.parametrize("function", ["validate", "plan", "apply"])
+def test_bad_input_anywhere_stops_all_before_any_request(site, function):
+    report = site.call(function, subnet() | ip_set("nonsense") | pool(db="10.99.0.1"))
+    assert [error["path"].partition(":")[0] for error in report["errors"]] == ["address_pool", "wafv2"]
+    assert (report["result"], site.maas.tap.requests, site.aws.tap.requests) == (False, [], [])
+
+
+@pytest.mark.parametrize("function", ["validate", "plan", "apply"])
+@pytest.mark.parametrize("pillar", [{}, {"octavia": {"api": {"enabled": True}}, "infra": {"theirs": 1}}])
+def test_nothing_declared_fails(site, function, pillar):
+    with pytest.raises(CommandExecutionError, match="nothing is declared"):
+        site.call(function, pillar)
+
+
+def test_a_server_that_fails_stops_no_other_service(site):
+    site.salt.config["maas"]["token"] = "a:b:c"
+    report = site.call("apply", subnet() | ip_set("192.0.2.0/24"))
+    assert ([error["path"] for error in report["errors"]], site.addresses("office")) == (
+        ["maas"],
+        ["192.0.2.0/24"],
+    )
+
+
+@pytest.mark.parametrize("is_write", [False, True])
+def test_services_run_side_by_side(site, is_write):
+    both = threading.Barrier(2, timeout=30)
+    for server in site.maas, site.aws:
+        server.tap.inject(tap.before(both.wait), when=lambda request: request.is_write == is_write)
+    site.converge(subnet() | ip_set("192.0.2.0/24"))
+    assert not (both.broken or site.maas.tap.unspent or site.aws.tap.unspent)
+
+
+def test_the_plan_makes_no_more_requests_than_the_services_own(site):
+    site.converge(LINKED)
+    site.call("plan")
+    together = len(site.maas.tap.requests), len(site.aws.tap.requests)
+    site.maas.tap.requests.clear()
+    site.aws.tap.requests.clear()
+    for function in "maasng.plan", "maasng.apply_address_pool", "wafv2.plan":
+        site.salt.call(function, test=True)
+    assert together == (len(site.maas.tap.requests), len(site.aws.tap.requests))
+
+
+def test_only_reaches_across_services_and_into_the_pool(site):
+    pillar = subnet() | pool(db="10.30.0.20", web="auto") | ip_set("192.0.2.0/24")
+    report = site.converge(pillar, only="maas:*,address_pool:apps:pool:web")
+    assert [path for _, path in actions(report)] == ["maas:region:subnets:apps", "address_pool:apps:pool:web"]
+    assert site.aws.tap.requests == []
+    with pytest.raises(CommandExecutionError, match="`only` matches nothing with wafv3"):
+        site.call("apply", only="wafv2:*,wafv3")
+
+
+def test_profiles_add_other_servers(site, make_maas):
+    other = make_maas()
+    pillar = subnet() | {"dc2": other.settings | subnet("10.30.0.2")["maas"]}
+    site.converge(pillar, profiles={"dc2": "maas"})
+    gateways = [
+        [it["gateway_ip"] for it in maas.get("subnets/") if it["name"] == "apps"]
+        for maas in (site.maas, other)
+    ]
+    assert gateways == [["10.30.0.1"], ["10.30.0.2"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"profiles": {"dc3": "maas"}}, "there is no profile `dc3`"),
+        ({"profiles": {"dc2": "mass"}}, "did you mean `maas`"),
+        ({"profiles": "dc2"}, "should give each pillar key its service"),
+        ({"profile": "dc2"}, "takes `profiles`"),
+        ({"plna": "x"}, "did you mean `plan`"),
+        ({"plan": ""}, "should be the path of a file"),
+        ({"fail_on": "drifts"}, "takes `drift` and `undeclared`"),
+    ],
+)
+def test_a_slip_in_an_argument_writes_nothing(site, arguments, message):
+    with pytest.raises(CommandExecutionError, match=message):
+        site.call("apply", subnet(), **arguments)
+    assert site.writes == []
+
+
+def test_the_state_previews_applies_and_has_a_result_for_each_resource(site):
+    site.salt.pillar = LINKED
+    assert (site.salt.state("infra.managed", "site", test=True)["result"], site.writes) == (None, [])
+    assert site.salt.state("infra.managed", "site", plan=None)["result"] is False
+    assert site.writes == []
+    result = site.salt.state("infra.managed", "site")
+    changed = [sub["name"] for sub in result["sub_state_run"] if sub["changes"]]
+    assert (result["result"], changed) == (
+        True,
+        ["maas:region:subnets:apps", "address_pool", "wafv2:ip_sets:office"],
+    )
+
+
+def test_exit_codes(minion, maas):
+    minion.configure(maas=maas.settings)
+    minion.set_pillar(subnet(zones={}))
+
+    def code(function, **options):
+        return minion.call(function, "--retcode-passthrough", **options).code
+
+    assert [code("infra.plan"), code("infra.plan", detailed_exitcode=True), code("infra.apply")] == [0, 2, 0]
+    maas.post("zones/", name="stray")
+    assert code("infra.plan", detailed_exitcode=True, fail_on="drift") == 0
+    assert [code(function, fail_on="drift,undeclared") for function in ("infra.plan", "maasng.plan")] == [
+        2,
+        2,
+    ]
+    minion.set_pillar(subnet("10.99.0.1"))
+    assert code("infra.plan", detailed_exitcode=True, fail_on="undeclared") == 1
