@@ -117,6 +117,8 @@ def commission(machine: Machine, user: User, skipped: set[str], tests: bool) -> 
         )
         machine.log("Failed to query node's BMC", "WARNING", reason, user.name)
         end_scripts(machine, "Unknown")
+        if "bmc_config" in skipped:  # the skipped script is the only one with a result
+            machine.commissioning.result = "Passed"
         machine.become(old_status)
         raise
 

@@ -282,3 +282,14 @@ def test_a_deployment_waits_for_the_image_that_this_run_imports(fleet, yard, slo
     region = {"boot_sources_selections": {"jammy": jammy}}
     fleet.converge(yard.tree(region=region, web={"status": "deployed", "distro_series": "jammy"}))
     assert (yard.statuses(), yard["web"]["distro_series"]) == ({"web": "Deployed"}, "jammy")
+
+
+def test_a_commissioning_that_could_not_start_is_not_reported_as_done(fleet, yard, slow_maas):
+    """As on a real MAAS, whose result for it reads "Passed" where the BMC's configuration is skipped."""
+    for rack in slow_maas.region.racks:
+        rack.connected = False
+    tree = yard.tree(web=yard.entry(status="ready"))
+    fleet.apply(tree)
+    report = fleet.apply(tree)
+    assert (report["changes"], yard.statuses()) == ([], {"web": "New"})
+    assert "answered 503" in fleet.errors(report)[WEB]

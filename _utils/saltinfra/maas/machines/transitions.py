@@ -17,7 +17,7 @@ from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.power import commission_options
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import (
+from saltinfra.maas.machines.status import FAILED, (
     INSTALLED,
     RELEASABLE,
     RELEASING,
@@ -191,7 +191,9 @@ class TransitionSteps:
             return machine["status"] in RELEASABLE
         run = "current_commissioning_result_id"
         has_ended = machine["commissioning_status_name"] in ("Passed", "Failed")
-        has_run = has_ended and machine[run] != planned_on[run]
+        # One that could not start may read "Passed" too, but it leaves the machine owned.
+        is_aborted = machine["owner"] and machine["status"] not in FAILED
+        has_run = has_ended and machine[run] != planned_on[run] and not is_aborted
         return machine["status"] == planned_on["status"] and not has_run
 
 
