@@ -17,7 +17,8 @@ from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.power import commission_options
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import FAILED, (
+from saltinfra.maas.machines.status import (
+    FAILED,
     INSTALLED,
     RELEASABLE,
     RELEASING,
