@@ -58,6 +58,7 @@ def check_it_works(bare, maas):
     applied = bare.call("state.apply")
     assert applied.code == 0, applied
     assert [address["ip"] for address in maas.get("ipaddresses/")] == ["10.30.0.20"]
+    assert bare.printed("maasng.plan", "--out=plan").stdout.endswith("\nNothing to change\n")
     bare.configure(ext_pillar=[{"maas_address_pool": {}}])
     assert bare.call("config.get", "maas_addresses").data == {"apps": {"db": "10.30.0.20"}}
 

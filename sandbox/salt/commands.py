@@ -165,6 +165,10 @@ class Minion(Node):
         script.chmod(0o755)
         return script
 
+    def printed(self, *words: str) -> Result:
+        """Run `salt-call` with just these words, so that it prints what a person would see."""
+        return self._run(self.command(*words), None)
+
     def call(
         self,
         fun: str,

@@ -43,6 +43,10 @@ class Master(Node):
         options = ["--out=json", "--static", f"--log-level={log_level}"]
         return self._run(self._argv("salt", *options, target, fun, *arguments(args, kwargs)), None)
 
+    def printed(self, *words: str) -> Result:
+        """Run `salt` with just these words, so that it prints what a person would see."""
+        return self._run(self._argv("salt", *words), None)
+
     def run(
         self,
         fun: str,

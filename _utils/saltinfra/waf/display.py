@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from saltinfra.core.messages import some
-from saltinfra.core.plan import Obj
+from saltinfra.core.plan import Obj, Shortened
 from saltinfra.core.planning.item import Difference
 
 MOST_SHOWN = 10
@@ -36,12 +36,13 @@ def _differing(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
 
 
 def brief(value: Any, other: Any, verb: str) -> Any:
-    """A long list of texts as its count, and the first few that `other` lacks."""
+    """A long list of texts as its count, and the first few that `other` lacks. `full=True` shows it whole."""
     if not (_is_list_of(str, value) and _is_list_of(str, other)) or max(len(value), len(other)) <= MOST_SHOWN:
         return value
     common = set(other)
     own = [item for item in value if item not in common]
-    return {"count": len(value)} | ({verb: f"{len(own)}: {some(own, MOST_SHOWN)}"} if own else {})
+    named = {verb: f"{len(own)}: {some(own, MOST_SHOWN)}"} if own else {}
+    return Shortened({"count": len(value), **named}, value)
 
 
 def _is_list_of(kind: type, value: Any) -> bool:

@@ -115,7 +115,7 @@ def _list_change(key: str, old: list[Any], new: list[Any], full: bool) -> Field:
     if kept != kept_after:
         value = f"{inline(old)} -> {inline(new)}"
         rows += [*spread("order was", old, WIDTH - 12), *spread("now", new, WIDTH - 12)]
-    elif kept and full:
+    elif kept and (full or after not in (kept + added, sorted(after))):  # the position may matter
         value += f", now {inline(new)}"
         rows += spread("now", new, WIDTH - 12)
     return Field.of(key, value, None if _fits(key, value) else [Line(f"{key}:"), *indented(rows)])

@@ -33,7 +33,6 @@ class Effect(Enum):
 _EFFECTS = {
     "delete": Effect.DELETE,
     "release": Effect.RELEASE,
-    "erase": Effect.WIPE,
     "unformat": Effect.WIPE,
     "detach": Effect.DETACH,
     "create": Effect.CREATE,
@@ -93,6 +92,10 @@ def _effect(change: Obj) -> Effect:
         return Effect.CHANGE if was_blank else Effect.WIPE
     if action == "create" and any((old or {}).values()):  # it takes another's place, as an association can
         return Effect.REPLACE
+    if action == "reserve" and any((old or {}).values()):  # the former address has a release of its own
+        return Effect.CHANGE
+    if action == "release" and (change["new"] or {}).get("erase"):
+        return Effect.WIPE
     if action == "upload" and old is None:
         return Effect.CREATE
     return _EFFECTS.get(action, Effect.CHANGE)

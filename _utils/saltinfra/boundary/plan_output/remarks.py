@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from saltinfra.boundary.plan_output.fields import Field, fields_of, histories
-from saltinfra.boundary.plan_output.names import Names
+from saltinfra.boundary.plan_output.names import Names, Place, noun
 from saltinfra.boundary.plan_output.objects import Obj
 from saltinfra.boundary.plan_output.text import SEE_ALL, WIDTH, Line, indented, inline, packed, prose, word
 
@@ -19,24 +19,35 @@ def part(heading: str, colour: str, lines: list[Line]) -> list[Line]:
 
 
 def messages(records: list[Obj], names: Names, full: bool) -> list[Line]:
-    """Each with its path in the pillar. A message that several resources share is said once."""
-    groups: dict[Hashable, list[Obj]] = defaultdict(list)
+    """Each with its path in the pillar. What several resources share is said once, below their names."""
+    sayings: dict[Hashable, tuple[Obj, list[Place]]] = {}
     for index, record in enumerate(records):
-        said = names.place(record["path"]).pattern, record["comment"], record.get("old"), record.get("new")
-        groups[index if full else repr(said)].append(record)
+        place = names.place(record["path"])
+        said = place.pattern, record["comment"], record.get("old"), record.get("new")
+        sayings.setdefault(index if full else repr(said), (record, []))[1].append(place)
+    by_resources = defaultdict(list)
+    for record, places in sayings.values():
+        by_resources[places[0].collection, tuple(place.name for place in places)].append((record, places[0]))
     lines = []
-    for group in groups.values():
-        first, places = group[0], [names.place(record["path"]) for record in group]
-        path = places[0].pattern if len(group) > 1 else first["path"]
-        comment, *more = map(prose, str(first["comment"]).split("\n"))
-        lines.append(Line(f"{word(path) if path else '(general)'}: {comment}"))
-        details = [Line(f"| {row}") for row in more]
-        details += _lines(fields_of(histories(first.get("old"), first.get("new")), full))
-        if len(group) > 1:
-            rows = packed((word(place.name) for place in places), WIDTH - 12)
-            details += [Line(f"{'   ' if index else 'for'} {row}") for index, row in enumerate(rows)]
-        lines += indented(details)
+    for (collection, resources), group in by_resources.items():
+        if len(group) == len(resources) == 1:
+            lines += _message(group[0][0], group[0][0]["path"], full)
+            continue
+        heading = word(":".join(filter(None, [collection, resources[0]])))
+        first, *more = packed([heading, *map(word, resources[1:])], WIDTH - 12)
+        rows = [first, *(f"        {row}" for row in more)]
+        lines += map(Line, [*rows[:-1], f"{rows[-1]}:"])
+        lines += indented(line for record, place in group for line in _message(record, place.within, full))
     return lines
+
+
+def _message(record: Obj, path: str, full: bool) -> list[Line]:
+    first, *more = map(prose, str(record["comment"]).split("\n"))
+    start = f"{word(path)}: {first}" if path else f"| {first}"
+    values = _lines(fields_of(histories(record.get("old"), record.get("new")), full))
+    if len(values) == 1 and not more:
+        return [Line(f"{start} {{{values[0].text}}}")]
+    return [Line(start), *indented([*(Line(f"| {row}") for row in more), *values])]
 
 
 def _lines(fields: list[Field]) -> list[Line]:
@@ -48,13 +59,13 @@ def undeclared(records: list[Obj], names: Names, full: bool) -> list[Line]:
     groups = defaultdict(list)
     for record in records:
         place = names.place(record["path"])
-        sort = f"{place.pillar_key} {str(record['comment']).removesuffix(' not in the pillar')}"
+        sort = f"{word(place.pillar_key)} {noun(str(record['comment']).removesuffix(' not in the pillar'))}"
         groups[sort].append(word("/".join(filter(None, [place.name, place.child]))))
     lines = []
     for sort, found in groups.items():
         if len(found) > MOST_NAMED and not full:
             found = [*found[:MOST_NAMED], f"and {len(found) - MOST_NAMED:,} more {SEE_ALL}"]
-        first, *more = packed([f"{word(sort)} {found[0]}", *found[1:]])
+        first, *more = packed([f"{sort} {found[0]}", *found[1:]])
         lines += [Line(first), *indented(map(Line, more))]
     return lines
 
@@ -64,15 +75,23 @@ def differences(records: list[Obj], names: Names, full: bool) -> list[Line]:
     for record in records:
         title = names.in_full(names.place(record["path"]), str(record["kind"]))
         lines.append(Line(f"{word(record['action'])} {title}: {prose(record['why'])}", "RED"))
-        for side in ("saved", "now"):
-            if (change := record.get(side)) is None:
-                lines += indented([Line(f"{side}: no such change")])
-            else:
-                values = _lines(fields_of(histories(change["old"], change["new"]), full))
-                lines += indented(
-                    part(side, "", [Line(f"{{{values[0].text}}}")] if len(values) == 1 else values)
-                )
+        sides = _sides(record, full)
+        if sides["saved"] == sides["now"]:  # they differ in what is left out, such as a list's other items
+            sides = _sides(record, full=True)
+        for side, values in sides.items():
+            lines += indented(part(side, "", values))
     return lines
+
+
+def _sides(difference: Obj, full: bool) -> dict[str, list[Line]]:
+    sides = {}
+    for side in ("saved", "now"):
+        change = difference.get(side)
+        lines = _lines(fields_of(histories(change["old"], change["new"]), full)) if change else []
+        if len(lines) == 1:
+            lines = [Line(f"{{{lines[0].text}}}")]
+        sides[side] = lines or [Line("{}" if change else "no such change")]
+    return sides
 
 
 def saved_plan(saved: Obj, names: Names, full: bool) -> list[Line]:

@@ -62,9 +62,14 @@ def _report(report: Obj) -> list[Line]:
     for topic, heading, colour, lines in (
         ("drift", "Differs from the pillar, and is left alone", "MAGENTA", remarks.messages),
         ("undeclared", "Undeclared, and kept", "CYAN", remarks.undeclared),
-        ("warnings", "Warnings", "LIGHT_YELLOW", remarks.messages),
+        (
+            "warnings",
+            "Warning" if len(report["warnings"]) == 1 else "Warnings",
+            "LIGHT_YELLOW",
+            remarks.messages,
+        ),
         ("differences", "Differs from the saved plan", "LIGHT_RED", remarks.differences),
-        ("errors", "Errors", "LIGHT_RED", remarks.messages),
+        ("errors", "Error" if len(report["errors"]) == 1 else "Errors", "LIGHT_RED", remarks.messages),
     ):
         parts.append(remarks.part(heading, colour, lines(report.get(topic, []), names, full)))
     if report.get("saved"):
@@ -76,10 +81,9 @@ def _summary(report: Obj, objects: list[Affected]) -> str:
     errors = counted(len(report["errors"]), "error") if report["errors"] else ""
     if "changes" not in report:
         return f"The pillar is not valid: {errors}" if errors else "The pillar is valid"
-    if report.get("differences"):
-        return f"Refused: {counted(len(report['differences']), 'difference')} from the saved plan" + "".join(
-            f"; {count}" for count in _counts(report, objects)
-        )
+    if differences := report.get("differences"):  # found in mid-run, they may follow some writes
+        verdict = f"Refused: {counted(len(differences), 'difference')} from the saved plan"
+        return f"{verdict}; {', '.join(_counts(report, objects)) or 'nothing was changed'}"
     counts = ", ".join(_counts(report, objects))
     if errors:
         verdict = f"The plan is incomplete: {errors}" if report.get("test") else f"Failed: {errors}"
