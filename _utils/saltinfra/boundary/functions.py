@@ -37,6 +37,7 @@ class Guard:
 
     kwargs: Obj
     calls: list[SaltCall] = field(default_factory=list)
+    report: Obj | None = None  # for the `finished` event, where the result is more than its runs' reports
 
     def watch(self, call: SaltCall) -> SaltCall:
         self.calls.append(call)
@@ -60,7 +61,8 @@ class Functions(LoaderFile):
         if with_regular:
             kinds = KINDS[self._module]
             functions |= regular.functions(self._module, kinds, self, self._dunders, self._common_arguments)
-        self._dunders.update({name: published(self._key, function) for name, function in functions.items()})
+        for name, function in functions.items():
+            self._dunders[name] = published(self._key, f"{self._module}.{name}", function)
 
     def apply(self, tree: Obj | None, only: Any, kwargs: Obj) -> Obj:
         with self.call(kwargs, tree) as call:
@@ -141,6 +143,7 @@ class Functions(LoaderFile):
     @contextmanager
     def guarded(self, kwargs: Obj) -> Iterator[Guard]:
         """Whatever fails inside reaches the user as a message, with a non-zero exit and no traceback."""
+        from saltinfra.boundary.progress import Followers
         from saltinfra.boundary.salt_call import INTERRUPTION
         from saltinfra.core.errors import InfraError
         from saltinfra.core.interruption import Interruption
@@ -152,8 +155,10 @@ class Functions(LoaderFile):
         ):
             kwargs = kwargs | {"test": True}
         interruption = self._dunders["__context__"].setdefault(INTERRUPTION, Interruption())
-        guard = Guard(kwargs)
+        guard, followers = Guard(kwargs), Followers(self._dunders, kwargs)
+        message: str | None = "Salt ended the call"
         try:
+            followers.start()
             with interruption.watching():
                 yield guard
         except Exception as error:
@@ -161,8 +166,10 @@ class Functions(LoaderFile):
                 log.debug("%s", guard.scrubbed(traceback.format_exc()))
             message = guard.scrubbed(str(InfraError.of(error)))
         else:
+            message = None
             return
         finally:
+            followers.finish(guard.report, message, bool(interruption.signal))
             # After a signal, a function that is the whole job returns its report. Within a state run,
             # the signal is passed on, so that Salt stops the run.
             if interruption.signal and "__pub_fun" not in kwargs:

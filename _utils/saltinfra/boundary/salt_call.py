@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+from saltinfra.boundary.progress import PROGRESS
 from saltinfra.boundary.sources import read_source
 from saltinfra.core.call import Call, plain_copy
 from saltinfra.core.errors import InfraError
@@ -59,6 +60,7 @@ class SaltCall(Call):
         settings |= {key: self.arguments.pop(key) for key in service.call_settings if key in self.arguments}
         context = dunders["__context__"].setdefault(f"saltinfra.{key}.{self._key}", {})
         context["interruption"] = dunders["__context__"].setdefault(INTERRUPTION, Interruption())
+        context["progress"] = dunders["__context__"].get(PROGRESS)
         self.operations = Operations(service, (self._key,), settings, context, set(), self._prepare)
 
     @computed_once

@@ -13,10 +13,11 @@ from saltinfra.boundary import libraries
 from saltinfra.core.secrets import without_passwords
 
 COMMON = ("profile", "test")
+FUNCTION = "__function"  # a key of `**kwargs`: the name by which Salt knows the function
 PARAMETERS = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None) for name in COMMON]
 
 
-def published(key: str, function: Callable[..., Any]) -> Callable[..., Any]:
+def published(key: str, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """The function as Salt calls it. It also checks the service's libraries, and hides passwords in URLs."""
     declared = signature(function)
     *own, rest = declared.parameters.values()
@@ -35,7 +36,7 @@ def published(key: str, function: Callable[..., Any]) -> Callable[..., Any]:
         elif takes_names and len(args) > 1 and isinstance(args[1], bool | None):
             # Old-style `module.run` passes `profile` and `test` first. A name is never a boolean or null.
             given, args = args[:2], args[2:]
-        named = {name: value for name, value in zip(COMMON, given, strict=False) if value is not None}
-        return without_passwords(function(*args, **named, **kwargs))
+        named = {word: value for word, value in zip(COMMON, given, strict=False) if value is not None}
+        return without_passwords(function(*args, **named, **kwargs | {FUNCTION: name}))
 
     return call

@@ -61,11 +61,14 @@ class SiteFunctions(Functions):
                 globs, named = saved.only, _profiles(saved.profiles)
             site, test = self._open(guard, globs, named)
             if not site.is_valid:
-                return asked.result(site.bad_input(test), self._dunders)
-            site.preview()
-            if file:
-                return asked.result(HeldApply(site, saved, file, asked.full).run(test), self._dunders)
-            return asked.result(site.previewed(asked.full) if test else site.apply(asked.full), self._dunders)
+                guard.report = site.bad_input(test)
+            else:
+                site.preview()
+                if file:
+                    guard.report = HeldApply(site, saved, file, asked.full).run(test)
+                else:
+                    guard.report = site.previewed(asked.full) if test else site.apply(asked.full)
+            return asked.result(guard.report, self._dunders)
 
     def show(self, file: Any, full: Any, kwargs: Obj) -> Obj:
         with self._guarded_site(kwargs):

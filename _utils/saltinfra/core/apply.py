@@ -81,7 +81,7 @@ class Applier:
         self._threads = ThreadPoolExecutor(concurrency)
         self._returned: SimpleQueue[tuple[_Job, list[Event], Stop]] = SimpleQueue()
         self._running = 0
-        self._waiter: Waiter[_Job] = Waiter(wait_timeout)
+        self._waiter: Waiter[_Job] = Waiter(wait_timeout, report.watch)
         self._unstarted: set[_Job] = set()
         self._ready: list[_Job] = []
         self._busy_lanes: set[Hashable] = set()
@@ -229,6 +229,8 @@ class Applier:
                 self._stuck_lanes[job.order.lane] = job.step.path
             if job.blocker != job.step.path:
                 self._report.add(Failed(job.step.path, error), job.position)
+            if self._report.watch and not job.blocker:
+                self._report.watch.failed(job.step.path, error)
         else:
             job.unfinished_children = self._schedule(job.yielded, job)
         self._busy_lanes.discard(job.order.lane)

@@ -10,8 +10,8 @@ from pydantic import ValidationError, validate_call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Event, Failed, Obj, Path, dotted
 from saltinfra.core.planning.kind import Kind
+from saltinfra.core.progress import Progress
 from saltinfra.core.reading import Reader, canonical, flag
-from saltinfra.core.report import Report
 from saltinfra.core.run import Planner, Run
 from saltinfra.core.secrets import HIDDEN, scrubbed, url_passwords
 from saltinfra.core.service import Service
@@ -46,10 +46,9 @@ class Operations:
         except InfraError as error:
             if error.failure is not Failure.MISSING:
                 raise
-            report = Report(test, self.secrets)
-            if not is_absent:
-                report.add(Failed((*self.root, noun, name), error))
-            return report.as_data() | declared
+            failures: list[Event] = [] if is_absent else [Failed((*self.root, noun, name), error)]
+            run = Run(self.root, None, failures, lambda service: (), self.secrets, self._progress)
+            return run.finish(test) | declared
         names = [*self._parents(line, entry), name]
         tree, below_root = entry, list[str]()
         for kind, key in reversed(list(zip(line, names, strict=True))):
@@ -113,7 +112,7 @@ class Operations:
         service, reader = self._read(tree, only)
         found = [*remarks, *reader.warnings, *reader.errors, *(service.check_prune() if service else ())]
         is_valid = not any(isinstance(event, Failed) for event in found)
-        return Run(self.root, service if is_valid else None, found, planner, self.secrets)
+        return Run(self.root, service if is_valid else None, found, planner, self.secrets, self._progress)
 
     def open(self) -> Service[Any]:
         """The service, with settings and no tree."""
@@ -124,6 +123,10 @@ class Operations:
 
     def scrubbed(self, text: str) -> str:
         return scrubbed(text, self.secrets)
+
+    @property
+    def _progress(self) -> Progress | None:
+        return self.context.get("progress")
 
     def _read(self, tree: Obj, only: list[str] | None) -> tuple[Service[Any] | None, Reader]:
         raw = self.settings | tree

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from saltinfra.core.errors import IN_DOUBT, Failure
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Change, Event, Failed, Note, Obj, Outcome, Path, Resource, Shortened, dotted
+from saltinfra.core.progress import Watch
 from saltinfra.core.secrets import HIDDEN, Secret, scrubbed
 from saltinfra.core.sources import hosts_to_come
 
@@ -18,6 +19,7 @@ TOPICS = ("changes", "drift", "undeclared", "warnings", "errors")
 class Report:
     def __init__(self, test: bool, secrets: Collection[str] = ()) -> None:
         self.test = test
+        self.watch: Watch | None = None  # set for a real run that somebody follows
         self._secrets = secrets
         self.resources: dict[Path, str] = {}
         self._records: list[tuple[tuple[int, ...], Change | Note | Failed]] = []
@@ -42,6 +44,8 @@ class Report:
         self._records.append((order, event))
         if isinstance(event, Change) and not self.test:
             log.info("%s: %s %s", dotted(event.path), event.action, event.kind)
+            if self.watch:
+                self.watch.changed(event)
         elif isinstance(event, Failed) and event.error.__cause__:
             trace = "".join(traceback.format_exception(event.error.__cause__))
             log.debug("%s failed: %s", dotted(event.path), scrubbed(trace, self._secrets))

@@ -7,6 +7,7 @@ from typing import Any
 from saltinfra.core.apply import Applier, Permit
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Event, Failed, Obj, Path
+from saltinfra.core.progress import Progress
 from saltinfra.core.report import Report
 from saltinfra.core.service import Service
 
@@ -22,6 +23,7 @@ class Run:
     remarks: list[Event]  # on the input
     planner: Planner
     secrets: set[str]
+    progress: Progress | None  # None if nobody follows the call
 
     def plan(self) -> list[Event]:
         """Reads the server, and writes nothing. Call it once."""
@@ -35,6 +37,8 @@ class Run:
     def carry_out(self, events: list[Event], test: bool, permit: Permit | None = None) -> Report:
         """A preview leaves `events` as they are, so they can be carried out after it."""
         report = Report(test, self.secrets)
+        if self.progress and not test:
+            report.watch = self.progress.watch(self.root, self.secrets, report.as_data)
         if self.service is None:
             for event in events:
                 report.add(event)

@@ -1,9 +1,9 @@
 """Polls the server for all steps that wait. Waits that share a poll function are served by one request."""
 
 import logging
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
@@ -18,6 +18,15 @@ Poll = Callable[[list[Any]], Mapping[Any, Any]]
 Owner = TypeVar("Owner")
 
 
+@dataclass(frozen=True)
+class Counted:
+    """Puts waits on one line of progress, such as `40 machines: 31 Deployed, 9 Deploying`."""
+
+    noun: str
+    status: Callable[[Any, Any], str]  # a word or two, from an object's key and the wait's last answer
+    keys: Sequence[Hashable] = ()  # the objects, for a wait that is for several; by default the wait's key
+
+
 @dataclass(eq=False)
 class Wait:
     """Wait until `done(poll([key, ...]).get(key))`. `done` raises InfraError on a terminal status."""
@@ -30,6 +39,7 @@ class Wait:
     timeout: float | None = None  # by default the service's `wait_timeout`
     seen: Any = None  # the last answer, for the step to read after the wait
     shortest_interval: float = SHORTEST_INTERVAL  # for work that is known to be slow
+    counted: Counted | None = None  # without it, the wait has a line of progress to itself
 
 
 @dataclass
@@ -37,6 +47,15 @@ class Pause:
     """Sleep without holding a thread."""
 
     seconds: float
+    what: str = ""  # completes "waiting 30 s for ..."; without it, progress does not show the pause
+
+
+class WaitWatcher(Protocol):
+    """What the waiter tells of its progress. `progress.Watch` is one."""
+
+    def paused(self, pause: Pause) -> None: ...
+    def saw(self, wait: Wait, since: float, status: str | None, is_over: bool) -> None: ...
+    def show_waits(self) -> None: ...
 
 
 @dataclass(eq=False)
@@ -56,6 +75,7 @@ class _Pending(Generic[Owner]):
         else:
             wait.seen = answer.get(wait.key)
             if wait.done(wait.seen):
+                self.last = "done"
                 return True
             self.last = "nothing" if wait.seen is None else str(wait.status(wait.seen))
         if clock.now() >= self.since + self.timeout:
@@ -76,8 +96,8 @@ class _Batch(Generic[Owner]):
 class Waiter(Generic[Owner]):
     """Each wait has an owner, the applier's job, which is handed back when the wait ends."""
 
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+    def __init__(self, timeout: float, watcher: WaitWatcher | None = None) -> None:
+        self._timeout, self._watcher = timeout, watcher
         self._batches: dict[Poll, _Batch[Owner]] = {}
         self._pauses: list[tuple[float, Owner]] = []
 
@@ -85,6 +105,8 @@ class Waiter(Generic[Owner]):
         now = clock.now()
         if isinstance(wait, Pause):
             self._pauses.append((now + wait.seconds, owner))
+            if self._watcher:
+                self._watcher.paused(wait)
             return
         batch = self._batches.setdefault(wait.poll, _Batch(now))
         batch.due = min(batch.due, max(now, batch.not_before))
@@ -116,6 +138,8 @@ class Waiter(Generic[Owner]):
                 ended += self._poll(poll, batch)
                 if not batch.pending:
                     del self._batches[poll]
+        if self._watcher:
+            self._watcher.show_waits()
         return ended
 
     def _poll(self, poll: Poll, batch: _Batch[Owner]) -> list[tuple[Owner, InfraError | None]]:
@@ -128,13 +152,18 @@ class Waiter(Generic[Owner]):
         polled, batch.pending = batch.pending, []
         ended: list[tuple[Owner, InfraError | None]] = []
         for pending in polled:
+            failure = None
             try:
-                if pending.is_over(answer):
-                    ended.append((pending.owner, None))
-                else:
-                    batch.pending.append(pending)
+                is_over = pending.is_over(answer)
             except Exception as error:
-                ended.append((pending.owner, InfraError.of(error)))
+                is_over, failure = True, InfraError.of(error)
+            if is_over:
+                ended.append((pending.owner, failure))
+            else:
+                batch.pending.append(pending)
+            if self._watcher:
+                status = None if isinstance(answer, InfraError) else pending.last
+                self._watcher.saw(pending.wait, pending.since, status, is_over)
         if batch.pending:
             now = clock.now()
             shortest = min(pending.wait.shortest_interval for pending in batch.pending)

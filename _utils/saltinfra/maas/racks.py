@@ -2,7 +2,7 @@
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Events, Obj
-from saltinfra.core.wait import Wait
+from saltinfra.core.wait import Counted, Wait
 from saltinfra.maas.session import MaasSession
 
 
@@ -42,4 +42,5 @@ def until_synced(maas: MaasSession, rack: Obj, statuses: tuple[str, ...]) -> Wai
         lambda keys: {name: rack_images(maas, rack)["status"]},
         name,
         statuses.__contains__,
+        counted=Counted("rack controller", lambda _, status: f"with images {status}"),
     )

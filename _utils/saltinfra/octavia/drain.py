@@ -152,17 +152,19 @@ class _Drain(MemberWriter):
                 )
             yield from ()
 
+        what = f"the connections of the member `{item.name}` to end"
+
         def rest() -> Events:
             if writes:
-                yield Pause(grace)
+                yield Pause(grace, what)
                 return
             # An earlier run may have been interrupted, before the provider or the grace time had finished.
             yield from self.service.statuses.active(self.kind.balancer.obj)
             self.kind.reread(item)
             if again := self.converge(item):
-                yield in_turn([*again, Step(item.path, then=lambda: iter([Pause(grace)]))])
+                yield in_turn([*again, Step(item.path, then=lambda: iter([Pause(grace, what)]))])
             else:
-                yield Pause(max(0, grace - _age(item.obj)))
+                yield Pause(max(0, grace - _age(item.obj)), what)
 
         yield in_turn([*writes, Step(item.path, then=rest), Step(item.path, then=verify)])
 

@@ -22,7 +22,7 @@ from saltinfra.octavia.parents import with_parents
 from saltinfra.octavia.pools import Pools
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.service import Octavia
-from saltinfra.octavia.status import is_pending, status_of
+from saltinfra.octavia.status import BY_STATUS, is_pending, status_of
 
 Count = Annotated[int, Field(ge=0)]
 
@@ -210,6 +210,7 @@ class _Failover:
             status_of,
             self._timeout,
             shortest_interval=POLL_INTERVAL,
+            counted=BY_STATUS,
         )
         yield wait
         self._balancer.live = wait.seen

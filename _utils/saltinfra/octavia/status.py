@@ -7,7 +7,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj
-from saltinfra.core.wait import Wait
+from saltinfra.core.wait import Counted, Wait
 from saltinfra.octavia.client import OctaviaClient
 
 RIVALS_INTERVAL = 1.0  # writers that polled often would all see ACTIVE at once, and collide again
@@ -31,6 +31,9 @@ def is_pending(obj: Obj | None) -> bool:
     return status_of(obj).startswith("PENDING")
 
 
+BY_STATUS = Counted("load balancer", lambda _, balancer: status_of(balancer))
+
+
 class Statuses:
     def __init__(self, client: OctaviaClient) -> None:
         self._client = client
@@ -44,6 +47,7 @@ class Statuses:
             done=lambda seen: not is_pending(seen),
             status=status_of,
             shortest_interval=interval,
+            counted=BY_STATUS,
         )
         yield wait
         seen: Obj | None = wait.seen

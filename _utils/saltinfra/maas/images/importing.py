@@ -9,7 +9,7 @@ from saltinfra.core.bundles import in_turn, retried
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Bundle, Change, Events, Note, Obj, Path, Step
-from saltinfra.core.wait import Wait
+from saltinfra.core.wait import Counted, Wait
 from saltinfra.maas.racks import copy_images_to_racks
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.step_keys import IMAGES
@@ -53,6 +53,7 @@ def until_idle(maas: MaasSession) -> Wait:
         IMAGES,
         lambda running: not running,
         lambda running: "it running",
+        counted=Counted("earlier image import", lambda _, running: "running" if running else "ended"),
     )
 
 
@@ -106,7 +107,9 @@ class Import:
                 raise InfraError(f"MAAS has not started it in {SECONDS_TO_START} s; see the region's log")
             return {IMAGES: "it not started yet"}
 
-        yield Wait("the import of images", poll, IMAGES, lambda unfinished: unfinished is None)
+        ending = "ended" if self.waits else "started"
+        counted = Counted("image import", lambda _, unfinished: (unfinished or ending).removeprefix("it "))
+        yield Wait("the import of images", poll, IMAGES, lambda seen: seen is None, counted=counted)
         if not (self.was_seen or is_needed):
             comment = f"no image was lacking, and no import was seen in {SECONDS_TO_END_UNSEEN} s"
             yield Note("warnings", self.path, comment)

@@ -14,7 +14,7 @@ from saltinfra.maas.machines.lookup import find_machine
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.provisioning import one_machine, reported
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import INSTALLED, RESCUE, Status, condition, hold_on
+from saltinfra.maas.machines.status import BY_STATUS, INSTALLED, RESCUE, Status, condition, hold_on
 from saltinfra.maas.machines.steps import until_done
 from saltinfra.maas.machines.transitions import COMMENT, Transition, TransitionSteps
 from saltinfra.maas.session import MaasSession
@@ -153,6 +153,7 @@ class _ActionSteps:
             item.obj["system_id"],
             lambda machine: machine is None or machine["status"] not in ABORTS,
             condition,
+            counted=BY_STATUS,
         )
 
 

@@ -19,7 +19,7 @@ from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine, Stage, hostname_in
-from saltinfra.maas.machines.status import FAILED, Status, condition
+from saltinfra.maas.machines.status import BY_STATUS, FAILED, Status, condition
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, Transition, TransitionSteps
 from saltinfra.maas.machines.writer import MachineWriter
 from saltinfra.maas.session import MaasSession
@@ -150,7 +150,8 @@ def watch(
             return machine["status"] in {*status, *hopeless, *FAILED, Status.BROKEN}
 
         goal, id = " or ".join(each.label for each in status), item.obj["system_id"]
-        yield Wait(f"{item.name} to be {goal}", kind.reader.poll, id, has_ended, condition, timeout)
+        what = f"{item.name} to be {goal}"
+        yield Wait(what, kind.reader.poll, id, has_ended, condition, timeout, counted=BY_STATUS)
         if item.obj["status"] in status:
             return
         failed = _to_try_again(kind, item, status)

@@ -5,6 +5,7 @@ from enum import IntEnum
 from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
+from saltinfra.core.wait import Counted
 
 HOLD_TAG = "salt-hold"
 REBUILDING_TAG_PREFIX = "salt-rebuilding-"  # the system id follows; see interfaces/saved_settings.py
@@ -69,6 +70,9 @@ def is_idle(machine: Obj) -> bool:
     """Whether it holds no system. A deployed machine that fails a hardware test still has its series."""
     is_installed = machine["status"] == Status.FAILED_TESTING and machine["distro_series"]
     return machine["status"] in IDLE and not is_installed
+
+
+BY_STATUS = Counted("machine", lambda _, machine: str(machine["status_name"]) if machine else "deleted")
 
 
 def condition(machine: Obj) -> str:

@@ -18,6 +18,7 @@ from saltinfra.maas.machines.power import commission_options
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import (
+    BY_STATUS,
     FAILED,
     INSTALLED,
     RELEASABLE,
@@ -148,6 +149,7 @@ class TransitionSteps:
             done=lambda machine: machine is None or machine["status"] not in transition.busy,
             status=lambda machine: f"{machine['status_name']}: {machine['status_message']}",
             timeout=self._timeouts.deployed if transition is DEPLOY else self._timeouts.ready,
+            counted=BY_STATUS,
         )
         try:
             yield wait

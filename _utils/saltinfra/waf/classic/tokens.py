@@ -11,7 +11,7 @@ from saltinfra.core import clock
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Events, Note, Obj
-from saltinfra.core.wait import Wait
+from saltinfra.core.wait import Counted, Wait
 from saltinfra.waf.classic.api import Api
 from saltinfra.waf.classic.tree import ClassicTree
 from saltinfra.waf.session import WafSession
@@ -75,7 +75,8 @@ class ChangeTokens:
         """One wait for all the tokens so far."""
         if pending := tuple(token for token in self.used if token not in self._in_sync):
             what = f"change token{'s' * (len(pending) > 1)} {some(pending, 3)} to be INSYNC"
-            yield Wait(what, self._poll, pending, lambda seen: seen == "INSYNC")
+            counted = Counted("change token", self._last_status, pending)
+            yield Wait(what, self._poll, pending, lambda seen: seen == "INSYNC", counted=counted)
 
     def before_next_write(self) -> Events:
         return self.wait() if self._service.declared.wait else iter(())
@@ -92,6 +93,9 @@ class ChangeTokens:
         elif self.used:
             comment = f"not waiting for the changes to spread; their tokens are {', '.join(self.used)}"
             yield Note("warnings", self._service.root, comment)
+
+    def _last_status(self, token: str, _seen: str) -> str:
+        return "INSYNC" if token in self._in_sync else "PENDING"
 
     def _keep_if_spent(self, token: str) -> None:
         with suppress(InfraError):  # the failure of the write is the one to report
