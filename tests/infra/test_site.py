@@ -150,3 +150,27 @@ def test_exit_codes(minion, maas):
     ]
     minion.set_pillar(subnet("10.99.0.1"))
     assert code("infra.plan", detailed_exitcode=True, fail_on="undeclared") == 1
+
+
+@pytest.mark.parametrize(("key", "collection"), [("tag", "tags"), ("pool", "pools"), ("zone", "zones")])
+def test_a_source_may_name_what_the_same_run_creates(site, key, collection):
+    site.maas.seed_machine("web01", "Deployed")
+    member = {"tags": ["web"]} if key == "tag" else {key: "web"}
+    region = {"maas": {"region": {collection: {"web": {}}, "machines": {"web01": member}}}}
+    assert (
+        "the source cannot be read"
+        in site.call("plan", region | ip_set(addresses_from={"maas": {key: "wbe"}}))["comment"]
+    )
+    plan = site.save(region | ip_set(addresses_from={"maas": {key: "web"}}))
+    assert plan["saved"]["known_after_run"] == ["wafv2:ip_sets:office"]
+    assert site.apply_saved()["errors"] == []
+    assert site.addresses("office") == [f"{ip}/32" for ip in site.maas.get("machines/")[0]["ip_addresses"]]
+
+
+def test_a_host_that_leaves_hides_no_error_of_another_source(site):
+    site.converge(LINKED)
+    pillar = LINKED | pool(db="", web="auto")
+    pillar["wafv2"] = {
+        "ip_sets": {**LINKED["wafv2"]["ip_sets"], "slip": {"addresses_from": {"maas": {"tag": "wbe"}}}}
+    }
+    assert "wafv2:ip_sets:slip: the source cannot be read" in site.call("plan", pillar)["comment"]

@@ -20,8 +20,18 @@ def changes_hosts(change: Change, source: Source) -> bool:
     """Whether this change of the source's supplier may change its hosts."""
     if source.address_pool:
         return change.path[1] == source.address_pool
+    if creates_filter(change, source):
+        return True
     fields = (change.new or {}).keys() if change.action == "update" else set()
     return change.kind == "machine" and bool(change.action in MACHINE_ACTIONS or fields & MACHINE_FIELDS)
+
+
+def creates_filter(change: Change, source: Source) -> bool:
+    """Whether it creates the source's tag, pool or zone. Until then MAAS refuses to list such machines."""
+    if not source.maas or change.kind not in ("tag", "pool", "zone"):
+        return False
+    is_new = change.action == "create" or "name" in (change.new or {})  # or it is renamed
+    return is_new and change.path[-1] == getattr(source.maas, change.kind)
 
 
 def staying(hosts: list[Host], source: Source, changes: list[Change]) -> list[Host]:
@@ -30,7 +40,7 @@ def staying(hosts: list[Host], source: Source, changes: list[Change]) -> list[Ho
         releases = (change for change in changes if change.action == "release")
         gone = {Host(change.path[-1], ip) for change in releases for ip in (change.old or {}).values()}
         return [host for host in hosts if host not in gone]
-    names = {_hostname(change) for change in changes if _takes_out(change, source)}
+    names = {_hostname(it) for it in changes if it.kind == "machine" and _takes_out(it, source)}
     return [host for host in hosts if host.name.lower() not in names]
 
 

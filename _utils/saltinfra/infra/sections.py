@@ -18,9 +18,9 @@ from saltinfra.core.plan import Change, Event, Events, Failed, Obj, Path, Resour
 from saltinfra.core.report import Report
 from saltinfra.core.run import Run
 from saltinfra.core.service import Service
-from saltinfra.core.sources import Source, hosts_to_come
+from saltinfra.core.sources import Host, Source, hosts_to_come
 from saltinfra.infra.declarations import declaration, sources_in
-from saltinfra.infra.links import POOL, changes_hosts, staying, supplier
+from saltinfra.infra.links import POOL, changes_hosts, creates_filter, staying, supplier
 
 if TYPE_CHECKING:
     from saltinfra.maas.pool.spec import Pool, PoolHost
@@ -118,11 +118,24 @@ class ServiceSection(Section):
 
         changing = {path: source for path, source in self._sources.items() if changes_for(source)}
         self._awaited = set(changing)
-        read = self.service.hosts_read
-        if any(staying(read(it), it, changes_for(it)) != read(it) for it in changing.values()):
+        first = self.service
+        read = first.hosts_read
+
+        def is_too_early(source: Source) -> bool:
+            return any(creates_filter(change, source) for change in changes_for(source))
+
+        def hosts_for_certain(source: Source) -> list[Host]:
+            if is_too_early(source):
+                return []
+            # A source that could not be read is asked again, so that its error stays in the plan.
+            return staying(read(source) or first.read_source(source), source, changes_for(source))
+
+        if any(
+            is_too_early(it) or staying(read(it), it, changes_for(it)) != read(it) for it in changing.values()
+        ):
             # A reviewer has to see what goes with the hosts that leave, so it is planned again without them.
             self.run = self.start()
-            self.service.read_source = lambda source: staying(read(source), source, changes_for(source))
+            self.service.read_source = hosts_for_certain
             self.plan()
         # The preview of a source that is short says as much already.
         short = {p for it in failures_in(self.events) if it.is_short_source for p in _prefixes(it.path)}
