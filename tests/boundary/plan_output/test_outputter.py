@@ -64,7 +64,7 @@ def test_a_master_has_it_after_a_sync(salt_master, maas):
     master.set_pillar(with_another_gateway(maas))
     master.salt("a", "saltutil.refresh_pillar", wait=True)
     master.configure(module_dirs=[])  # from here on, `salt` has only what is synced
-    plan = ("a", "maasng.plan", "--out=plan")
+    plan = ("a", "infra.plan")
     assert "Invalid outputter plan" in master.printed(*plan).stderr
     assert master.run("saltutil.sync_all").data["output"] == ["output.plan"]
     lines = master.printed(*plan).stdout.splitlines()

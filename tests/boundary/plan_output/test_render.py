@@ -49,7 +49,7 @@ def test_the_summary_of_an_apply_is_in_the_past_tense():
         "",
         "+ machine a",
         "",
-        "1 deleted, 1 created, 2 saved changes done already",
+        "1 deleted, 1 created, 2 saved writes done already",
     ]
     assert (shown(report()), shown(report(test=False))) == (["Nothing to change"], ["Nothing was changed"])
 

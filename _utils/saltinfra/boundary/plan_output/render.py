@@ -99,7 +99,8 @@ def _counts(report: Obj, objects: list[Affected]) -> list[str]:
         if counts[effect]
     ]
     if done := report.get("done_already"):
-        texts.append(f"{counted(done, 'saved change')} done already")
+        # It counts writes, of which one object can have several.
+        texts = [*(texts or ["0 changed"]), f"{counted(done, 'saved write')} done already"]
     return texts
 
 
