@@ -102,6 +102,18 @@ def test_what_destroys_comes_first_and_is_never_folded(action, old, new, summary
     assert lines[6:] == ["", "+ machine first", "", f"5{summary[1:]}, 1 to create"]
 
 
+def test_a_loss_that_a_rack_shares_is_stated_once_and_names_every_machine():
+    def loss(name, size="1G"):
+        path = f"{MACHINES}:{name}:disk_layout:disk:sda:partition_schema:part1"
+        return change(path, "partition", "delete", {"size": size})
+
+    rack = [f"m{n}" for n in range(40)]
+    _, heading, *named, odd, _, summary = shown(report(*map(loss, rack), loss("odd", "2G")))
+    assert heading == "- partition sda/part1 of each of 40 machines {size: 1 GB}"
+    assert (re.findall(r"m\d+", " ".join(named)), len(named)) == (rack, 2)
+    assert (odd, summary) == ("- partition sda/part1 of machine odd {size: 2 GB}", "41 to delete")
+
+
 def test_deploying_and_formatting_a_blank_disk_destroy_nothing():
     deploy = change(f"{MACHINES}:a", "machine", "deploy", {"status": "Ready"}, {"status": "Deployed"})
     disk = change(

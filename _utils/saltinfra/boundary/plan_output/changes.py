@@ -10,6 +10,7 @@ from saltinfra.boundary.plan_output.objects import Affected, Effect
 from saltinfra.boundary.plan_output.text import WIDTH, Line, counted, indented, inline, packed, word
 
 FEWEST_FOLDED = 3
+MOST_LIKE_LOSSES = 10  # more of the very same are stated once, above the name of every resource
 WIDEST_CELL = 60
 DESTRUCTIVE_WIDTH = 160  # so that most take one line, and the odd one stands out
 
@@ -57,11 +58,22 @@ class Block:
 
 
 def destructive(objects: list[Affected], names: Names, full: bool) -> list[Line]:
-    """These are never folded, and each names its resource, so that a line can be read by itself."""
+    """Nothing is left out of these, and every resource that loses something is named."""
+    alike: dict[Hashable, list[tuple[Affected, Place]]] = defaultdict(list)
+    for index, each in enumerate(each for each in objects if each.effect.destroys):
+        place = names.place(each.path)
+        loss = place.collection, _entry(each, place, titled(each.kind, place.child), full)
+        alike[loss if place.within and place.resource_kind and not full else index].append((each, place))
     lines = []
-    for each in objects:
-        if each.effect.destroys:
-            place = names.place(each.path)
+    for group in alike.values():
+        if len(group) > MOST_LIKE_LOSSES:
+            each, place = group[0]
+            resources = counted(len(group), noun(str(place.resource_kind))) + names.where(place)
+            title = f"{titled(each.kind, place.child)} of each of {resources}"
+            lines += _entry(each, place, title, full).lines(DESTRUCTIVE_WIDTH)
+            lines += indented(_rows([["name", *(word(place.name) for _, place in group)]], [[]] * len(group)))
+            continue
+        for each, place in group:
             lines += _entry(each, place, names.in_full(place, each.kind), full).lines(DESTRUCTIVE_WIDTH)
     return lines
 
