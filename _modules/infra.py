@@ -47,7 +47,7 @@ def plan(
 def apply(
     only: Any = None,
     profiles: dict[str, str] | None = None,
-    plan: str | None = None,
+    plan: str | bool = False,
     full: bool = False,
     detailed_exitcode: bool = False,
     fail_on: Any = None,

@@ -63,6 +63,12 @@ def test_a_server_that_fails_stops_no_other_service(site):
     )
 
 
+def test_the_pool_has_an_error_of_its_own_when_maas_fails(site):
+    site.salt.config["maas"]["token"] = "a:b:c"
+    errors = site.call("plan", subnet() | pool(db="auto"))["errors"]
+    assert [error["path"] for error in errors] == ["maas", "address_pool"]
+
+
 @pytest.mark.parametrize("is_write", [False, True])
 def test_services_run_side_by_side(site, is_write):
     both = threading.Barrier(2, timeout=30)
@@ -112,6 +118,9 @@ def test_profiles_add_other_servers(site, make_maas):
         ({"profile": "dc2"}, "takes `profiles`"),
         ({"plna": "x"}, "did you mean `plan`"),
         ({"plan": ""}, "should be the path of a file"),
+        ({"plan": None}, "should be the path of a file"),
+        ({"save": "site.plan"}, "`save` is an argument of `infra.plan`"),
+        ({"only": "site.plan"}, "To name a file, write"),
         ({"fail_on": "drifts"}, "takes `drift` and `undeclared`"),
     ],
 )

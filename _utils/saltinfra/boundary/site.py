@@ -15,6 +15,13 @@ from saltinfra.core.messages import did_you_mean
 if TYPE_CHECKING:
     from saltinfra.infra.site import Site
 
+TAKEN_BY = {
+    **dict.fromkeys(["only", *ResultOptions._fields], "`infra.plan` and `infra.apply`"),
+    "profiles": "`infra.validate`, `infra.plan` and `infra.apply`",
+    "save": "`infra.plan`",
+    "plan": "`infra.apply`",
+}
+
 
 class SiteFunctions(Functions):
     def __init__(self, dunders: Obj) -> None:
@@ -53,7 +60,8 @@ class SiteFunctions(Functions):
             from saltinfra.infra.saved_plan import HeldApply
 
             asked, globs, named = ResultOptions.of(options), Call.names("only", only), _profiles(profiles)
-            if file := None if plan is None else file_named("plan", plan):
+            # A null is what a variable that is not set leaves, so only False means "no saved plan".
+            if file := None if plan is False else file_named("plan", plan):
                 saved = PlanFile.read(file)
                 for name, given, held in ("only", globs, saved.only), ("profiles", named, saved.profiles):
                     if given and given != held:
@@ -88,8 +96,9 @@ class SiteFunctions(Functions):
                     "`infra` takes `profiles`, each with its service, as in `profiles={dc2: maas}`"
                 )
             for key in (key for key in kwargs if key not in ("profile", "test") and not key.startswith("__")):
-                known = ["only", "profiles", "save", "plan", "test", *ResultOptions._fields]
-                raise InfraError(f"unknown argument `{key}`{did_you_mean(key, known)}")
+                if key in TAKEN_BY:
+                    raise InfraError(f"`{key}` is an argument of {TAKEN_BY[key]}, and not of this function")
+                raise InfraError(f"unknown argument `{key}`{did_you_mean(key, [*TAKEN_BY, 'test'])}")
             yield guard
 
     def _open(self, guard: Guard, only: list[str] | None, profiles: dict[str, str]) -> tuple[Site, bool]:

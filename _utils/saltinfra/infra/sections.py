@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
@@ -85,6 +86,11 @@ class Section(ABC):
         self.run = self.start()
         self.plan()
         self.foresee({})
+
+    def interrupted_before_start(self) -> Report:
+        report = Report(False, self.run.secrets)
+        report.add(Failed((self.key,), self.service.link.interruption.error("before its turn came")))
+        return report
 
     def apply(self, permit: Permit | None = None) -> Report:
         return self.run.carry_out(self.events, False, permit)
@@ -172,7 +178,7 @@ class PoolSection(Section):
             yield from Sync(maas, self._pool.hosts).plan(selected)
 
         remarks: list[Event] = [*self._pool.warnings, *self._pool.errors]
-        return self.call.operations.start({}, plan, remarks=remarks)
+        return replace(self.call.operations.start({}, plan, remarks=remarks), root=(POOL,))
 
     @property
     def is_declared(self) -> bool:

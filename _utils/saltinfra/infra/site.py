@@ -58,6 +58,8 @@ class Site:
             for other in upstream:
                 reports[other].result()
             if any(other.has_work for other in upstream):
+                if section.service.link.interruption.signal:
+                    return section.interrupted_before_start().as_data(full)
                 section.plan_anew()
             return carry_out(section) if carry_out else section.apply().as_data(full)
 
@@ -94,7 +96,12 @@ class Site:
     def _narrow(self, only: list[str]) -> None:
         globs = {section: list(filter(section.matches, only)) for section in self.sections.values()}
         if unmatched := set(only).difference(*globs.values()):
-            raise matching_nothing(unmatched, [f"{key}:" for key in self.sections])
+            error = matching_nothing(unmatched, [f"{key}:" for key in self.sections])
+            if any(":" not in glob and ("." in glob or "/" in glob) for glob in unmatched):
+                raise InfraError(
+                    f"{error}. To name a file, write `infra.plan save=FILE` or `infra.apply plan=FILE`"
+                )
+            raise error
         self.sections = {section.key: section for section, own in globs.items() if own}
         for section in self.sections.values():
             section.narrow(globs[section])
