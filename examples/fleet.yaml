@@ -1,4 +1,4 @@
-# Three web servers from one loop. With address_pool.yaml and linked.yaml, this is the finale of `make demo`.
+# Three web servers from one loop. With address_pool.yaml and linked.yaml, it is the second site of `make demo`.
 maas:
   region:
     tags:

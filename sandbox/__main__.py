@@ -17,6 +17,6 @@ with suppress(KeyboardInterrupt), site(FOLDER) as running:
     highstate(running.minion, (ROOT / "pillar.example").read_text(), "maas", "octavia", "wafv2")
     salt_call = running.minion.write_script(FOLDER).relative_to(ROOT)
     pillar = (running.minion.pillar / "common.sls").relative_to(ROOT)
-    print(f"\nIn another terminal, from this folder:\n\n    {salt_call} state.apply test=True\n")
+    print(f"\nIn another terminal, from this folder:\n\n    {salt_call} infra.plan\n")
     print(f"The pillar is {pillar}, a copy of pillar.example. Ctrl-C stops the servers.", flush=True)
     signal.pause()

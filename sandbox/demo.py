@@ -8,11 +8,8 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from sandbox import aws
 from sandbox.process import ROOT
 from sandbox.site import Site, highstate, site
-
-TERSE, CHANGES = "--state-output=terse_id", "--state-verbose=False"
 
 
 def say(title: str) -> None:
@@ -23,17 +20,31 @@ def example(*names: str) -> str:
     return "\n".join((ROOT / "examples" / f"{name}.yaml").read_text() for name in names)
 
 
-def salt_call(site: Site, *words: str, writes: bool) -> str:
+def salt_call(site: Site, *words: str, writes: bool = False, code: int = 0, is_shown: bool = True) -> str:
     print(f"$ salt-call {shlex.join(words)}", flush=True)
     site.tap.clear()
+    minion = site.minion
     done = subprocess.run(
-        site.minion.command(*words), env=site.minion.environ, stdout=subprocess.PIPE, encoding="utf-8"
+        minion.command(*words),
+        env=minion.environ,
+        cwd=minion.folder,
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
     )
-    print(done.stdout)
-    print(f"The servers saw {len(site.tap.requests)} requests, {len(site.tap.writes)} of them writes.")
-    if done.returncode or bool(site.tap.writes) != writes:
-        sys.exit(f"That step should have succeeded, with {'some' if writes else 'no'} writes.")
+    is_as_expected = (done.returncode, bool(site.tap.writes)) == (code, writes)
+    if is_shown or not is_as_expected:
+        print(done.stdout)
+    print(f"The servers saw {len(site.tap.requests)} requests, {len(site.tap.writes)} of them writes.\n")
+    if not is_as_expected:
+        sys.exit(f"That step should have exited with {code}, after {'some' if writes else 'no'} writes.")
     return done.stdout
+
+
+def edited(pillar: str, *edits: tuple[str, str]) -> str:
+    for old, new in edits:
+        assert pillar.count(old) == 1, old
+        pillar = pillar.replace(old, new)
+    return pillar
 
 
 def expect(what: str, held: object, wanted: object) -> None:
@@ -42,60 +53,38 @@ def expect(what: str, held: object, wanted: object) -> None:
         sys.exit(f"That should be {wanted}.")
 
 
-def converge_and_repair(site: Site) -> None:
-    highstate(site.minion, (ROOT / "pillar.example").read_text(), "maas", "octavia", "wafv2")
-    say("Preview pillar.example")
-    salt_call(site, "state.apply", "test=True", writes=False)
-    say("Apply it")
-    salt_call(site, "state.apply", TERSE, writes=True)
-    say("Apply it again: nothing changes")
-    salt_call(site, "state.apply", TERSE, writes=False)
+def review_and_apply(site: Site) -> None:
+    def gateway_of_apps() -> tuple[int, str]:
+        (subnet,) = (subnet for subnet in site.maas.get("subnets/") if subnet["name"] == "apps")
+        return subnet["id"], subnet["gateway_ip"]
 
-    say("Behind Salt's back, change a gateway, a member's weight and an IP set; Salt repairs all three")
-    subnet = next(subnet for subnet in site.maas.get("subnets/") if subnet["name"] == "apps")
-    site.maas.put(f"subnets/{subnet['id']}/", gateway_ip="10.30.0.99")
-    (pool,) = site.project.get("pools")
-    (member,) = site.project.get(f"pools/{pool['id']}/members", name="app2")
-    site.project.put(f"pools/{pool['id']}/members/{member['id']}", {"member": {"weight": 1}})
-    site.project.settle(pool["loadbalancers"][0]["id"])
-    waf = aws.client(site.moto_url)
-    (office,) = waf.list_ip_sets(Scope="REGIONAL")["IPSets"]
-    found_by = {key: office[key] for key in ("Name", "Id", "LockToken")}
-    waf.update_ip_set(Scope="REGIONAL", Addresses=["192.0.2.0/24", "203.0.113.66/32"], **found_by)
-    salt_call(site, "state.apply", CHANGES, writes=True)
-    salt_call(site, "state.apply", TERSE, writes=False)
+    pillar = (ROOT / "pillar.example").read_text()
+    site.minion.set_pillar(pillar)
+    say("Build the site of pillar.example: a network in MAAS, a load balancer and a firewall")
+    salt_call(site, "infra.apply", writes=True)
 
+    say("Edit the pillar: another gateway, one member less, one more office. Plan that, and save the plan")
+    site.minion.set_pillar(
+        edited(
+            pillar,
+            ("gateway_ip: 10.30.0.1", "gateway_ip: 10.30.0.2"),
+            ("weight: 5}", "absent: true}"),
+            ("198.51.100.7]", "198.51.100.7, 203.0.113.0/24]"),
+        )
+    )
+    salt_call(site, "infra.plan", "save=site.plan")
 
-def machine_life(site: Site) -> None:
-    highstate(site.minion, example("maas"), "maas")
-    say("One run enlists a machine, commissions it, builds its network and disks, and deploys it")
-    salt_call(site, "state.apply", CHANGES, writes=True)
-    expect("web01", site.maas.machine("web01").status.label, "Deployed")
-    salt_call(site, "state.apply", TERSE, writes=False)
-    say("Release it, which takes `force`; then delete it")
-    release = ("maasng.machine_present", "web01", "status=ready", "force=True")
-    salt_call(site, "state.single", *release, writes=True)
-    salt_call(site, "state.single", "maasng.machine_absent", "web01", TERSE, writes=True)
-    expect("Machines left", len(site.maas.get("machines/")), 0)
+    say("Meanwhile someone changes the gateway in MAAS, behind Salt's back. The saved plan is refused")
+    site.maas.put(f"subnets/{gateway_of_apps()[0]}/", gateway_ip="10.30.0.99")
+    salt_call(site, "infra.apply", "plan=site.plan", code=1)
 
+    say("Plan again, and apply that plan")
+    salt_call(site, "infra.plan", "save=site.plan")
+    salt_call(site, "infra.apply", "plan=site.plan", writes=True)
+    expect("The gateway in MAAS", gateway_of_apps()[1], "10.30.0.2")
 
-def address_pool(site: Site) -> None:
-    highstate(site.minion, example("address_pool"), "maas.address_pool")
-    say("Reserve an address pool, and read it back through the ext_pillar")
-    salt_call(site, "state.apply", writes=True)
-    site.minion.configure(ext_pillar=[{"maas_address_pool": {}}])
-    salt_call(site, "config.get", "maas_addresses", writes=False)
-    site.minion.configure(ext_pillar=[])
-
-
-def classic_to_v2(site: Site) -> None:
-    highstate(site.minion, example("waf_classic"), "waf_classic")
-    say("Build a WAF Classic ACL, and wait for its change tokens")
-    salt_call(site, "state.apply", TERSE, writes=True)
-    say("Translate it to WAFv2, and preview the result")
-    translated = yaml.safe_load(salt_call(site, "waf_classic.export_v2", "--out=yaml", writes=False))
-    site.minion.set_pillar({"wafv2": translated["local"]["wafv2"]})
-    salt_call(site, "state.apply", "wafv2", "test=True", TERSE, writes=False)
+    say("The next plan is empty")
+    salt_call(site, "infra.plan")
 
 
 def linked_services(site: Site) -> None:
@@ -104,21 +93,35 @@ def linked_services(site: Site) -> None:
         return sorted(member["name"] for member in site.project.get(f"pools/{pool['id']}/members"))
 
     pillar = example("fleet", "address_pool", "linked")
-    highstate(site.minion, pillar, "maas", "maas.address_pool", "octavia", "wafv2")
-    say("One highstate deploys three machines, balances them, and admits the address pool at the firewall")
-    salt_call(site, "state.apply", TERSE, writes=True)
+    site.minion.set_pillar(pillar)
+    say("One plan deploys three machines, balances them, and admits the address pool at the firewall")
+    salt_call(site, "infra.plan", "save=fleet.plan")
+    salt_call(site, "infra.apply", "plan=fleet.plan", writes=True)
     expect("Members", members(), ["web01", "web02", "web03"])
-    say("A machine that is released leaves the pool")
-    release = ("maasng.machine_present", "web03", "status=ready", "force=True")
-    salt_call(site, "state.single", *release, TERSE, writes=True)
-    salt_call(site, "state.apply", "octavia", writes=True)
+
+    say("Release a machine, which takes `force`. The plan shows that it leaves the pool too")
+    released = "{{ 'status: ready\\n        force: true' if n == 3 else 'status: deployed' }}"
+    highstate(site.minion, edited(pillar, ("status: deployed", released)), "site")
+    salt_call(site, "infra.plan")
+    say("In a highstate, the state `infra.managed` does what `infra.apply` does")
+    site.minion.write_sls("site", "site: infra.managed")
+    salt_call(site, "state.apply", "--state-output=terse_id", "--state-verbose=False", writes=True)
     expect("Members", members(), ["web01", "web02"])
+
+
+def classic_to_v2(site: Site) -> None:
+    site.minion.set_pillar(example("waf_classic"))
+    say("Build a WAF Classic ACL, translate it to a WAFv2 pillar, and plan that")
+    salt_call(site, "infra.apply", writes=True)
+    translated = yaml.safe_load(salt_call(site, "waf_classic.export_v2", "--out=yaml", is_shown=False))
+    site.minion.set_pillar({"wafv2": translated["local"]["wafv2"]})
+    salt_call(site, "infra.plan")
 
 
 def main() -> None:
     print("Starting the MAAS simulator, Keystone, Octavia and moto ...", flush=True)
     with TemporaryDirectory(prefix="saltext-infra-") as folder, site(Path(folder)) as running:
-        for scene in (converge_and_repair, machine_life, address_pool, classic_to_v2, linked_services):
+        for scene in (review_and_apply, linked_services, classic_to_v2):
             scene(running)
     say("Done. `make sandbox` leaves the servers up for you to try.")
 

@@ -1,5 +1,7 @@
 """`make demo` checks each of its own steps, so running it tests pillar.example and the linked services."""
 
+import doctest
+import re
 import signal
 import subprocess
 import sys
@@ -13,10 +15,14 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.timeout(900)
-def test_the_demo_does_what_it_says():
+def test_the_demo_does_what_it_says_and_prints_what_the_readme_shows():
     demo = subprocess.run([sys.executable, "-m", "sandbox.demo"], cwd=ROOT, capture_output=True, text=True)
     assert demo.returncode == 0, demo.stdout[-4000:] + demo.stderr
     assert "Members: ['web01', 'web02']" in demo.stdout
+    shown = re.findall(r"^```text\n(\$ salt-call .*?)^```$", (ROOT / "README.md").read_text(), re.M | re.S)
+    assert shown, "the README shows no output of the demo"
+    in_order = "...".join(["", *shown, ""])  # `...` stands for any text, in the README too
+    assert doctest.OutputChecker().check_output(in_order, demo.stdout, doctest.ELLIPSIS), demo.stdout
 
 
 def test_ctrl_c_stops_what_the_demo_started():

@@ -1,5 +1,9 @@
-"""The manual's pillars and commands run, and the reference matches the source."""
+"""The manual's pillars and commands run, and the reference matches the source.
 
+A `console` block also has to print what it shows, where `...` stands for any text.
+"""
+
+import doctest
 import os
 import re
 import subprocess
@@ -17,7 +21,7 @@ SERVICES = ("maas", "octavia", "wafv2", "waf_classic")
 
 
 def blocks(page):
-    found = re.findall(r"^```(yaml|sls|sh)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    found = re.findall(r"^```(yaml|sls|sh|console)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
     return [(language, text) for language, text in found if not text.startswith("# settings")]
 
 
@@ -35,7 +39,15 @@ def test_a_page_runs_from_top_to_bottom(page, request, maas, strict_aws, tmp_pat
     minion = Minion(tmp_path / "minion", settings)
     environ = minion.environ | {"PATH": f"{minion.write_script(tmp_path).parent}:{os.environ['PATH']}"}
     for language, text in blocks(page):
-        if language == "yaml":
+        shown = None
+        if file := re.match(r"# (pillar/\w+\.sls)\n", text):
+            (tmp_path / "pillar").mkdir(exist_ok=True)
+            (tmp_path / file[1]).write_text(text)
+            continue
+        if language == "console":
+            shown = re.sub(r"(?m)^\$ .*\n", "", text)
+            text = "\n".join(["set +e", *re.findall(r"(?m)^\$ (.*)", text)])
+        elif language == "yaml":
             minion.set_pillar(text)
             keys = [key for key in SERVICES if re.search(f"^{key}:", text, re.MULTILINE)]
             text = "\n".join(f"salt-call {key.replace('maas', 'maasng')}.validate" for key in keys)
@@ -50,6 +62,8 @@ def test_a_page_runs_from_top_to_bottom(page, request, maas, strict_aws, tmp_pat
             text=True,
         )
         assert done.returncode == 0, done.stderr + done.stdout
+        if shown is not None:
+            assert doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS), done.stdout
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.stem)
