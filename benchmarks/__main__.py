@@ -3,52 +3,24 @@
 import argparse
 import json
 import marshal
-import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from benchmarks import playbooks
+from benchmarks.measuring import HERE, heading, in_turn, measure, row
+from benchmarks.whole_site import whole_site
 from benchmarks.workloads import WORKLOADS, Workload
 from sandbox.salt import Minion
 from sandbox.tap import Tap
 
-HERE = Path(__file__).parent
-
-
-class Run(NamedTuple):
-    seconds: float
-    megabytes: float
-    requests: int
-    writes: int
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s / {self.requests}"
-
-
-def measure(command: Sequence[str], minion: Minion, tap: Tap) -> Run:
-    tap.clear()
-    timed = subprocess.check_output([sys.executable, "-S", HERE / "timed.py", *command], env=minion.environ)
-    seconds, megabytes = map(float, timed.split())
-    return Run(seconds, megabytes, len(tap.requests), len(tap.writes))
-
-
-def in_turn(commands: list[list[str]], minion: Minion, tap: Tap, repeats: int) -> list[Run]:
-    """The median run of each command. They take turns, so that a busy moment hits them alike."""
-    rounds = [[measure(command, minion, tap) for command in commands] for _ in range(repeats)]
-    return [sorted(runs)[repeats // 2] for runs in zip(*rounds, strict=True)]
+NAMES = [*WORKLOADS, "loading", "site"]
 
 
 def idle_minion(folder: Path, extension: bool = True) -> Minion:
     minion = Minion(folder, extension=extension)
     minion.write_sls("idle", "idle: test.nop")
     return minion
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def compare(name: str, workload: Workload, size: int, folder: Path, options: argparse.Namespace) -> None:
@@ -101,22 +73,26 @@ def loading(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench ARGS=")
-    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(WORKLOADS)} and loading")
+    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(NAMES)}")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--sizes", type=int, nargs="+", help="default: the usual size, and ten times that")
     parser.add_argument("--ansible", action="store_true", help="also time an unchanged run of Ansible")
     options = parser.parse_args()
-    names = options.names or [*WORKLOADS, "loading"]
-    if unknown := set(names) - {*WORKLOADS, "loading"}:
+    names = options.names or NAMES
+    if unknown := set(names) - set(NAMES):
         parser.error(f"no such workload: {', '.join(unknown)}")
-    heads = ["Workload", "First run", "plain", "Unchanged", "plain", "Salt's start", "Ratio", "Peak memory"]
-    row(*heads)
-    row(*["---"] * len(heads))
+    if WORKLOADS.keys() & names:
+        heading(
+            "Workload", "First run", "plain", "Unchanged", "plain", "Salt's start", "Ratio", "Peak memory"
+        )
     for name in names:
         with TemporaryDirectory(prefix="saltext-infra-") as folder:
             idle_minion(Path(folder)).call("sys.list_functions")  # fills the cache of bytecode
             if name == "loading":
                 loading(Path(folder))
+                continue
+            if name == "site":
+                whole_site(Path(folder), options.repeats)
                 continue
             workload = WORKLOADS[name]
             for size in options.sizes or (workload.size, workload.size * 10):
