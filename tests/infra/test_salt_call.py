@@ -58,7 +58,7 @@ class Servers:
         reserved = sorted(f"{names[host][0]['ip']}/32" for host in ("db-vip", "cache01"))
         assert self.maas.machine("web01").status.label == "Deployed"
         assert self.addresses("internal") == reserved
-        assert self.members("web") == {"web01": "10.30.0.11"}
+        assert self.members("web")["web01"] == "10.30.0.11"
         assert [acl["Name"] for acl in self.aws.client("waf").list_web_acls()["WebACLs"]] == ["site"]
 
 
@@ -73,7 +73,9 @@ def paths(report, topic="changes"):
 
 def test_plan_save_refusal_apply_and_show(minion, servers):
     minion.configure(**servers.settings)
-    minion.set_pillar(examples())
+    pillar, spare = examples(), {"spare": {"address": "10.30.0.50", "protocol_port": 8080}}
+    pillar["octavia"]["loadbalancers"]["fleet"]["pools"]["web"]["members"] = spare
+    minion.set_pillar(pillar)
     detailed = ("--retcode-passthrough", "detailed_exitcode=True")
     assert minion.printed("infra.validate").stdout == "The pillar is valid\n"
 
@@ -87,6 +89,7 @@ def test_plan_save_refusal_apply_and_show(minion, servers):
 
     plan = minion.call("infra.plan", save="site.plan")
     assert (plan.code, {path.partition(":")[0] for path in paths(plan.data)}) == (0, KEYS), plan.stdout
+    assert [warning["new"] for warning in plan.data["warnings"]] == [{"members": spare}]
     applied = minion.call("infra.apply", plan="site.plan")
     assert (applied.code, applied.data["errors"], applied.stderr) == (0, [], "")
     servers.assert_hold_the_examples()

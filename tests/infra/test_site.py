@@ -36,6 +36,14 @@ def test_a_source_that_is_about_to_change_is_known_after_the_run(site):
     assert "10.30.0.21/32" in site.addresses("office")
 
 
+def test_the_plan_shows_what_is_declared_beside_a_source_that_has_no_hosts_yet(site):
+    pillar = LINKED | ip_set("192.0.2.0/24", addresses_from={"address_pool": "apps"})
+    (warning,) = site.save(pillar)["warnings"]
+    assert (warning["path"], warning["new"]) == ("wafv2:ip_sets:office", {"addresses": ["192.0.2.0/24"]})
+    assert site.call("show", file=site.file)["warnings"] == [warning]
+    assert (site.apply_saved()["warnings"], "192.0.2.0/24" in site.addresses("office")) == ([], True)
+
+
 def test_a_subnet_that_nothing_creates_is_an_error_of_the_pool(site):
     assert site.call("plan", pool(db="auto"))["comment"].endswith("MAAS has no subnet 10.30.0.0/24")
 

@@ -15,13 +15,14 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.once import computed_once
 from saltinfra.core.only import narrowed
-from saltinfra.core.plan import Change, Event, Events, Failed, Obj, Path, Resource, Step
+from saltinfra.core.plan import Change, Event, Events, Failed, Note, Obj, Path, Resource, Step
 from saltinfra.core.report import Report
 from saltinfra.core.run import Run
 from saltinfra.core.service import Service
 from saltinfra.core.sources import Host, Source, hosts_to_come
 from saltinfra.infra.declarations import declaration, sources_in
 from saltinfra.infra.links import POOL, changes_hosts, creates_filter, staying, supplier
+from saltinfra.infra.plan_file import as_json
 
 if TYPE_CHECKING:
     from saltinfra.maas.pool.spec import Pool, PoolHost
@@ -143,9 +144,23 @@ class ServiceSection(Section):
             self.run = self.start()
             self.service.read_source = hosts_for_certain
             self.plan()
+        unplanned = {it.path for it in failures_in(self.events) if it.is_short_source}
         # The preview of a source that is short says as much already.
-        short = {p for it in failures_in(self.events) if it.is_short_source for p in _prefixes(it.path)}
-        return [*self.events, *(Step(path, [hosts_to_come(path)]) for path in sorted(self._awaited - short))]
+        short = {prefix for path in unplanned for prefix in _prefixes(path)}
+        forecasts = [Step(path, [hosts_to_come(path)]) for path in sorted(self._awaited - short)]
+        return [*self.events, *forecasts, *self._declared_beside_sources(unplanned)]
+
+    def _declared_beside_sources(self, unplanned: set[Path]) -> Iterator[Note]:
+        """The apply writes these values too, so a reviewer has to see them although they are not planned."""
+        for path in self._sources:
+            if path in unplanned or (*path, "members") in unplanned:
+                entry = as_json(self.declaration(path)[-1])
+                keys = sorted(
+                    entry.keys() - {"addresses_from"} if path in unplanned else entry.keys() & {"members"}
+                )
+                if keys:
+                    comment = "is planned only once its source has hosts, and also declares"
+                    yield Note("warnings", path, comment, new={key: entry[key] for key in keys})
 
     def declaration(self, resource: Path) -> Any:
         def hosts(path: Path, source: Source) -> Any:
