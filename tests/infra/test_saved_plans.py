@@ -1,5 +1,6 @@
 """`infra.plan save=FILE`, and then `infra.apply plan=FILE`."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from salt.exceptions import CommandExecutionError
 
 from sandbox import tap
+from sandbox.server import Reply
 from tests.infra.pillars import LINKED, ip_set, pool, subnet
 
 APPS, OFFICE = "maas:region:subnets:apps", "wafv2:ip_sets:office"
@@ -119,6 +121,27 @@ def test_the_plan_shows_what_goes_with_a_host_that_leaves(site):
         [],
         ["10.30.0.21/32", "10.30.0.22/32"],
     )
+
+
+@pytest.mark.parametrize("is_new", [True, False], ids=["new", "changed"])
+@pytest.mark.parametrize("stop", range(5))
+def test_linked_services_that_stop_at_any_write_are_finished_with_the_same_file(site, is_new, stop):
+    if not is_new:
+        site.converge(LINKED | pool(db="10.30.0.30", old="10.30.0.31", kept="10.30.0.32"))
+    site.save(LINKED | pool(db="10.30.0.20", web="auto", old="", kept="10.30.0.32"))
+    count = itertools.count()
+    for server in site.maas, site.aws:
+        server.tap.inject(
+            tap.answer(Reply(400, b"no")), lambda it: it.is_write and next(count) >= stop, times=99
+        )
+    assert site.apply_saved()["result"] is False
+    site.maas.tap.clear()
+    site.aws.tap.clear()
+    resumed = site.apply_saved()
+    assert (resumed["errors"], resumed.get("differences")) == ([], None)
+    reserved = sorted(f"{it['ip']}/32" for it in site.maas.get("ipaddresses/"))
+    assert (site.addresses("office"), len(reserved)) == (reserved, 3)
+    assert (site.apply_saved()["errors"], site.writes) == ([], [])
 
 
 def test_what_is_known_after_the_run_never_covers_a_removal(site):

@@ -19,7 +19,10 @@ from tests.fixtures.holdings.look import holdings
 from tests.fixtures.holdings.model import Key
 from tests.fixtures.holdings.octavia import KINDS
 
-SCENARIOS = yaml.safe_load((Path(__file__).parent / "scenarios.yaml").read_text())
+SCENARIOS, HALF_DONE = (
+    yaml.safe_load((Path(__file__).parent / name).read_text())
+    for name in ("scenarios.yaml", "half_done.yaml")
+)
 # By top-level key: the function that applies it, and the key of its settings.
 FUNCTIONS = {
     "maas": ("maasng.apply", "maas"),
@@ -55,10 +58,13 @@ class Stage(ExitStack):
     def __init__(self, name, salt, folder):
         super().__init__()
         self.name, self.salt, self.clock = name, salt, SharedClock()
-        image = folder / "image.tgz"
-        image.write_bytes(bytes(range(250)) * 10)
-        pillars = json.loads(json.dumps(SCENARIOS[name]).replace('"IMAGE"', json.dumps(str(image))))
-        self.before, self.after = pillars["before"], pillars["after"]
+        self._plan_file = folder / "site.plan"
+        text = json.dumps((SCENARIOS | HALF_DONE)[name])
+        for word, repeats in ("IMAGE", 10), ("OLD_IMAGE", 1):
+            (image := folder / f"{word}.tgz").write_bytes(bytes(range(250)) * repeats)
+            text = text.replace(f'"{word}"', json.dumps(str(image)))
+        self.scenario = json.loads(text)
+        self.before, self.after = self.scenario["before"], self.scenario["after"]
         ((self.function, self.key),) = (FUNCTIONS[key] for key in self.after if key in FUNCTIONS)
 
     def prepare(self):
@@ -70,8 +76,22 @@ class Stage(ExitStack):
         self.restore()
         self.tap.clear()
 
-    def apply(self, **settings):
-        return self._call(self.function, self.after, **settings)
+    def apply(self, pillar=None, **settings):
+        pillar = self.after if pillar is None else pillar
+        if self._plan_file.exists():
+            return self._call("infra.apply", pillar, {"plan": str(self._plan_file)}, **settings)
+        return self._call(self.function, pillar, **settings)
+
+    def apply_unreviewed(self, pillar):
+        return self._call("infra.apply", pillar)
+
+    def save_plan(self):
+        """From now on, `apply` is held to this plan."""
+        report = self._call("infra.plan", self.after, {"save": str(self._plan_file)})
+        credentials = [self.settings[key] for key in ("token", "password") if key in self.settings]
+        assert report["errors"] == []
+        assert not any(json.dumps(it) in self._plan_file.read_text() for it in credentials)
+        return report
 
     def outcome(self):
         return self.look().listed()
@@ -85,9 +105,9 @@ class Stage(ExitStack):
     def error(self, status):
         return Reply(status, b"<html><title>Not now</title></html>", {"Content-Type": "text/html"})
 
-    def _call(self, function, pillar, **settings):
+    def _call(self, function, pillar, arguments=(), **settings):
         self.salt.config, self.salt.pillar = {self.key: self.settings | settings}, pillar
-        return self.salt.call(function, __pub_fun=function)  # as Salt does for a whole job
+        return self.salt.call(function, **dict(arguments), __pub_fun=function)  # as Salt does for a whole job
 
 
 class Simulated(Stage):
@@ -110,6 +130,8 @@ class MaasStage(Simulated):
     def save(self):
         self.clock.sleep(60)  # a job that is pending cannot be copied
         self.simulator.region.jobs.run_due()
+        if "fails_once" in self.scenario:
+            self.simulator.fail_next(*self.scenario["fails_once"])
         super().save()
 
     def uncopied(self, maas):
@@ -196,5 +218,5 @@ class OctaviaStage(Stage):
 
 
 def stage_class(name):
-    keys = SCENARIOS[name]["after"].keys()
+    keys = (SCENARIOS | HALF_DONE)[name]["after"].keys()
     return OctaviaStage if "octavia" in keys else AwsStage if keys & {"wafv2", "waf_classic"} else MaasStage

@@ -20,7 +20,7 @@ from saltinfra.core.errors import IN_DOUBT
 from sandbox import tap
 from tests.fixtures.holdings.naming import Audit
 from tests.sweep.faults import FAULTS, LONGEST, WRITES_ONLY, Target, forked, requests_ended, sort_of
-from tests.sweep.stages import SCENARIOS, OctaviaStage, stage_class
+from tests.sweep.stages import HALF_DONE, SCENARIOS, OctaviaStage, stage_class
 
 OCTAVIA = [name for name in SCENARIOS if stage_class(name) is OctaviaStage]
 NOTHING_SENT = re.compile(r"not attempted|interrupted by \w+ before [^;(]*$")
@@ -55,7 +55,8 @@ def clean_run(stage):
     stage.reset()
     before, report = stage.look(), stage.apply()
     requests, audit = list(stage.tap.requests), Audit(before, stage.look(), report)
-    assert (report["errors"], audit.unreported, audit.unmade) == ([], [], [])
+    assert (report["errors"], audit.unreported) == ([], [])
+    assert stage.name in HALF_DONE or audit.unmade == []  # there, a later change may undo an earlier one
     stage.tap.clear()
     again = stage.apply()
     assert (again["errors"], again["changes"], stage.tap.writes) == ([], [], [])

@@ -15,7 +15,7 @@ from saltinfra.core.bundles import placed
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
 from saltinfra.core.messages import some
-from saltinfra.core.plan import Bundle, Change, Event, Failed, Order, Path, Retry, Step, dotted
+from saltinfra.core.plan import Bundle, Event, Failed, Order, Path, Retry, Step, dotted
 from saltinfra.core.report import Report
 from saltinfra.core.retry import Work, carry_out
 from saltinfra.core.wait import Pause, Wait, Waiter
@@ -61,8 +61,8 @@ class _Job:
 
 
 Stop = Wait | Pause | InfraError | None  # why a job left its thread; None at its end
-# Raises InfraError unless these changes, which became due during the run, may be made.
-Permit = Callable[[Sequence[Change]], None]
+# Raises InfraError unless these steps, which became due during the run, may be taken.
+Permit = Callable[[Sequence[Step]], None]
 
 
 class Applier:
@@ -217,7 +217,7 @@ class Applier:
             return None
         steps = [it.event for it in placed(events) if isinstance(it.event, Step) and not it.order.is_repair]
         try:
-            self._permit([change for step in steps for change in step.changes])
+            self._permit(steps)
         except Exception as error:
             return InfraError.of(error)
         return None

@@ -1,6 +1,6 @@
 """What the applier runs and the report lists: steps, their changes, notes and failures. All are frozen."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -29,6 +29,12 @@ class Change:
     shown: tuple[Obj | None, Obj | None] | None = field(default=None, kw_only=True)
     # In a forecast: the changes at or below this path are known only after the run.
     covers: Path | None = field(default=None, kw_only=True)
+    # In a forecast: the MACs of the interfaces that exist already, whose deletion it does not cover.
+    spares: Sequence[str] = field(default=(), kw_only=True)
+    # It takes from a machine what commissioning would not have put there.
+    undoes_configuration: bool = field(default=False, kw_only=True)
+    # By field, other values that a run which stopped part way may have left. UNKNOWN stands for any.
+    midway: Mapping[str, Sequence[Any]] = field(default_factory=dict, kw_only=True)
 
     @property
     def displayed(self) -> tuple[Obj | None, Obj | None]:

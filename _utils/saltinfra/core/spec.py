@@ -25,9 +25,10 @@ class Trait(Enum):
     UNORDERED = "order does not matter"
     WORDS = "as text, split at spaces as well as commas"
     VERBATIM = "as text, one item"
+    UNSAVED = "may hold secrets, so a saved plan leaves it out of the entry"
 
 
-KEY, FIXED, WRITE_ONLY, SECRET, LOCAL, UNORDERED, WORDS, VERBATIM = Trait
+KEY, FIXED, WRITE_ONLY, SECRET, LOCAL, UNORDERED, WORDS, VERBATIM, UNSAVED = Trait
 
 
 @dataclass(frozen=True)

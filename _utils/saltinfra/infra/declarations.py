@@ -7,7 +7,7 @@ from saltinfra.core.plan import Path
 from saltinfra.core.secrets import HIDDEN
 from saltinfra.core.service import Service
 from saltinfra.core.sources import Source
-from saltinfra.core.spec import SECRET, Spec, has_trait, shapes
+from saltinfra.core.spec import SECRET, UNSAVED, Spec, has_trait, shapes
 
 Hosts = Callable[[Path, Source], Any]  # of the source that the entry at this path has
 
@@ -44,16 +44,18 @@ def sources_in(value: Any, path: Path) -> Iterator[tuple[Path, Source]]:
 def _own_keys(spec: Spec, service: Service[Any]) -> dict[str, Any]:
     """Settings are left out: the plan names its server, and credentials may be rotated meanwhile."""
     keys = spec.model_fields_set - service.settings_spec.model_fields.keys()
-    values = {key: getattr(spec, key) for key in keys}
+    values = {key: getattr(spec, key) for key in keys if not _is_hidden(spec, key)}
     return {key: value for key, value in values.items() if isinstance(value, list | str | int)}
+
+
+def _is_hidden(spec: Spec, key: str) -> bool:
+    return any(has_trait(type(spec), key, trait) for trait in (SECRET, UNSAVED))
 
 
 def _plain(value: Any, path: Path, hosts: Hosts) -> Any:
     if isinstance(value, Spec):
         fields = {
-            key: HIDDEN
-            if has_trait(type(value), key, SECRET)
-            else _plain(getattr(value, key), (*path, key), hosts)
+            key: HIDDEN if _is_hidden(value, key) else _plain(getattr(value, key), (*path, key), hosts)
             for key in value.model_fields_set
         }
         return fields | ({"hosts": hosts(path[:-1], value)} if isinstance(value, Source) else {})

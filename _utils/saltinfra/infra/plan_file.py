@@ -8,7 +8,7 @@ from pathlib import Path as File
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj, Path
@@ -31,7 +31,11 @@ class SavedChange(_Model):
     action: str
     old: Obj
     new: Obj
-    covers: Path | None = None  # as in `Change`
+    # These four are as in `Change`.
+    covers: Path | None = None
+    spares: list[str] = []
+    undoes_configuration: bool = False
+    midway: dict[str, list[Any]] = {}
     shown: tuple[Obj | None, Obj | None] | None = None
 
 
@@ -43,7 +47,7 @@ class SavedResource(_Model):
 
 class PlanFile(_Model):
     format: str = FORMAT
-    version: int = VERSION
+    version: int = Field(VERSION, ge=1, le=VERSION)
     created: str
     only: list[str] | None
     profiles: dict[str, str]
@@ -61,7 +65,7 @@ class PlanFile(_Model):
             check_replaceable(file)
             with NamedTemporaryFile("w", dir=file.parent, prefix=f".{file.name}.", delete=False) as opened:
                 temporary = opened.name
-                json.dump(self.model_dump(), opened, indent=1)
+                json.dump(self._as_data(), opened, indent=1)
                 opened.write("\n")
                 opened.flush()
                 os.fsync(opened.fileno())
@@ -70,6 +74,9 @@ class PlanFile(_Model):
             with suppress(OSError):
                 os.unlink(temporary or "")
             raise InfraError(f"the plan cannot be saved as {file}: {error.strerror}") from None
+
+    def _as_data(self) -> Obj:
+        return {"format": self.format, "version": self.version} | self.model_dump(exclude_defaults=True)
 
     @classmethod
     def read(cls, file: File) -> "PlanFile":

@@ -1,8 +1,8 @@
 """Saves a site's plan, and holds an apply to it. The apply plans again, and compares the two."""
 
-import json
+import re
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from functools import cache
 from pathlib import Path as File
@@ -10,15 +10,16 @@ from typing import Any
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import some
-from saltinfra.core.plan import Change, Note, Obj, Path, dotted
+from saltinfra.core.plan import Change, Note, Obj, Path, Step, dotted
 from saltinfra.core.report import merged, shown_values
 from saltinfra.core.secrets import HIDDEN
-from saltinfra.infra.coverage import OTHER_ENTRY, Coverage, fits, has_unknown, mentions
+from saltinfra.infra.coverage import NOT_SAVED, OTHER_ENTRY, Coverage, fits, has_secret, has_unknown, whole
 from saltinfra.infra.plan_file import PlanFile, SavedChange, SavedResource, as_json
 from saltinfra.infra.sections import Section
 from saltinfra.infra.site import Site
 
 NOT_DONE = "is neither done nor pending"
+REACHES_FURTHER = "would do more than the saved plan says"
 
 
 def plan_of(site: Site, only: list[str] | None, profiles: dict[str, str]) -> PlanFile:
@@ -52,7 +53,7 @@ def plan_of(site: Site, only: list[str] | None, profiles: dict[str, str]) -> Pla
 def summary(plan: PlanFile, file: File) -> Obj:
     """What a reviewer has to know about the file: where it applies, and what it cannot bind by value."""
     unknown = [it.covers or it.path for it in plan.changes if it.covers or has_unknown(it.new)]
-    secrets = [it.path for it in plan.changes if mentions(it.new, lambda text: HIDDEN in text)]
+    secrets = [it.path for it in plan.changes if has_secret(it.new)]
     return {
         "file": str(file),
         "created": plan.created,
@@ -84,7 +85,13 @@ class HeldApply:
             self._saved[change.resource].append(change)
         self._declarations = {resource.path: resource.declaration for resource in plan.resources}
         self._is_declared_alike = cache(self._compare_declaration)
-        self._coverage = Coverage(plan.changes, self._is_declared_alike)
+        sections = site.sections.values()
+        awaited = {it.covers for section in sections for it in section.preview.changes if it.covers}
+        self._coverage = Coverage(plan.changes, self._is_declared_alike, awaited)
+        self._changed = {dotted(change.path) for change in plan.changes}
+        self._warned: dict[str, set[str]] = {}  # by path, the words of its warnings
+        for warning in plan.warnings:
+            self._warned.setdefault(str(warning.get("path")), set()).update(_words(warning))
 
     def run(self, test: bool) -> Obj:
         preview = self._site.previewed(self._full)
@@ -94,24 +101,29 @@ class HeldApply:
             return self._refusal(preview, [], "; ".join(moved), test)
         pending = [change for section in self._site.sections.values() for change in _pending(section)]
         gone = self._no_longer_due(pending)
-        if differences := [*self._uncovered(pending, {it.resource for it in gone}), *self._undone(gone)]:
+        if differences := [*self._uncovered(pending, preview, bool(gone)), *self._undone(gone)]:
             return self._refusal(preview, differences, _what_differs(differences), test)
         done = {"done_already": len(gone)}
         return (preview if test else self._site.apply(self._full, self._carry_out)) | done
 
     def _carry_out(self, section: Section) -> Obj:
         """A section that has waited for another was planned anew, so it is compared again."""
-        pending = _pending(section)
-        begun = {change.resource for change in self._no_longer_due(pending)}
-        if differences := list(self._uncovered(pending, begun)):
-            report = section.preview.as_data(self._full)
+        pending, report = _pending(section), section.preview.as_data(self._full)
+        if differences := list(self._uncovered(pending, report, bool(self._no_longer_due(pending)))):
             return self._refusal(report, differences, _what_differs(differences), False, section.key)
 
-        def permit(changes: Sequence[Change]) -> None:
-            for change in changes:
-                if why := self._coverage.objection(_saved_form(section, change), has_begun=True):
-                    what = f"{change.action} {change.kind.replace('_', ' ')} {dotted(change.path)}"
-                    raise InfraError(f"stopped, because `{what}` became due and {why}; plan again")
+        def permit(steps: Sequence[Step]) -> None:
+            for step in steps:
+                # A write without a change, such as taking a mark away, belongs to another at its path.
+                path = dotted(step.path)
+                if step.write and not (step.changes or path in self._changed or path in self._warned):
+                    raise InfraError(
+                        f"stopped, because a write for `{path}` became due and {NOT_SAVED}; plan again"
+                    )
+                for change in step.changes:
+                    if why := self._coverage.objection(_saved_form(section, change), has_begun=True):
+                        what = f"{change.action} {change.kind.replace('_', ' ')} {dotted(change.path)}"
+                        raise InfraError(f"stopped, because `{what}` became due and {why}; plan again")
 
         return section.apply(permit).as_data(self._full)
 
@@ -125,13 +137,25 @@ class HeldApply:
 
     def _no_longer_due(self, pending: list[SavedChange]) -> list[SavedChange]:
         """The saved changes that are not pending as they stand, nor in part."""
-        saved, due = (set(map(_whole, changes)) for changes in (self._plan.changes, pending))
-        in_part = {_identity(change) for change in pending if _whole(change) not in saved}
-        return [it for it in self._plan.changes if _whole(it) not in due and _identity(it) not in in_part]
+        due = set(map(whole, pending))
+        in_part = {_identity(change) for change in pending if not self._coverage.has(change)}
+        return [it for it in self._plan.changes if whole(it) not in due and _identity(it) not in in_part]
 
-    def _uncovered(self, pending: list[SavedChange], begun: Container[Path]) -> Iterator[Obj]:
+    def _uncovered(self, pending: list[SavedChange], preview: Obj, has_begun: bool) -> Iterator[Obj]:
+        # What a server does along with a write, such as deleting a subnet's ranges, is told in a warning.
+        # Its words are compared, because a half-done apply leaves fewer objects for it to name.
+        further = {
+            warning["path"]: f"{REACHES_FURTHER}: {warning['comment']}"
+            for warning in preview["warnings"]
+            if not _words(warning) <= self._warned.get(warning["path"], set())
+        }
         for change in pending:
-            if why := self._coverage.objection(change, has_begun=change.resource in begun):
+            why = self._coverage.objection(change, has_begun)
+            is_whole_update = change.action == "update" and self._coverage.has(change)
+            is_renumbered = has_begun and has_unknown(change.midway)
+            if not (why or is_renumbered) and (change.action == "delete" or is_whole_update):
+                why = further.get(dotted(change.path))
+            if why:
                 yield _difference(change, why, self._coverage.counterpart(change), change)
 
     def _undone(self, gone: list[SavedChange]) -> Iterator[Obj]:
@@ -183,6 +207,9 @@ def _saved_form(section: Section, change: Change) -> SavedChange:
         old=old,
         new=new,
         covers=change.covers and _hidden(change.covers),
+        spares=list(change.spares),
+        undoes_configuration=change.undoes_configuration,
+        midway={key: as_json(values) for key, values in change.midway.items() if values},
         shown=None if shown == [old, new] else tuple(shown),
     )
 
@@ -216,8 +243,8 @@ def _identity(change: SavedChange) -> tuple[Path, str, str]:
     return change.path, change.kind, change.action
 
 
-def _whole(change: SavedChange) -> tuple[Any, ...]:
-    return *_identity(change), json.dumps([change.old, change.new], sort_keys=True)
+def _words(warning: Obj) -> set[str]:
+    return set(re.findall(r"[^\s,;]+", str(warning.get("comment"))))
 
 
 def _values(change: SavedChange) -> Obj:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from saltinfra.core.bundles import goes_ahead
 from saltinfra.core.errors import InfraError
-from saltinfra.core.messages import some
+from saltinfra.core.messages import UNKNOWN, some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.compare import must_replace
@@ -132,6 +132,10 @@ class L7Policies(OctaviaKind[L7Policy]):
             shifted = [each for at, each in places if each.live and each.live["position"] != at]
             if names := [f"`{each.name}`" for each in shifted if each not in self._moves]:
                 yield item.warning(f"Octavia renumbers the positions of {some(names, 20)}")
+
+    def midway(self, item: Item[L7Policy], change: Difference) -> dict[str, list[Any]]:
+        """Octavia renumbers the policies whenever one comes, goes or moves."""
+        return {"position": [UNKNOWN]} if "position" in change.old else {}
 
     def check(self, item: Item[L7Policy], change: Difference) -> None:
         super().check(item, change)

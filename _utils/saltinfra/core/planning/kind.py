@@ -154,6 +154,14 @@ class Kind(ABC, Generic[S, E]):
         """The old and the new values as the report shows them."""
         return change.old, change.new
 
+    def bound(self, item: Item[E], change: Difference) -> tuple[Obj, Obj]:
+        """The old and the new values as a saved plan binds them, with all else that the write affects."""
+        return change.old, change.new
+
+    def midway(self, item: Item[E], change: Difference) -> dict[str, list[Any]]:
+        """By field, the other values that the object may hold if a run stops part way through the change."""
+        return {}
+
     @property
     def blocks_parent(self) -> bool:
         """Whether these objects have to be deleted, one by one, before their parent is."""

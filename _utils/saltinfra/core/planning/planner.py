@@ -145,9 +145,9 @@ def _edit(kind: Kind[Any, E], item: Item[E], change: Difference) -> Edit:
         item.path,
         kind.noun,
         kind.verbs.get(change.action, change.action),
-        change.old,
-        change.new,
+        *kind.bound(item, change),
         shown=(old if has_old else None, new if has_new else None),
+        midway=kind.midway(item, change),
     )
     return Edit(item, change, reported, order)
 

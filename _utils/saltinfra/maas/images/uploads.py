@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -141,6 +141,13 @@ class BootResources(MaasKind[BootResource]):
                 raise InfraError(f"{item.spec.content} is empty")
             if digest != change.values["sha256"]:
                 raise InfraError(f"the digest of {item.spec.content} is {digest}, not the declared `sha256`")
+
+    def bound(self, item: Item[BootResource], change: Difference) -> tuple[Obj, Obj]:
+        """An upload also sends the keys that are never compared."""
+        return change.old, change.new and self.desired(item)
+
+    def midway(self, item: Item[BootResource], change: Difference) -> dict[str, list[Any]]:
+        return {"sha256": [None]}
 
     def order(self, item: Item[BootResource], change: Difference) -> Iterator[Order]:
         yield Order(gives=[IMAGES], lane=RESOURCES)  # one file at a time bounds the memory

@@ -116,7 +116,8 @@ class Relinking:
                 awaited = self.networks.awaited_for(subnet, link.ip, self.writes.hostname)
         is_forced = self.may_force and len(self.wanted[nic]) == len(self.stale[nic]) == 1
         replaced = self.stale[nic].pop().fields() if is_forced else None
-        change = Change(path, "link", "update" if is_forced else "create", replaced, link.fields())
+        action, loses_ip = "update" if is_forced else "create", "ip" in (replaced or ())
+        change = Change(path, "link", action, replaced, link.fields(), undoes_configuration=loses_ip)
         if is_forced:
             nic.links = []
         nic.links.append(link)

@@ -69,11 +69,28 @@ def plan_interfaces(
     return [*notes, order.around([in_turn(steps)])]
 
 
-def forecast_interfaces(maas: MaasSession, interfaces: dict[str, Interface], path: Path) -> list[Change]:
+def forecast_interfaces(
+    maas: MaasSession, interfaces: dict[str, Interface], machine: Obj | None, path: Path
+) -> list[Change]:
     """The changes to preview for a machine whose hardware commissioning has yet to find."""
     networks = Networks(maas)
     links, _ = declared_links(networks, interfaces, path)
-    changes, forecast = [], partial(Change, covers=path)
+    held = [nic for nic in machine["interface_set"] if nic["type"] == "physical"] if machine else []
+    going = {
+        key: nic for key, spec in interfaces.items() for nic in held if spec.absent and _means(key, spec, nic)
+    }
+    forecast = partial(
+        Change, covers=path, spares=[nic["mac_address"] for nic in held if nic not in going.values()]
+    )
+    changes = [
+        forecast(
+            (*path, key),
+            "interface",
+            "delete",
+            {"type": "physical", "name": nic["name"], "mac": nic["mac_address"]},
+        )
+        for key, nic in going.items()
+    ]
     for key, spec in interfaces.items():
         if spec.absent:
             continue
@@ -101,7 +118,15 @@ def forecast_interfaces(maas: MaasSession, interfaces: dict[str, Interface], pat
                     networks.check_not_dynamic(link.subnet, link.ip)
                     networks.awaited_for(link.subnet, link.ip, hostname_in(path[-2]))
             changes.append(forecast((*path, key, "links", str(index)), "link", "create", None, link.fields()))
+    if not changes and (links or any(spec.absent for spec in interfaces.values())):
+        return [forecast(path, "interface", "configure", {"interfaces": UNKNOWN}, {"interfaces": UNKNOWN})]
     return changes
+
+
+def _means(key: str, spec: Interface, nic: Obj) -> bool:
+    if spec.id or spec.mac:
+        return bool(spec.id == str(nic["id"]) if spec.id else spec.mac == nic["mac_address"])
+    return bool((spec.name or key) == nic["name"])
 
 
 def interface_needs(maas: MaasSession, interfaces: dict[str, Interface]) -> list[Hashable]:
@@ -179,7 +204,8 @@ class Rewiring:
         yield from Relinking(self.networks, self.writes, list(self.now.values()), links).steps()
 
     def _delete(self, held: Nic) -> Bundle:
-        change = Change((*self.writes.path, held.key), "interface", "delete", without_defaults(held.fields()))
+        path, old = (*self.writes.path, held.key), without_defaults(held.fields())
+        change = Change(path, "interface", "delete", old, undoes_configuration=held.type != "physical")
         changes = [change, *self.writes.losses(held.drop_links())]
         held.set_parents([])
         for child in list(held.children):
@@ -189,7 +215,14 @@ class Rewiring:
 
     def _update(self, held: Nic, nic: Nic, parents: list[Nic]) -> Bundle:
         old, new = held.fields(), _edits(held, nic, parents)
-        change = Change((*self.writes.path, held.key), "interface", "update", {k: old[k] for k in new}, new)
+        change = Change(
+            (*self.writes.path, held.key),
+            "interface",
+            "update",
+            {k: old[k] for k in new},
+            new,
+            undoes_configuration=held.type != "physical" and bool(new.keys() - {"mtu"}),
+        )
         lost = held.drop_links() if held.vlan != nic.vlan else []
         held.name, held.mac, held.vlan = nic.name, nic.mac, nic.vlan
         held.tags, held.params = nic.tags, nic.params

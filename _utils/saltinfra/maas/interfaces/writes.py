@@ -30,7 +30,13 @@ class InterfaceRequests:
 
     def losses(self, lost: Iterable[tuple[Nic, Link]]) -> list[Change]:
         return [
-            Change((*self.path, nic.key, "links", f"id {link.id}"), "link", "delete", link.fields())
+            Change(
+                (*self.path, nic.key, "links", f"id {link.id}"),
+                "link",
+                "delete",
+                link.fields(),
+                undoes_configuration=bool(link.ip),
+            )
             for nic, link in lost
         ]
 

@@ -61,7 +61,9 @@ class Configuration:
             return changes_in(self._plan_interfaces() + self._plan_storage())
         changes = []
         if self._interfaces is not None:
-            changes += forecast_interfaces(self._maas, self._interfaces, self._interfaces_path)
+            changes += forecast_interfaces(
+                self._maas, self._interfaces, self._item.live, self._interfaces_path
+            )
         if self._layout:
             changes += forecast_storage(self._layout, self._layout_path, self._item.spec.needs_root)
         return changes

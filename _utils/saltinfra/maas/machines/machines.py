@@ -19,7 +19,7 @@ from saltinfra.maas.machines.lookup import declared_machines, machines_by
 from saltinfra.maas.machines.power import Power, commission_options, is_setting, power_form
 from saltinfra.maas.machines.reader import MachineReader
 from saltinfra.maas.machines.spec import Machine, hostname_in
-from saltinfra.maas.machines.status import hold_on, is_idle, why_in_use
+from saltinfra.maas.machines.status import RELEASING, Status, hold_on, is_idle, why_in_use
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.subnets import Subnets
 from saltinfra.maas.region.domains import DefaultDomain, Domains
@@ -142,6 +142,14 @@ class Machines(MaasKind[Machine]):
 
     def describe(self, item: Item[Machine], change: Difference) -> tuple[Obj, Obj]:
         return (removal.summary_of(item.obj) if change.action == "delete" else change.old), change.new
+
+    def midway(self, item: Item[Machine], change: Difference) -> dict[str, list[Any]]:
+        if change.action == "delete" and item.spec.erasure and not is_idle(item.obj):
+            return {"status": [status.label for status in (*RELEASING, Status.READY, Status.NEW)]}
+        if change.action == "update" and self.power.detour(item, change.values):
+            held = {key: [value] for key, value in self.power.observe(item.obj).items()}
+            return held | {"power_type": ["manual", power_type_of(item)]}
+        return {}
 
     @computed_once
     def boots_after(self) -> list[Hashable]:

@@ -45,6 +45,7 @@ class Transition:
     busy: tuple[Status, ...]  # the statuses while it is under way
     ends: tuple[Status, ...]  # the statuses that mean success; the first is the usual one
     retried: Status | None = None  # the failed status after which `attempts` allows another try
+    restarts: tuple[Status, ...] = ()  # the statuses from which a second request may start it
 
 
 # Another run may have gone on to deploy the machine since the last poll.
@@ -54,8 +55,11 @@ COMMISSION = Transition(
     (Status.COMMISSIONING, Status.TESTING),
     (Status.READY, Status.ALLOCATED, *INSTALLED),
     Status.FAILED_COMMISSIONING,
+    (Status.NEW, Status.FAILED_COMMISSIONING),
 )
-DEPLOY = Transition("deploy", "deployment", (Status.DEPLOYING,), (Status.DEPLOYED,), Status.FAILED_DEPLOYMENT)
+DEPLOY = Transition(
+    "deploy", "deployment", (Status.DEPLOYING,), (Status.DEPLOYED,), Status.FAILED_DEPLOYMENT, (Status.READY,)
+)
 RELEASE = Transition("release", "release", RELEASING, (Status.READY, Status.NEW))
 
 
@@ -85,7 +89,8 @@ class TransitionSteps:
         """What the report says of the transition. If the wait ends badly, an Outcome corrects the status."""
         after = transition.ends[0] if self.waits else transition.busy[0]
         new = {"status": after.label, **(details or {})}
-        self._last_change = Change(self.item.path, "machine", transition.op, {"status": before}, new)
+        old, midway = {"status": before}, {"status": [status.label for status in transition.restarts]}
+        self._last_change = Change(self.item.path, "machine", transition.op, old, new, midway=midway)
         return self._last_change
 
     def commission(self) -> Bundle:

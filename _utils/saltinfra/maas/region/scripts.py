@@ -12,7 +12,7 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
 from saltinfra.core.plan import Note, Obj, Path
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.core.spec import LOCAL, Entry
+from saltinfra.core.spec import LOCAL, UNSAVED, Entry
 from saltinfra.core.values import WordSet
 from saltinfra.maas.client import encoded
 from saltinfra.maas.maas_kind import MaasKind, trimmed
@@ -28,7 +28,7 @@ class CommissioningScript(Entry):
 
     file: Annotated[str | None, LOCAL] = None
     """A path on the minion."""
-    script: str | None = None
+    script: Annotated[str | None, UNSAVED] = None
     """The text itself, in place of `file`."""
     description: str = ""
     tags: WordSet[str] = []
@@ -89,6 +89,8 @@ class CommissioningScripts(MaasKind[CommissioningScript]):
     def describe(self, item: Item[CommissioningScript], change: Difference) -> tuple[Obj, Obj]:
         """A script is long, and may hold secrets, so the report shows its digest."""
         return _with_digest(change.old), _with_digest(change.new)
+
+    bound = describe
 
     def check(self, item: Item[CommissioningScript], change: Difference) -> None:
         is_stock = item.live and self.is_builtin(item.live)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from saltinfra.core.bundles import in_turn
 from saltinfra.core.errors import InfraError
@@ -70,7 +71,11 @@ def steps_between(
 
     def step(write: Write) -> Bundle:
         changes = [
-            Change((*path, *path_of(c.path)) if c.path else path, c.kind, c.action, c.old, c.new)
+            replace(
+                c,
+                path=(*path, *path_of(c.path)) if c.path else path,
+                undoes_configuration=any((c.old or {}).values()) and not _is_stock(live, c.path),
+            )
             for c in write.changes
         ]
         return until_done(
@@ -80,6 +85,16 @@ def steps_between(
 
     steps = [step(write) for write in StorageRequests(maas, live, wanted)]
     return [in_turn(steps)] if steps else []
+
+
+def _is_stock(live: Storage, key: Key) -> bool:
+    """Whether commissioning may have made it: a flat or LVM layout keeps to the boot disk and the system."""
+    piece = live.pieces.get(key)
+    if piece is None:
+        return True
+    if piece.mounted_at not in (None, "/", "/boot", EFI):
+        return False
+    return all(_is_stock(live, lower) for lower in piece.on) if piece.on else key == live.boot
 
 
 def _check_raids(layout: DiskLayout) -> None:

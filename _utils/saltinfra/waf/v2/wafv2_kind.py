@@ -88,6 +88,11 @@ class WafV2Kind(Kind[WafV2Session, E]):
             old |= {"rules": some((rule["Name"] for rule in rules), MOST_SHOWN)}
         return old, new
 
+    def bound(self, item: Item[E], change: Difference) -> tuple[Obj, Obj]:
+        """The report only names the rules that go with a web ACL or a rule group."""
+        rules = item.obj.get("Rules") if change.action == "delete" else None
+        return change.old | ({"rules": rules} if rules else {}), change.new
+
     # Writing.
 
     def request(self, verb: str, item: Item[E], values: Obj) -> Obj:
