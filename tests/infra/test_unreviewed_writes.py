@@ -59,6 +59,35 @@ def test_a_machine_that_was_deployed_after_its_deletion_was_planned(site):
     assert list(site.refused(gone)) == [WEB]
 
 
+def test_a_machine_that_is_taken_into_use_during_the_run(site):
+    id = site.maas.seed_machine("web")
+    site.save(web(absent=True, force=True))
+
+    def then_deploy(forward):
+        reply = forward()
+        site.maas.post(f"machines/{id}/", op="deploy")
+        return reply
+
+    site.maas.tap.inject(then_deploy, lambda request: request.path.endswith("/machines/"))
+    assert ("became Deploy" in site.apply_saved()["comment"], site.writes) == (True, [])
+
+
+def test_storage_that_another_deployed_without_is_not_taken_as_done(site):
+    site.save(ours := web(**NEW | {"status": "deployed"}, disk_layout={"type": "lvm"}))
+    site.converge(web(**NEW | {"status": "deployed"}))
+    assert site.refused(ours)[f"{WEB}:disk_layout"].startswith("is neither done nor pending")
+
+
+@pytest.mark.parametrize(("kind", "key"), [("boot_resources", "content"), ("commissioning_scripts", "file")])
+def test_a_file_that_was_changed_back_is_not_taken_as_done(site, tmp_path, kind, key):
+    (file := tmp_path / "file").write_text("#!/bin/true")
+    site.converge(pillar := region(**{kind: {"own": {key: str(file)}}}))
+    file.write_text("#!/bin/false")
+    site.save(pillar)
+    file.write_text("#!/bin/true")
+    assert site.refused()[f"maas:region:{kind}:own"].startswith("is neither done nor pending")
+
+
 def test_a_secret_beside_a_planned_change(site):
     def machine(password, **keys):
         bmc = {

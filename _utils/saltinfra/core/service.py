@@ -47,6 +47,8 @@ class Service(Generic[T]):
         self.must_be_new: Path | None = None  # for `create_NOUN`: it is an error if this object exists
         self.secrets: set[str] = set()  # add any that are not in the tree
         self.objections: list[Failed | Note] = []  # what hooks add to the end of the plan
+        # By entry, the digest of the script or image that it declares. A saved plan binds it.
+        self.digests: dict[Path, str] = {}
         self.outputs: Obj = {}  # further keys for the result
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # set by the boundary
         self._hosts: dict[str, list[Host]] = {}

@@ -24,7 +24,9 @@ def declaration(service: Service[Any], resource: Path, hosts: Hosts) -> list[Any
         if not (value.has(key) if isinstance(value, Spec) else key in (value or ())):
             return found
         value = getattr(value, key) if isinstance(value, Spec) else value[key]
-    return [*found, _plain(value, resource, hosts)]
+    digest = {"digest": service.digests[resource]} if resource in service.digests else {}
+    entry = _plain(value, resource, hosts)
+    return [*found, entry | digest if digest else entry]
 
 
 def sources_in(value: Any, path: Path) -> Iterator[tuple[Path, Source]]:

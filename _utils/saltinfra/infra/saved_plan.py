@@ -226,6 +226,8 @@ def _declared(section: Section, resource: Path, changes: list[SavedChange]) -> A
 
 def _leaves_undone(drift: Note, change: SavedChange) -> bool:
     path = _hidden(drift.path)
+    if change.covers and path[: len(change.covers)] == change.covers:
+        return True
     if path[: len(change.path)] != change.path[: len(path)]:
         return False
     if not drift.new:

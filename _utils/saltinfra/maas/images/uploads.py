@@ -116,6 +116,8 @@ class BootResources(MaasKind[BootResource]):
     def desired(self, item: Item[BootResource]) -> Obj:
         name, architecture = self.identity(item.live) if item.live else self.identity_of(item)
         digest = item.spec.sha256 or (item.spec.content and self._digest_and_size(item)[0])
+        if digest:
+            self.service.digests[item.path] = digest
         values = {key: value for key, value in item.spec.values().items() if value}
         return values | {"name": name, "architecture": architecture} | ({"sha256": digest} if digest else {})
 

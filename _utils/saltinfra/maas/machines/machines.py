@@ -186,10 +186,11 @@ class Machines(MaasKind[Machine]):
             raise InfraError(f"{error}. {left}", error.failure, retry_after=error.retry_after) from None
 
     def delete(self, item: Item[Machine]) -> None:
+        was_idle = is_idle(item.obj)
         self.reader.reread(item)
         if item.live is None:
             return
-        removal.check_still_removable(item)
+        removal.check_still_removable(item, was_idle)
         super().delete(item)
         try:
             self.reader.reread(item)  # an empty reply proves nothing

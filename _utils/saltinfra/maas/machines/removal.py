@@ -31,12 +31,14 @@ def check_removal(maas: MaasSession, item: Item[Machine]) -> None:
         raise InfraError(f"is {machine['status_name']}, so MAAS cannot erase its disks before it is deleted")
 
 
-def check_still_removable(item: Item[Machine]) -> None:
+def check_still_removable(item: Item[Machine], was_idle: bool) -> None:
     """Just before the request, for a machine that has been read again."""
     if hold := hold_on(item.obj):
         raise InfraError(f"not deleted, because {hold}")
     if not is_idle(item.obj):
         _check_is_forced(item)
+        if was_idle:
+            raise InfraError(f"not deleted, because it became {item.obj['status_name']} during the run")
 
 
 def deleted_with(maas: MaasSession, machine: Obj) -> Iterator[str]:

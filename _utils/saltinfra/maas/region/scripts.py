@@ -81,6 +81,7 @@ class CommissioningScripts(MaasKind[CommissioningScript]):
             values["script"] = trimmed(values["script"]) + "\n"
             if not values["script"].startswith("#!/"):
                 raise InfraError("the script should start with `#!/`, as in `#!/bin/sh`")
+            self.service.digests[item.path] = _with_digest(values)["script"]
         if "tags" in values:
             added = item.live["hardware_type_name"].lower() if item.live else "node"
             values["tags"] = [tag for tag in values["tags"] if tag != added]
