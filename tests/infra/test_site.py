@@ -44,6 +44,23 @@ def test_the_plan_shows_what_is_declared_beside_a_source_that_has_no_hosts_yet(s
     assert (site.apply_saved()["warnings"], "192.0.2.0/24" in site.addresses("office")) == ([], True)
 
 
+@pytest.mark.parametrize("hosts", [{"db": "10.30.0.21"}, {"db": "", "web": "10.30.0.21"}])
+def test_a_saved_plan_can_replace_the_only_address_of_a_source(site, hosts):
+    site.converge(LINKED | pool(db="10.30.0.20"))
+    plan = site.save(LINKED | pool(**hosts))
+    assert [it["old"] for it in plan["changes"] if it["kind"] == "ip_set"] == [
+        {"addresses": ["10.30.0.20/32"]}
+    ]
+    assert (site.apply_saved()["errors"], site.addresses("office")) == ([], ["10.30.0.21/32"])
+
+
+def test_the_plan_warns_when_a_source_keeps_too_few_hosts_to_show_what_goes(site):
+    site.converge(LINKED | pool(db="10.30.0.20"))
+    (warning,) = site.save(LINKED | pool(db="", web="auto"))["warnings"]
+    assert "a saved plan will stop here" in warning["comment"]
+    assert (site.apply_saved()["result"], site.addresses("office")) == (False, ["10.30.0.20/32"])
+
+
 def test_a_subnet_that_nothing_creates_is_an_error_of_the_pool(site):
     assert site.call("plan", pool(db="auto"))["comment"].endswith("MAAS has no subnet 10.30.0.0/24")
 

@@ -1,5 +1,6 @@
 """What MAAS's pending changes mean for a `members_from` or `addresses_from` source that reads it."""
 
+from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Change
 from saltinfra.core.sources import Host, Source
 
@@ -16,32 +17,65 @@ def supplier(source: Source) -> str | None:
     return POOL if source.address_pool and source.profile in (None, "maas") else None
 
 
-def changes_hosts(change: Change, source: Source) -> bool:
-    """Whether this change of the source's supplier may change its hosts."""
+class Outlook:
+    """What will become of one source's hosts."""
+
+    def __init__(self, source: Source, hosts_now: list[Host], pending: list[Change]) -> None:
+        """`pending` are all the changes of the source's supplier."""
+        self._source, self.hosts_now = source, hosts_now
+        self.changes = [change for change in pending if _may_change_hosts(change, source)]
+
+    @property
+    def is_too_early(self) -> bool:
+        """Whether its tag, pool or zone is yet to be created. Until then MAAS refuses to list by it."""
+        return any(_creates_filter(change, self._source) for change in self.changes)
+
+    @property
+    def certain_hosts(self) -> list[Host]:
+        """Those that stay. If they are too few, the fixed addresses that take the others' place count too."""
+        staying = self._staying()
+        if len(staying) >= self._source.min_count or not self._loses_hosts():
+            return staying
+        reserved = (
+            Host(it.path[-1], (it.new or {})["address"]) for it in self.changes if it.action == "reserve"
+        )
+        return [*staying, *(host for host in reserved if host.address != UNKNOWN)]
+
+    @property
+    def keeps_too_few(self) -> bool:
+        return self._loses_hosts() and len(self.certain_hosts) < self._source.min_count
+
+    def _loses_hosts(self) -> bool:
+        """The pool's hosts never include one that the pillar releases, so there the changes have to tell."""
+        if self._source.address_pool:
+            return any(change.action == "release" for change in self.changes)
+        return self._staying() != self.hosts_now
+
+    def _staying(self) -> list[Host]:
+        if self._source.address_pool:
+            releases = (change for change in self.changes if change.action == "release")
+            gone = {Host(change.path[-1], ip) for change in releases for ip in (change.old or {}).values()}
+            return [host for host in self.hosts_now if host not in gone]
+        names = {
+            _hostname(it) for it in self.changes if it.kind == "machine" and _takes_out(it, self._source)
+        }
+        return [host for host in self.hosts_now if host.name.lower() not in names]
+
+
+def _may_change_hosts(change: Change, source: Source) -> bool:
     if source.address_pool:
         return change.path[1] == source.address_pool
-    if creates_filter(change, source):
-        return True
+    if change.kind != "machine":
+        return _creates_filter(change, source)
     fields = (change.new or {}).keys() if change.action == "update" else set()
-    return change.kind == "machine" and bool(change.action in MACHINE_ACTIONS or fields & MACHINE_FIELDS)
+    return bool(change.action in MACHINE_ACTIONS or fields & MACHINE_FIELDS)
 
 
-def creates_filter(change: Change, source: Source) -> bool:
-    """Whether it creates the source's tag, pool or zone. Until then MAAS refuses to list such machines."""
+def _creates_filter(change: Change, source: Source) -> bool:
     if not source.maas or change.kind not in ("tag", "pool", "zone"):
         return False
     is_new = change.action == "create" or "name" in (change.new or {})  # or it is renamed
     return is_new and change.path[-1] == getattr(source.maas, change.kind)
-
-
-def staying(hosts: list[Host], source: Source, changes: list[Change]) -> list[Host]:
-    """The hosts that the source still has after those changes. What it gains is known only after the run."""
-    if source.address_pool:
-        releases = (change for change in changes if change.action == "release")
-        gone = {Host(change.path[-1], ip) for change in releases for ip in (change.old or {}).values()}
-        return [host for host in hosts if host not in gone]
-    names = {_hostname(it) for it in changes if it.kind == "machine" and _takes_out(it, source)}
-    return [host for host in hosts if host.name.lower() not in names]
 
 
 def _takes_out(change: Change, source: Source) -> bool:

@@ -21,11 +21,16 @@ from saltinfra.core.run import Run
 from saltinfra.core.service import Service
 from saltinfra.core.sources import Host, Source, hosts_to_come
 from saltinfra.infra.declarations import declaration, sources_in
-from saltinfra.infra.links import POOL, changes_hosts, creates_filter, staying, supplier
+from saltinfra.infra.links import POOL, Outlook, supplier
 from saltinfra.infra.plan_file import as_json
 
 if TYPE_CHECKING:
     from saltinfra.maas.pool.spec import Pool, PoolHost
+
+EMPTIED = (
+    "its source keeps fewer hosts than `min_count`, so the plan cannot show what goes, and a saved plan will"
+    " stop here; add the new hosts in one run, and remove the old ones in the next"
+)
 
 
 class Section(ABC):
@@ -120,26 +125,20 @@ class ServiceSection(Section):
         return list(dict.fromkeys(filter(None, map(supplier, self._sources.values()))))
 
     def with_forecasts(self, upstream: dict[str, list[Change]]) -> list[Event]:
-        def changes_for(source: Source) -> list[Change]:
-            return [it for it in upstream.get(supplier(source) or "", ()) if changes_hosts(it, source)]
-
-        changing = {path: source for path, source in self._sources.items() if changes_for(source)}
-        self._awaited = set(changing)
         first = self.service
-        read = first.hosts_read
 
-        def is_too_early(source: Source) -> bool:
-            return any(creates_filter(change, source) for change in changes_for(source))
+        def outlook(source: Source) -> Outlook:
+            return Outlook(source, first.hosts_read(source), upstream.get(supplier(source) or "", []))
 
         def hosts_for_certain(source: Source) -> list[Host]:
-            if is_too_early(source):
-                return []
-            # A source that could not be read is asked again, so that its error stays in the plan.
-            return staying(read(source) or first.read_source(source), source, changes_for(source))
+            if not (outlook(source).is_too_early or first.hosts_read(source)):
+                # A source that could not be read is asked again, so that its error stays in the plan.
+                first.read_source(source)
+            return outlook(source).certain_hosts
 
-        if any(
-            is_too_early(it) or staying(read(it), it, changes_for(it)) != read(it) for it in changing.values()
-        ):
+        changing = {path: it for path, source in self._sources.items() if (it := outlook(source)).changes}
+        self._awaited = set(changing)
+        if any(it.is_too_early or it.certain_hosts != it.hosts_now for it in changing.values()):
             # A reviewer has to see what goes with the hosts that leave, so it is planned again without them.
             self.run = self.start()
             self.service.read_source = hosts_for_certain
@@ -148,7 +147,8 @@ class ServiceSection(Section):
         # The preview of a source that is short says as much already.
         short = {prefix for path in unplanned for prefix in _prefixes(path)}
         forecasts = [Step(path, [hosts_to_come(path)]) for path in sorted(self._awaited - short)]
-        return [*self.events, *forecasts, *self._declared_beside_sources(unplanned)]
+        emptied = [Note("warnings", path, EMPTIED) for path, it in changing.items() if it.keeps_too_few]
+        return [*self.events, *forecasts, *self._declared_beside_sources(unplanned), *emptied]
 
     def _declared_beside_sources(self, unplanned: set[Path]) -> Iterator[Note]:
         """The apply writes these values too, so a reviewer has to see them although they are not planned."""
@@ -158,9 +158,9 @@ class ServiceSection(Section):
                 keys = sorted(
                     entry.keys() - {"addresses_from"} if path in unplanned else entry.keys() & {"members"}
                 )
-                if keys:
+                if values := {key: entry[key] for key in keys if entry[key] != []}:
                     comment = "is planned only once its source has hosts, and also declares"
-                    yield Note("warnings", path, comment, new={key: entry[key] for key in keys})
+                    yield Note("warnings", path, comment, new=values)
 
     def declaration(self, resource: Path) -> Any:
         def hosts(path: Path, source: Source) -> Any:
