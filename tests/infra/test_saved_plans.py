@@ -214,3 +214,11 @@ def test_the_file_gives_only(site):
         [OFFICE],
         [],
     )
+
+
+def test_a_server_that_is_down_does_not_spoil_the_file(site):
+    site.save(subnet())
+    token, site.salt.config["maas"]["token"] = site.maas.token, "a:b:c"
+    assert site.refused().endswith("the same file can be applied.")
+    site.salt.config["maas"]["token"] = token
+    assert (site.apply_saved()["errors"], apps(site)["gateway_ip"]) == ([], "10.30.0.1")

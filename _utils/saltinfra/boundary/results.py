@@ -44,6 +44,7 @@ def of_tree(module: str, name: str, report: Obj) -> Obj:
     for path, kind in report["resources"].items():
         own_actions = [change["action"] for change in parts[path]["changes"] if change["path"] == path]
         function = f"{kind}_absent" if own_actions == ["delete"] else f"{kind}_present"
+        function = "managed" if module == "infra" else function  # it has no state for one resource
         low = {"state": module, "__id__": path, "name": path, "fun": function}
         sub_results.append({"name": path, "low": low, **_outcome(parts[path], path)})
 

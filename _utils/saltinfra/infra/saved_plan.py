@@ -183,7 +183,10 @@ class HeldApply:
 
     def _refusal(self, preview: Obj, differences: list[Obj], why: str, test: bool, key: str = "") -> Obj:
         what = f"nothing was written under `{key}`" if key else "nothing was written"
-        comment = f"{what}, because {why}. Plan again, and review that plan."
+        cure = "Plan again, and review that plan."
+        if preview["errors"] and not differences:
+            cure = "Once that is put right, the same file can be applied."
+        comment = f"{what}, because {why}. {cure}"
         error = {"path": str(self._file), "resource": None, "comment": comment}
         errors = [*preview["errors"], error]
         return merged([preview | {"changes": [], "errors": errors, "differences": differences}], test)

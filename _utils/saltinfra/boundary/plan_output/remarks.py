@@ -59,7 +59,8 @@ def undeclared(records: list[Obj], names: Names, full: bool) -> list[Line]:
     groups = defaultdict(list)
     for record in records:
         place = names.place(record["path"])
-        sort = f"{word(place.pillar_key)} {noun(str(record['comment']).removesuffix(' not in the pillar'))}"
+        kind = str(record["comment"]).removesuffix(" not in the pillar").replace(" ", "_")
+        sort = f"{word(place.pillar_key)} {noun(kind)}"
         groups[sort].append(word("/".join(filter(None, [place.name, place.child]))))
     lines = []
     for sort, found in groups.items():
