@@ -9,12 +9,13 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import playbooks
 from benchmarks.measuring import HERE, heading, in_turn, measure, row
+from benchmarks.sheet import sheet_beside_jinja
 from benchmarks.whole_site import whole_site
 from benchmarks.workloads import WORKLOADS, Workload
 from sandbox.salt import Minion
 from sandbox.tap import Tap
 
-NAMES = [*WORKLOADS, "loading", "site"]
+NAMES = [*WORKLOADS, "loading", "site", "sheet"]
 
 
 def idle_minion(folder: Path, extension: bool = True) -> Minion:
@@ -93,6 +94,9 @@ def main() -> None:
                 continue
             if name == "site":
                 whole_site(Path(folder), options.repeats)
+                continue
+            if name == "sheet":
+                sheet_beside_jinja(Path(folder), options.sizes or [1000], options.repeats)
                 continue
             workload = WORKLOADS[name]
             for size in options.sizes or (workload.size, workload.size * 10):

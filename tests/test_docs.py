@@ -1,6 +1,7 @@
 """The manual's pillars and commands run, and the reference matches the source.
 
 A `console` block also has to print what it shows, where `...` stands for any text.
+A `csv` block is served as `salt://rack.csv`.
 """
 
 import doctest
@@ -21,7 +22,9 @@ SERVICES = ("maas", "octavia", "wafv2", "waf_classic")
 
 
 def blocks(page):
-    found = re.findall(r"^```(yaml|sls|sh|console)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    found = re.findall(
+        r"^```(yaml|sls|sh|console|csv)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL
+    )
     return [(language, text) for language, text in found if not text.startswith("# settings")]
 
 
@@ -43,6 +46,9 @@ def test_a_page_runs_from_top_to_bottom(page, request, maas, strict_aws, tmp_pat
         if file := re.match(r"# (pillar/\w+\.sls)\n", text):
             (tmp_path / "pillar").mkdir(exist_ok=True)
             (tmp_path / file[1]).write_text(text)
+            continue
+        if language == "csv":
+            (minion.states / "rack.csv").write_text(text)
             continue
         if language == "console":
             shown = re.sub(r"(?m)^\$ .*\n", "", text)

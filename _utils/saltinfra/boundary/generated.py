@@ -582,6 +582,8 @@ KINDS = {
             argument_default='',
             argument_help='The hostname. With a dot, it names the domain too.',
             keys="""\
+  template (text): One of `machine_templates`, which this entry is merged over. Not for calls on
+      a single machine.
   status (one of ready, deployed): Without it, a machine is commissioned when it is enlisted,
       and never deployed or released.
   force (true or false; default false): Beside `absent: true` or `status: ready`: delete or

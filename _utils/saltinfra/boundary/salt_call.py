@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from saltinfra.boundary.files import read_file
 from saltinfra.boundary.progress import PROGRESS
 from saltinfra.boundary.sources import read_source
 from saltinfra.core.call import Call, plain_copy
@@ -14,19 +15,10 @@ from saltinfra.core.messages import NOTHING_DECLARED, did_you_mean, some
 from saltinfra.core.once import computed_once
 from saltinfra.core.operations import Operations
 from saltinfra.core.plan import Obj
-from saltinfra.core.reading import canonical, flag
+from saltinfra.core.reading import canonical, flag, merged
 from saltinfra.core.service import Service
 
 INTERRUPTION = "saltinfra.interruption"  # in `__context__`, for all services
-
-
-def merged(lower: Obj, upper: Obj) -> Obj:
-    both = {
-        key
-        for key in lower.keys() & upper.keys()
-        if isinstance(lower[key], dict) and isinstance(upper[key], dict)
-    }
-    return lower | upper | {key: merged(lower[key], upper[key]) for key in both}
 
 
 def check_pillar(pillar: Mapping[str, Any]) -> None:
@@ -61,7 +53,9 @@ class SaltCall(Call):
         context = dunders["__context__"].setdefault(f"saltinfra.{key}.{self._key}", {})
         context["interruption"] = dunders["__context__"].setdefault(INTERRUPTION, Interruption())
         context["progress"] = dunders["__context__"].get(PROGRESS)
-        self.operations = Operations(service, (self._key,), settings, context, set(), self._prepare)
+        # A file is read once, so a section that is planned again, in a thread, sees the same contents.
+        files = cache(partial(read_file, dunders))
+        self.operations = Operations(service, (self._key,), settings, context, set(), files, self._prepare)
 
     @computed_once
     def tree(self) -> Obj:

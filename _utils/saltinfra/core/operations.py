@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError, validate_call
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.expansion import ReadFile
 from saltinfra.core.plan import Event, Failed, Obj, Path, dotted
 from saltinfra.core.planning.kind import Kind
 from saltinfra.core.progress import Progress
@@ -27,6 +28,7 @@ class Operations:
     settings: Obj
     context: Obj
     secrets: set[str]
+    read_file: ReadFile
     prepare: Callable[[Service[Any]], None] = lambda service: None  # the boundary adds what comes from Salt
 
     def converge(self, tree: Obj, test: bool, only: list[str] | None = None, full: bool = False) -> Obj:
@@ -109,10 +111,16 @@ class Operations:
         self, tree: Obj, planner: Planner, only: list[str] | None = None, remarks: Iterable[Event] = ()
     ) -> Run:
         """Read the input. `remarks` are on any further input, and an error among them stops the run too."""
-        service, reader = self._read(tree, only)
+        expansion = self.service_type.expand(tree, self.root, self.read_file)
+        self.secrets.update(expansion.secrets)
+        if expansion.errors:
+            self.secrets.update(url_passwords(tree))
+            return Run(self.root, None, [*remarks, *expansion.errors], planner, self.secrets, self._progress)
+        service, reader = self._read(expansion.tree, only)
         found = [*remarks, *reader.warnings, *reader.errors, *(service.check_prune() if service else ())]
         is_valid = not any(isinstance(event, Failed) for event in found)
-        return Run(self.root, service if is_valid else None, found, planner, self.secrets, self._progress)
+        usable, origin = (service, expansion.origin) if is_valid else (None, expansion.origin_of_bad_input)
+        return Run(self.root, usable, found, planner, self.secrets, self._progress, origin)
 
     def open(self) -> Service[Any]:
         """The service, with settings and no tree."""

@@ -64,6 +64,15 @@ def plain(data: Any) -> Any:
     return copy(data, 0, None)
 
 
+def merged(lower: Obj, upper: Obj) -> Obj:
+    both = {
+        key
+        for key in lower.keys() & upper.keys()
+        if isinstance(lower[key], dict) and isinstance(upper[key], dict)
+    }
+    return lower | upper | {key: merged(lower[key], upper[key]) for key in both}
+
+
 def flag(name: str, value: Any) -> bool:
     """A function's yes-or-no argument."""
     try:

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Collection, Iterable
 
 from saltinfra.core.errors import IN_DOUBT, Failure
+from saltinfra.core.expansion import Origin, no_origin
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Change, Event, Failed, Note, Obj, Outcome, Path, Resource, Shortened, dotted
 from saltinfra.core.progress import Watch
@@ -17,10 +18,10 @@ TOPICS = ("changes", "drift", "undeclared", "warnings", "errors")
 
 
 class Report:
-    def __init__(self, test: bool, secrets: Collection[str] = ()) -> None:
+    def __init__(self, test: bool, secrets: Collection[str] = (), origin: Origin = no_origin) -> None:
         self.test = test
         self.watch: Watch | None = None  # set for a real run that somebody follows
-        self._secrets = secrets
+        self._secrets, self._origin = secrets, origin
         self.resources: dict[Path, str] = {}
         self._records: list[tuple[tuple[int, ...], Change | Note | Failed]] = []
         self._outcomes: dict[int, Change] = {}  # by the `id` of the change that was planned
@@ -94,7 +95,9 @@ class Report:
             return "changes", {"kind": event.kind, "action": event.action, "old": old, "new": new}
         if isinstance(event, Failed):
             missing = {"missing": True} if event.error.failure is Failure.MISSING else {}
-            return "errors", {"comment": scrubbed(str(event.error), self._secrets), **missing}
+            origin = self._origin(event.path, str(event.error))
+            comment = f"{event.error} (from {origin})" if origin else str(event.error)
+            return "errors", {"comment": scrubbed(comment, self._secrets), **missing}
         values = {"old": _hidden(event.old), "new": _hidden(event.new)} if event.old or event.new else {}
         return event.topic, {"comment": scrubbed(event.comment, self._secrets), **values}
 

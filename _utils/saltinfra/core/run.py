@@ -6,6 +6,7 @@ from typing import Any
 
 from saltinfra.core.apply import Applier, Permit
 from saltinfra.core.errors import InfraError
+from saltinfra.core.expansion import Origin, no_origin
 from saltinfra.core.plan import Event, Failed, Obj, Path
 from saltinfra.core.progress import Progress
 from saltinfra.core.report import Report
@@ -24,6 +25,7 @@ class Run:
     planner: Planner
     secrets: set[str]
     progress: Progress | None  # None if nobody follows the call
+    origin: Origin = no_origin
 
     def plan(self) -> list[Event]:
         """Reads the server, and writes nothing. Call it once."""
@@ -36,7 +38,7 @@ class Run:
 
     def carry_out(self, events: list[Event], test: bool, permit: Permit | None = None) -> Report:
         """A preview leaves `events` as they are, so they can be carried out after it."""
-        report = Report(test, self.secrets)
+        report = Report(test, self.secrets, self.origin)
         if self.progress and not test:
             report.watch = self.progress.watch(self.root, self.secrets, report.as_data)
         if self.service is None:

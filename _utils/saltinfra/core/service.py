@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.expansion import Expansion, ReadFile
 from saltinfra.core.link import Link
 from saltinfra.core.messages import did_you_mean
 from saltinfra.core.only import narrowed
@@ -55,6 +56,11 @@ class Service(Generic[T]):
         self._kinds: dict[type, Any] = {}
         self._reads: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.RLock] = {}
+
+    @classmethod
+    def expand(cls, tree: Obj, root: Path, read_file: ReadFile) -> Expansion:
+        """Hook: write templates and files out as ordinary entries, before the tree is validated."""
+        return Expansion(tree)
 
     def plan(self) -> Events:
         """The steps for the whole tree: `steps_for_all(self)`, and whatever the service adds."""

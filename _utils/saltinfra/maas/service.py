@@ -1,9 +1,11 @@
 """MAAS's kinds, and the writer of each."""
 
-from saltinfra.core.plan import Events
+from saltinfra.core.expansion import Expansion, ReadFile
+from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.core.planning.tree import with_collections
 from saltinfra.core.planning.writer import steps_for_all
 from saltinfra.maas import registry
+from saltinfra.maas.expansion.machines import expanded
 from saltinfra.maas.images.selections import Selections
 from saltinfra.maas.images.uploads import BootResources
 from saltinfra.maas.machines.machines import Machines
@@ -38,6 +40,10 @@ class Maas(MaasSession):
     }
     settings_spec = MaasSettings
     tree_spec = with_collections(CheckedTree, kinds)
+
+    @classmethod
+    def expand(cls, tree: Obj, root: Path, read_file: ReadFile) -> Expansion:
+        return expanded(tree, root, read_file)
 
     def plan(self) -> Events:
         if self.declared.region.enabled:

@@ -8,12 +8,13 @@ from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.item import E
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import declared_twice
+from saltinfra.maas.expansion.sheet import MachinesFrom
 from saltinfra.maas.images.selections import Selections, release_in
 from saltinfra.maas.images.sources import BootSources, as_url
 from saltinfra.maas.images.uploads import BootResources, image_in
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.machines.machines import Machines
-from saltinfra.maas.machines.spec import machines_twice
+from saltinfra.maas.machines.spec import Machine, machines_twice
 from saltinfra.maas.network.old_formula import one_entry_per_fabric
 from saltinfra.maas.network.subnets import Subnets, with_cidrs
 from saltinfra.maas.region.devices import Devices
@@ -32,6 +33,12 @@ Found = Iterator[tuple[Path, str]]
 class CheckedRegion(Region):
     domain: Default | None = None
     """The default domain."""
+    machines: dict[str, Machine] = {}
+    # `maas/expansion` turns these two into `machines` before the tree is read. The reference lists them.
+    machine_templates: dict[str, Machine] = {}
+    """Keys that machines share. A machine, or another template, takes them with `template`."""
+    machines_from: MachinesFrom | None = None
+    """Machines from a spreadsheet."""
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:

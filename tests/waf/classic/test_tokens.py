@@ -27,9 +27,9 @@ def at_once(waf, trees):
     with ThreadPoolExecutor(len(trees)) as threads:
         return list(
             threads.map(
-                lambda tree: Operations(WafClassic, ("waf_classic",), settings, {}, set()).converge(
-                    tree, False
-                ),
+                lambda tree: Operations(
+                    WafClassic, ("waf_classic",), settings, {}, set(), read_file=None
+                ).converge(tree, False),
                 trees,
             )
         )

@@ -88,6 +88,8 @@ Stage = Literal["enlist", "interfaces", "storage", "deploy"]
 class Machine(Entry):
     """The key is the hostname. With a dot, it names the domain too."""
 
+    template: Annotated[str | None, LOCAL] = None
+    """One of `machine_templates`, which this entry is merged over. Not for calls on a single machine."""
     status: Annotated[Literal["ready", "deployed"] | None, LOCAL] = None
     """Without it, a machine is commissioned when it is enlisted, and never deployed or released."""
     force: Annotated[bool, LOCAL] = False

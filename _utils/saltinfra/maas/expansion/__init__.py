@@ -1,0 +1,1 @@
+"""Turns machine templates and a sheet into ordinary entries, before anything is validated."""

@@ -1,0 +1,159 @@
+"""Merges each machine's templates, its row of the sheet and its own entry into one entry."""
+
+from functools import partial, reduce
+from typing import Any
+
+from saltinfra.core.call import plain_copy
+from saltinfra.core.errors import InfraError
+from saltinfra.core.expansion import Expansion, ReadFile
+from saltinfra.core.messages import did_you_mean, some
+from saltinfra.core.plan import Failed, Obj, Path
+from saltinfra.core.reading import Reader, canonical, merged
+from saltinfra.maas.expansion.layers import Layer, origin, standard
+from saltinfra.maas.expansion.sheet import MAX_BYTES, MachinesFrom, Sheet
+
+MAX_TEMPLATE_DEPTH = 32
+KEYS = ("machines", "machine_templates", "machines_from")
+NOT_A_MAPPING = "should be a mapping (`key: value` lines)"
+
+
+def expanded(tree: Obj, root: Path, read_file: ReadFile) -> Expansion:
+    """The tree without `machine_templates`, `machines_from` and `template`."""
+    region_key = next((key for key in tree if canonical(key) == "region"), "")
+    region = tree.get(region_key)
+    if not isinstance(region, dict):
+        return Expansion(tree)
+    own = {canonical(key): value for key, value in region.items() if canonical(key) in KEYS}
+    entries = own["machines"].values() if isinstance(own.get("machines"), dict) else ()
+    if own.keys() <= {"machines"} and not any(map(_names_template, entries)):
+        return Expansion(tree)
+    machines = Expander((*root, "region"))
+    for key, value in region.items():
+        if canonical(key) in KEYS and own[canonical(key)] != value:
+            machines.refuse((key,), f"`{canonical(key)}` is given twice, with different values; keep one")
+    rest = {key: value for key, value in region.items() if canonical(key) not in KEYS}
+    rest |= machines.expand(own, read_file)
+    origins = machines.origin, partial(machines.origin, is_bad_input=True)
+    return Expansion(tree | {region_key: rest}, machines.errors, machines.secrets, *origins)
+
+
+def _names_template(entry: Any) -> bool:
+    return isinstance(entry, dict) and "template" in map(canonical, entry)
+
+
+class Expander:
+    def __init__(self, region: Path) -> None:
+        self.errors: list[Failed] = []
+        self.secrets: set[str] = set()
+        self._region = region
+        self._templates: dict[str, Layer] = {}
+        self._layers: dict[str, list[Layer]] = {}  # by machine, the lowest first
+
+    def refuse(self, path: Path, message: object) -> None:
+        self.errors.append(Failed((*self._region, *path), InfraError(str(message))))
+
+    def origin(self, path: Path, message: str, is_bad_input: bool = False) -> str:
+        depth = len(self._region) + 1
+        if path[:depth] != (*self._region, "machines") or len(path) == depth:
+            return ""
+        return origin(self._layers.get(path[depth], []), path[depth + 1 :], message, is_bad_input)
+
+    def expand(self, own: Obj, read_file: ReadFile) -> Obj:
+        """What the region gets in place of its `own` keys: `machines`, if any are declared."""
+        templates = self._entries("machine_templates", own.get("machine_templates") or {})
+        self._templates = {name: Layer(keys, f"template `{name}`") for name, keys in templates.items()}
+        chains = {name: self._chain(name) for name in self._templates}
+        rows = self._rows(own["machines_from"], read_file) if "machines_from" in own else {}
+        if own.get("machines", {}) is None and rows:
+            # An empty Jinja loop leaves null, and `prune` would take the sheet for all that is declared.
+            self.refuse(("machines",), "is empty; beside `machines_from`, write `{}` or leave the key out")
+        if own.get("machines") is None and not rows:
+            return {"machines": None} if "machines" in own else {}
+        entries = self._entries("machines", own.get("machines") or {})
+        if self.errors:
+            return {}
+        # Rows come last, since a duplicate is reported at the later machine, and should name its cell.
+        self._layers = {name: [Layer(keys)] for name, keys in entries.items()}
+        spellings = {name.lower(): name for name in entries}
+        for name, row in rows.items():
+            name = spellings.get(name.lower(), name)
+            self._layers[name] = [row, *self._layers.pop(name, [])]
+        machines = {name: self._merge(name, chains) for name in self._layers}
+        try:
+            return {"machines": plain_copy("with templates and rows written out, it", machines)}
+        except InfraError as error:
+            self.refuse(("machines",), error)
+            return {}
+
+    def _entries(self, collection: str, raw: Any) -> dict[str, Obj]:
+        if not isinstance(raw, dict):
+            self.refuse((collection,), NOT_A_MAPPING)
+            return {}
+        entries: dict[str, Obj] = {}
+        for key, entry in raw.items():
+            try:
+                if key is None or isinstance(key, bool | float):
+                    raise InfraError("should be text: quote the name")
+                if str(key) in entries:
+                    raise InfraError("is declared twice; keep one")
+                entries[str(key)] = {}
+                if not isinstance(entry, dict) and entry not in (None, []):
+                    raise InfraError(NOT_A_MAPPING)
+                entries[str(key)] = standard(entry or {})
+            except InfraError as error:
+                self.refuse((collection, str(key)), error)
+        return entries
+
+    def _rows(self, raw: Any, read_file: ReadFile) -> dict[str, Layer]:
+        """A sheet that gives no machine is an error, which stops the run before anything can be pruned."""
+        reader = Reader()
+        source = reader.read(MachinesFrom, raw or {}, (*self._region, "machines_from"))
+        self.errors += reader.errors
+        if source is None:
+            return {}
+        try:
+            sheet = Sheet(source, read_file(source.csv, MAX_BYTES))
+        except InfraError as error:
+            self.refuse(("machines_from", "csv"), f"{source.csv} {error}")
+            return {}
+        self.secrets |= sheet.secrets
+        for problem in sheet.problems:
+            self.refuse(("machines_from", "csv"), f"{source.csv}, {problem}")
+        return sheet.rows
+
+    def _template_name(self, value: Any) -> str:
+        if not isinstance(value, str | int):
+            raise InfraError("should be the name of one template")
+        if str(value) not in self._templates:
+            known = f"; there are {some(self._templates)}" if self._templates else " in this tree"
+            hint = did_you_mean(value, self._templates) or known
+            raise InfraError(f"there is no template `{value}`{hint}")
+        return str(value)
+
+    def _chain(self, name: str) -> list[Layer]:
+        """The template after those that it builds on."""
+        names = [name]
+        try:
+            while (parent := self._templates[names[-1]].keys.get("template")) is not None:
+                if len(names) > 1 and str(parent) not in self._templates:
+                    break  # it is reported for the template that names it
+                names.append(self._template_name(parent))
+                if names[-1] in names[:-1]:
+                    raise InfraError(f"the templates form a circle: {' -> '.join(names)}")
+                if len(names) > MAX_TEMPLATE_DEPTH:
+                    raise InfraError(f"templates are nested more than {MAX_TEMPLATE_DEPTH} levels deep")
+        except InfraError as error:
+            self.refuse(("machine_templates", name, "template"), error)
+        return [self._templates[each] for each in reversed(names)]
+
+    def _merge(self, name: str, chains: dict[str, list[Layer]]) -> Obj:
+        layers = self._layers[name]
+        chooser = next((layer for layer in reversed(layers) if "template" in layer.keys), None)
+        if chooser and chooser.keys["template"] is not None:
+            try:
+                layers[:0] = chains[self._template_name(chooser.keys["template"])]
+            except InfraError as error:
+                place = chooser.place_of(("template",))
+                self.refuse(("machines", name, "template"), f"{error} (from {place})" if place else error)
+        entry = reduce(merged, (layer.keys for layer in layers))
+        return {key: value for key, value in entry.items() if key != "template"}
