@@ -68,7 +68,7 @@ def sheet_beside_jinja(folder: Path, sizes: list[int], repeats: int) -> None:
                 for root in (minion.states, minion.pillar):
                     (root / "rack.csv").write_text(sheet(size))
             plans = [minion.call("maasng.plan") for minion in minions]
-            if any(plan.returncode for plan in plans) or plans[0].data != plans[1].data:
+            if any(plan.code for plan in plans) or plans[0].data != plans[1].data:
                 sys.exit("the sheet and the Jinja loop do not give the same valid plan")
             rounds = [[measure(it.command("maasng.plan"), it, tap) for it in minions] for _ in range(repeats)]
         ours, loop = (sorted(runs)[repeats // 2] for runs in zip(*rounds, strict=True))

@@ -53,6 +53,7 @@ def test_a_sheet_as_spreadsheets_save_it_gives_the_same_machines(region, maas, r
         SHEET.replace(",", " , "),
         SHEET.replace("\n", "\n,,,,\n\n"),
         SHEET.replace(",\n", "\n"),
+        SHEET.replace("web", "Web"),
         SHEET.replace("PXE MAC", '"pxe\nmac"').replace("Hostname", "HOSTNAME"),
         '"Rack 7", hall 2\nHostname;see below\n\n' + SHEET.replace(",", ";") + HEADER.replace(",", ";"),
     ):
@@ -78,6 +79,7 @@ def test_without_columns_the_headings_are_the_keys(region, maas, rack):
         ("1-Jul,web,,,", "row 4, column A (Hostname): '1-Jul' looks like"),
         ("r3,web,,,#REF!", "row 4, column E (Note): '#REF!' is a spreadsheet's error mark"),
         ("r3,wbe,,,", "rack.csv, row 4, column B (Role))"),
+        ("r3,web,,,**********", "row 4, column E (Note): is masked"),
         (",web,,,", "row 4, column A (Hostname): is empty"),
         ("Total: 2,,,,", "row 4, column A (Hostname): is not a hostname"),
         ("r3,web,,,one,two", "row 4 has 6 cells, and the header has 5"),
@@ -111,6 +113,7 @@ def test_a_file_that_cannot_be_used_removes_nothing(region, maas, rack, text, me
 
 def test_an_empty_jinja_loop_beside_or_for_a_sheet_removes_nothing(region, rack):
     assert "is empty" in refusal(region, rack(machines=None, prune=["machines"]))
+    assert "should be a mapping" in refusal(region, rack(machines="", prune=["machines"]))
     assert "is required" in refusal(region, rack(machines={}, machines_from=None, prune=["machines"]))
 
 

@@ -76,3 +76,9 @@ def test_a_template_that_cannot_be_used_is_refused_before_any_request(region, te
 def test_templates_alone_do_not_declare_that_there_are_no_machines(region, maas, machines):
     maas.seed_machine("one")
     region.unchanged({"prune": ["machines"], "region": {"machine_templates": {"web": {}}, **machines}})
+
+
+def test_a_template_cannot_multiply_past_the_limit_of_a_pillar(region):
+    machines = {f"m{n}": {"template": "web"} for n in range(200)}
+    errors = region.refused(tree({"web": {"tags": ["a"] * 10_000}}, **machines))
+    assert errors == {MACHINES: "with their templates, they hold more than 1,200,000 values"}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import Shape, shapes
@@ -14,19 +15,30 @@ from saltinfra.core.values import address, mac
 from saltinfra.maas.machines.spec import IS_SECRET, OLD_POWER_NAMES, Machine
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layer:
     keys: Obj  # in their standard spelling
     source: str = ""  # such as "template `web`"; empty for the machine's own entry
     columns: Mapping[Path, str] = field(default_factory=dict)  # for a row, what to call each key's column
 
+    @computed_once
+    def size(self) -> int:
+        """How many values it holds, counted as for the limit on a whole pillar."""
+        return _size(self.keys)
+
     def place_of(self, key: Path) -> str:
         return f"{self.source}, {self.columns[key]}" if key in self.columns else self.source
 
 
-def standard(entry: Obj) -> Obj:
+def _size(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return 1 + sum(map(_size, value.values() if isinstance(value, dict) else value))
+    return 1 + len(value) // 100 if isinstance(value, str) else 1
+
+
+def standard(typed: Obj) -> Obj:
     """The entry with one spelling and one place for each key, so that a layer overrides the one below."""
-    entry = _respelled(entry, Shape("spec", Machine))
+    entry: Obj = _respelled(typed, Shape("spec", Machine))
     if not isinstance(entry.get("power_parameters"), dict):
         return entry
     power = {

@@ -3,12 +3,11 @@
 from functools import partial, reduce
 from typing import Any
 
-from saltinfra.core.call import plain_copy
 from saltinfra.core.errors import InfraError
 from saltinfra.core.expansion import Expansion, ReadFile
 from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Failed, Obj, Path
-from saltinfra.core.reading import Reader, canonical, merged
+from saltinfra.core.reading import MAX_VALUES, Reader, canonical, merged
 from saltinfra.maas.expansion.layers import Layer, origin, standard
 from saltinfra.maas.expansion.sheet import MAX_BYTES, MachinesFrom, Sheet
 
@@ -60,7 +59,7 @@ class Expander:
 
     def expand(self, own: Obj, read_file: ReadFile) -> Obj:
         """What the region gets in place of its `own` keys: `machines`, if any are declared."""
-        templates = self._entries("machine_templates", own.get("machine_templates") or {})
+        templates = self._entries("machine_templates", own.get("machine_templates"))
         self._templates = {name: Layer(keys, f"template `{name}`") for name, keys in templates.items()}
         chains = {name: self._chain(name) for name in self._templates}
         rows = self._rows(own["machines_from"], read_file) if "machines_from" in own else {}
@@ -69,7 +68,7 @@ class Expander:
             self.refuse(("machines",), "is empty; beside `machines_from`, write `{}` or leave the key out")
         if own.get("machines") is None and not rows:
             return {"machines": None} if "machines" in own else {}
-        entries = self._entries("machines", own.get("machines") or {})
+        entries = self._entries("machines", own.get("machines"))
         if self.errors:
             return {}
         # Rows come last, since a duplicate is reported at the later machine, and should name its cell.
@@ -78,16 +77,19 @@ class Expander:
         for name, row in rows.items():
             name = spellings.get(name.lower(), name)
             self._layers[name] = [row, *self._layers.pop(name, [])]
-        machines = {name: self._merge(name, chains) for name in self._layers}
-        try:
-            return {"machines": plain_copy("with templates and rows written out, it", machines)}
-        except InfraError as error:
-            self.refuse(("machines",), error)
-            return {}
+        machines, values = {}, 0
+        for name in self._layers:
+            machines[name] = self._merge(name, chains)
+            values += sum(layer.size for layer in self._layers[name])
+            if values > MAX_VALUES:
+                self.refuse(("machines",), f"with their templates, they hold more than {MAX_VALUES:,} values")
+                return {}
+        return {"machines": machines}
 
     def _entries(self, collection: str, raw: Any) -> dict[str, Obj]:
         if not isinstance(raw, dict):
-            self.refuse((collection,), NOT_A_MAPPING)
+            if raw not in (None, []):
+                self.refuse((collection,), NOT_A_MAPPING)
             return {}
         entries: dict[str, Obj] = {}
         for key, entry in raw.items():
@@ -125,6 +127,9 @@ class Expander:
         if not isinstance(value, str | int):
             raise InfraError("should be the name of one template")
         if str(value) not in self._templates:
+            # Spreadsheets capitalise what is typed into them.
+            if len(alike := [name for name in self._templates if name.lower() == str(value).lower()]) == 1:
+                return alike[0]
             known = f"; there are {some(self._templates)}" if self._templates else " in this tree"
             hint = did_you_mean(value, self._templates) or known
             raise InfraError(f"there is no template `{value}`{hint}")
@@ -135,15 +140,13 @@ class Expander:
         names = [name]
         try:
             while (parent := self._templates[names[-1]].keys.get("template")) is not None:
-                if len(names) > 1 and str(parent) not in self._templates:
-                    break  # it is reported for the template that names it
                 names.append(self._template_name(parent))
                 if names[-1] in names[:-1]:
                     raise InfraError(f"the templates form a circle: {' -> '.join(names)}")
                 if len(names) > MAX_TEMPLATE_DEPTH:
                     raise InfraError(f"templates are nested more than {MAX_TEMPLATE_DEPTH} levels deep")
         except InfraError as error:
-            self.refuse(("machine_templates", name, "template"), error)
+            self.refuse(("machine_templates", names[-1], "template"), error)
         return [self._templates[each] for each in reversed(names)]
 
     def _merge(self, name: str, chains: dict[str, list[Layer]]) -> Obj:

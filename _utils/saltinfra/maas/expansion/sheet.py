@@ -9,7 +9,8 @@ from typing import Any
 from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import shortened, some
 from saltinfra.core.plan import Obj, Path
-from saltinfra.core.reading import canonical
+from saltinfra.core.reading import MASKED, canonical
+from saltinfra.core.secrets import HIDDEN, url_password
 from saltinfra.core.spec import Spec, shapes
 from saltinfra.maas.expansion.layers import Layer, is_secret, leaves, standard
 from saltinfra.maas.expansion.table import MAX_HEADER_ROW, Table, folded, letter
@@ -156,6 +157,8 @@ def _nested(cells: dict[Path, str]) -> Obj:
 def _fault(key: Path, cell: str) -> str | None:
     if "\N{REPLACEMENT CHARACTER}" in cell:
         return "is not UTF-8; save the sheet as CSV UTF-8"
+    if cell in (MASKED, HIDDEN) or url_password(cell) == HIDDEN:
+        return "is masked, as results show a secret; put the real value back"
     is_lost_address = key[-1] == "power_address" and cell.isdigit()  # its dots were read as thousands
     if FAILED_FORMULA.fullmatch(cell):
         cause = "is a spreadsheet's error mark; correct the cell"
