@@ -15,6 +15,8 @@ class computed_once(Generic[T]):
         self.__doc__ = compute.__doc__
 
     def __get__(self, instance: object, owner: type | None = None) -> T:
+        if instance is None:  # looked up on the class
+            return self  # type: ignore[return-value]
         name, attributes = self._compute.__name__, vars(instance)
         with attributes.setdefault(f"{name} lock", RLock()):
             if name not in attributes:
