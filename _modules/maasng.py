@@ -211,6 +211,30 @@ def machine_events(name: str, level: str = "INFO", limit: int = 20, **kwargs: An
     return _maas.query(actions.events, kwargs, name=name, level=level, limit=limit)
 
 
+def machine_log(
+    name: str, type: str | None = None, script: str | None = None, lines: int = 50, **kwargs: Any
+) -> Any:
+    """The output of a machine's latest commissioning, testing and installation: each script's last lines.
+
+    `type` picks one of the three, and `script` one script.
+
+    CLI Example: salt-call maasng.machine_log web01 installation lines=200
+    """
+    from saltinfra.maas.machines import logs
+
+    return _maas.query(logs.machine_log, kwargs, name=name, type=type, script=script, lines=lines)
+
+
+def inventory(**kwargs: Any) -> Any:
+    """Every machine's facts by hostname: status, zone, pool, tags, group, serial and addresses.
+
+    CLI Example: salt-call maasng.inventory
+    """
+    from saltinfra.maas.machines import inventory as machines
+
+    return _maas.query(machines.inventory, kwargs)
+
+
 def wait_for_machines(machines: Any = None, status: Any = "Ready", **kwargs: Any) -> dict[str, Any]:
     """Wait until each machine, by default each of the pillar's, has one of the statuses.
 

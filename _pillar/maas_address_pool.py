@@ -22,6 +22,6 @@ def ext_pillar(minion_id: str, pillar: dict[str, Any], *plain: Any, **options: A
     if any(plain):
         return {"_errors": ["maas_address_pool: the options should be a mapping (`key: value` lines)"]}
     libraries.require("maas")
-    from saltinfra.boundary.ext_pillar import render
+    from saltinfra.boundary.address_pool_pillar import render
 
     return render(minion_id, pillar, __opts__, options)

@@ -63,10 +63,25 @@ def check_it_works(bare, maas):
     assert bare.call("config.get", "maas_addresses").data == {"apps": {"db": "10.30.0.20"}}
 
 
-def test_a_wheel(bare, repository, maas, tmp_path, monkeypatch):
+def check_the_roster(bare, maas, ssh_master, *runners):
+    """On a master that has the same file server, after those runners."""
+    maas.seed_machine("sandbox", "Deployed")
+    served = ("file_roots", "disable_fileservers", "fileserver_backend", "gitfs_remotes", "gitfs_base")
+    options = {key: bare.options[key] for key in served if key in bare.options}
+    master = ssh_master(extension=False, maas=maas.settings, **options)
+    for runner in runners:
+        assert (done := master.run(runner)).code == 0, done
+    found = master.targets(("*", "glob"))
+    assert found.data == [{"sandbox": {"host": maas.get("machines/")[0]["ip_addresses"][0]}}], found
+    bare.configure(ext_pillar=[{"maas_machine": {}}])
+    assert bare.call("config.get", "maas_machine:fqdn").data == "sandbox.maas"
+
+
+def test_a_wheel(bare, repository, maas, ssh_master, tmp_path, monkeypatch):
     run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, repository)
     pip_install(bare, next(tmp_path.glob("*.whl")), monkeypatch)
     check_it_works(bare, maas)
+    check_the_roster(bare, maas, ssh_master)
     others = bare.call("state.apply", "octavia,wafv2,waf_classic")
     comments = [state["comment"] for state in others.data.values()]
     assert others.code == 1
@@ -74,23 +89,26 @@ def test_a_wheel(bare, repository, maas, tmp_path, monkeypatch):
         assert f"install saltext-infra[{extra}]" in comment
 
 
-def test_a_git_url(bare, repository, maas, monkeypatch):
+def test_a_git_url(bare, repository, maas, ssh_master, monkeypatch):
     pip_install(bare, f"git+{repository.as_uri()}", monkeypatch)
     check_it_works(bare, maas)
+    check_the_roster(bare, maas, ssh_master)
 
 
-def test_file_roots_and_a_sync(bare, repository, maas):
+def test_file_roots_and_a_sync(bare, repository, maas, ssh_master):
     bare.configure(file_roots={"base": [str(bare.states), str(repository)]})
     assert "pillar" in bare.call("saltutil.sync_all").data
     check_it_works(bare, maas)
+    check_the_roster(bare, maas, ssh_master, "saltutil.sync_all")
 
 
-def test_gitfs(bare, repository, maas):
+def test_gitfs(bare, repository, maas, ssh_master):
     remotes = [repository.as_uri()]
     bare.configure(disable_fileservers=[])
     bare.configure(fileserver_backend=["roots", "gitfs"], gitfs_remotes=remotes, gitfs_base="main")
     assert "pillar" in bare.call("saltutil.sync_all").data
     check_it_works(bare, maas)
+    check_the_roster(bare, maas, ssh_master, "fileserver.update", "saltutil.sync_all")
 
 
 def test_the_wheel_has_every_package():

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import salt.config
 
-from saltinfra.boundary import ext_pillar
+from saltinfra.boundary import address_pool_pillar, ext_pillar
 from sandbox import tap
 from sandbox.process import ROOT
 from sandbox.server import Reply
@@ -30,7 +30,7 @@ def config(tmp_path, maas):
 def render(site, config):
     def run(hosts=None, pillar=None, **options):
         declared = site.pillar(apps=hosts or {"db": "auto"}) | (pillar or {})
-        return ext_pillar.render("web1", declared, config, options)
+        return address_pool_pillar.render("web1", declared, config, options)
 
     return run
 
@@ -38,9 +38,12 @@ def render(site, config):
 @pytest.fixture
 def age(monkeypatch):
     """Makes the cache older."""
-    return lambda seconds: monkeypatch.setattr(
-        ext_pillar, "time", SimpleNamespace(time=lambda: time.time() + seconds)
-    )
+
+    def by(seconds):
+        for module in (ext_pillar, address_pool_pillar):
+            monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: time.time() + seconds))
+
+    return by
 
 
 def outage(maas):
