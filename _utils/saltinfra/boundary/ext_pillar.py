@@ -74,6 +74,7 @@ class ExtPillar(Generic[Chosen]):
         return {} if value is None else {self.key: value}
 
     def _call(self, pillar: Mapping[str, Any], config: Mapping[str, Any], profile: str | None) -> SaltCall:
+        config = config.get("__master_opts__", config)  # salt-ssh mixes in the options that its target sends
         merged = maas_call(pillar, config, profile)
         if not is_master(config):
             return merged

@@ -178,9 +178,14 @@ def test_bad_options_are_a_pillar_error(render, region):
     assert region.tap.requests == []
 
 
-def test_a_pillar_cannot_send_the_masters_key_elsewhere(render, make_maas):
+def test_a_minion_cannot_send_the_masters_key_elsewhere(render, config, make_maas):
     other = make_maas()
     assert render("web1", {"maas": {"url": other.url}})["maas_machine"]["zone"] == "east"
+    config |= {
+        "__master_opts__": dict(config),
+        "maas.url": other.url,
+    }  # as salt-ssh merges a target's options
+    assert render("web1")["maas_machine"]["zone"] == "east"
     assert other.tap.requests == []
 
 

@@ -39,7 +39,7 @@ def test_a_failed_installation_is_shown_after_commissioning_and_testing(make_maa
 def test_one_script_is_shown_for_each_disk(make_maas, salt):
     maas = make_maas(manual=True)
     salt.config["maas"] = maas.settings
-    maas.seed_machine("web", "Commissioning")
+    maas.post(f"machines/{maas.seed_machine('web')}/", op="commission")
     maas.commissioning_finishes("web", fail=DISK_TEST)
     runs = salt.call("maasng.machine_log", "web", script=DISK_TEST, lines=1)
     assert list(runs) == ["testing"]
