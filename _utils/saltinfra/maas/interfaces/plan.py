@@ -23,6 +23,7 @@ from saltinfra.maas.interfaces.model import (
 )
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.networks_left import NetworksLeft
+from saltinfra.maas.interfaces.picking import NicPicker
 from saltinfra.maas.interfaces.placement import declared_place, place, vid_in
 from saltinfra.maas.interfaces.saved_settings import SavedSettings, to_save
 from saltinfra.maas.interfaces.spec import Interface
@@ -39,15 +40,21 @@ def plan_interfaces(
     path: Path,
     prune: bool,
     guard: Guard = unguarded,
+    declared: dict[str, Interface] | None = None,
 ) -> list[Event]:
-    """Notes, and the steps in turn. Whether the machine may be written to is for the caller to judge."""
+    """Notes, and the steps in turn. Whether the machine may be written to is for the caller to judge.
+
+    Where `only` has left some entries out, `declared` has them all, so that `match` picks the same NICs.
+    """
     networks, saved = Networks(maas), SavedSettings(maas, machine, path, guard)
+    picker = NicPicker(networks, declared or interfaces, machine)
+    interfaces = picker.expanded(interfaces)
     interfaces, unclaimed = saved.filled_in(interfaces), [] if prune else saved.unclaimed(interfaces)
     layout = Layout(networks, interfaces, machine, prune)
     by_key, notes = declared_links(networks, interfaces, path)
     links = {nic: by_key[nic.key] for nic in layout.specs if nic.key in by_key}
     place(networks, layout, links)
-    writes = InterfaceRequests(maas, machine, path, guard)
+    writes = InterfaceRequests(maas, machine, path, guard, picker.changes(path))
     rewiring = Rewiring(networks, writes, layout, links)
     steps = [
         *saved.saving(rewiring.undeclared()),
@@ -100,6 +107,13 @@ def forecast_interfaces(
                 vid = vid_in(spec.name or key)
             if fabric:
                 networks.vlan(fabric, vid or 0)
+        parent = interfaces.get(spec.parents[0]) if spec.parents and spec.type in ("vlan", "bridge") else None
+        if parent and (match := parent.effective_match) and match.fewest > 1:
+            raise InfraError(
+                f"interface `{key}`: a {spec.type} interface has exactly one parent, not {match.count}"
+            )
+        if spec.effective_match:
+            changes.append(forecast((*path, key), "interface", "pick", None, {"picked": UNKNOWN}))
         own = {"name", "tags", *parameters(spec.type or "physical")}
         values = {name: value for name, value in spec.values().items() if name in own and value is not None}
         if fabric or vid is not None or spec.parents:

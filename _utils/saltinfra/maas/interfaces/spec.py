@@ -1,15 +1,17 @@
 """What stands under a machine's `interfaces`."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.reading import canonical
-from saltinfra.core.spec import KEY, Entry, Spec
+from saltinfra.core.spec import KEY, LOCAL, Entry, Spec
 from saltinfra.core.values import Address, Mac, WordSet
+from saltinfra.maas.matching import NOT_ABSENT, Match
 
 Count = Annotated[int, Field(ge=0)]
 BondMode = Literal[
@@ -46,6 +48,35 @@ class Link(Spec):
             yield ("default_gateway",), f"takes mode `static` or `auto`, not `{self.mode}`"
 
 
+def speed(value: Any) -> int:
+    """In Mbit/s, as MAAS counts."""
+    units = r"(?:([mg])(?:b|be|bps|b/s|bit|bit/s)?)?"
+    found = re.fullmatch(rf"([0-9]{{1,9}}(?:\.[0-9]{{1,3}})?) ?{units}", canonical(value))
+    if not found:
+        raise ValueError("should be a speed such as 10G, or a number of Mbit/s")
+    return round(float(found[1]) * (1000 if found[2] == "g" else 1))
+
+
+def boolean_or_any(value: Any) -> bool | str:
+    text = canonical(value)
+    if text not in ("any", "true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("should be true, false or `any`")
+    return text if text == "any" else text in ("true", "yes", "on", "1")
+
+
+class NicMatch(Match):
+    """A NIC has to meet all the keys that are given."""
+
+    pxe: bool | None = None
+    """Whether it is the one that the machine boots from."""
+    min_speed: Annotated[int, BeforeValidator(speed)] | None = None
+    """Such as `10G`; a bare number counts Mbit/s. It is the link's speed, or without a link the NIC's."""
+    vendor: Annotated[str, Field(max_length=255)] | None = None
+    """Text or a glob that occurs in its vendor's name, in any letter case."""
+    connected: Annotated[bool | Literal["any"], BeforeValidator(boolean_or_any)] = True
+    """Whether it has a cable. `any` takes both."""
+
+
 class Interface(Entry, Link):
     """A link's keys may stand here, for an interface that has only one."""
 
@@ -55,8 +86,10 @@ class Interface(Entry, Link):
     """Needed to create one. `eth` means `physical`."""
     mac: Annotated[Mac | None, KEY] = None
     """Finds a physical interface. For a bond or bridge, its own address: by default its first parent's."""
+    match: Annotated[NicMatch | None, KEY, LOCAL] = None
+    """Picks physical interfaces by what they are, unless `mac` or `id` is given. The key is then a label."""
     name: Annotated[str | None, KEY] = None
-    """By default the key, unless `mac` finds the interface: then only `name` renames it."""
+    """By default the key, unless `mac` or `match` finds the interface: then only `name` renames it."""
     parents: WordSet[str] = []
     """Their keys here, or their names in MAAS."""
     fabric: str | None = None
@@ -94,6 +127,10 @@ class Interface(Entry, Link):
         return raw | {"type": "physical"} if canonical(raw.get("type")) in ("eth", "ethernet") else raw
 
     @property
+    def effective_match(self) -> NicMatch | None:
+        return None if self.mac or self.id else self.match
+
+    @property
     def declared_links(self) -> list[Link] | None:
         """None if the links are unmanaged."""
         if self.has("links"):
@@ -107,6 +144,26 @@ class Interface(Entry, Link):
                 yield (key,), "cannot stand beside `links`; move it into one of them"
         yield from self._link_problems()
         yield from self._type_problems()
+        yield from self._match_problems()
+
+    def _match_problems(self) -> Iterator[tuple[Path, str]]:
+        if not (match := self.effective_match):
+            return
+        if self.absent:
+            yield ("match",), NOT_ABSENT
+        if self.parents or self.type not in (None, "physical"):
+            yield (
+                ("match",),
+                "picks physical interfaces; give it an entry of its own, and name that in `parents`",
+            )
+        links = self.declared_links or []
+        single = {
+            "name": self.name,
+            "ip": any(link.ip for link in links),
+            "default_gateway": any(link.default_gateway or link.gateway for link in links),
+        }
+        for key in (key for key, is_given in single.items() if is_given and match.count != 1):
+            yield ("match", "count"), f"several interfaces cannot share one `{key}`; give each its own label"
 
     def _link_problems(self) -> Iterator[tuple[Path, str]]:
         links = self.declared_links or []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from saltinfra.core.http import segment
 from saltinfra.core.plan import Bundle, Change, Obj, Path, Step
@@ -15,11 +15,15 @@ from saltinfra.maas.session import MaasSession
 
 
 class InterfaceRequests:
-    def __init__(self, maas: MaasSession, machine: Obj, path: Path, guard: Guard) -> None:
+    def __init__(
+        self, maas: MaasSession, machine: Obj, path: Path, guard: Guard, picks: Sequence[Change] = ()
+    ) -> None:
+        """`picks` say which NICs each `match` took, and are reported with the first write."""
         self.maas, self.system_id, self.path = maas, machine["system_id"], path
         self._guard = guard
         self.hostname: str = machine["hostname"]
         self.may_be_sent = machine["status"] not in INSTALLED  # otherwise the steps only serve to show drift
+        self._picks = picks if self.may_be_sent else ()
         self.endpoint = f"nodes/{segment(self.system_id)}/interfaces/"
 
     def url_of(self, nic: Nic) -> str:
@@ -59,5 +63,8 @@ class InterfaceRequests:
             return done
 
         lane = "machine", self.system_id
-        step = Step(changes[0].path, changes, self._guard(send), needs=[*needs], after=[*after], lane=lane)
+        picks, self._picks = self._picks, ()
+        step = Step(
+            changes[0].path, [*picks, *changes], self._guard(send), needs=[*needs], after=[*after], lane=lane
+        )
         return until_done(step, is_done_by_now)

@@ -94,7 +94,9 @@ class Configuration:
         if self._interfaces is None:
             return []
         item, path = self._item, self._interfaces_path
-        return plan_interfaces(self._maas, self._interfaces, item.obj, path, item.spec.prune, guard)
+        return plan_interfaces(
+            self._maas, self._interfaces, item.obj, path, item.spec.prune, guard, item.declared.interfaces
+        )
 
     def _plan_storage(self, guard: Guard = unguarded) -> list[Event]:
         if not self._layout:

@@ -1,6 +1,6 @@
 """Plans a machine's storage. Whether the machine may be changed is the caller's to decide."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,13 +9,14 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Bundle, Change, Event, Note, Obj, Path, Step
 from saltinfra.maas.machines.lookup import read_machine
+from saltinfra.maas.machines.status import INSTALLED
 from saltinfra.maas.machines.steps import Guard, unguarded, until_done
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
-from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage
+from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage, described
 from saltinfra.maas.storage.resolve import check_raid
 from saltinfra.maas.storage.sizes import as_text
-from saltinfra.maas.storage.spec import DiskLayout, mount_point
+from saltinfra.maas.storage.spec import FEWEST_MEMBERS, DiskLayout, mount_point
 from saltinfra.maas.storage.wanted import WantedStorage, check_acceptable
 from saltinfra.maas.storage.writes import StorageRequests, Write
 
@@ -36,7 +37,12 @@ def plan_storage(
                     return list(_undeclared(layout, wanted, path))
     live = read_storage(maas, machine)
     wanted = WantedStorage(maas, layout, live)
-    steps = steps_between(maas, live, wanted.storage, path, wanted.resolved.path_of, guard)
+    picks = [
+        Change((*path, "disk", label), DISK, "pick", None, {"picked": list(map(described, disks))})
+        for label, disks in wanted.resolved.picks.items()
+        if machine["status"] not in INSTALLED  # otherwise the steps only serve to show drift
+    ]
+    steps = steps_between(maas, live, wanted.storage, path, wanted.resolved.path_of, guard, picks)
     _check_root(wanted.storage, needs_root)
     return [*steps, *(_warnings(wanted.storage, path) if steps else ()), *_undeclared(layout, wanted, path)]
 
@@ -64,12 +70,16 @@ def steps_between(
     path: Path,
     path_of: Callable[[Key], Path] = lambda key: ("disk", *key),
     guard: Guard = unguarded,
+    picks: Sequence[Change] = (),
 ) -> list[Bundle]:
-    """All steps have the layout's path, so that a failure is reported once, not for each step behind it."""
+    """All steps have the layout's path, so that a failure is reported once, not for each step behind it.
+
+    `picks` say which disks each `match` took, and are reported with the first write.
+    """
     check_acceptable(live, wanted)
     system_id = live.machine["system_id"]
 
-    def step(write: Write) -> Bundle:
+    def step(write: Write, is_first: bool) -> Bundle:
         changes = [
             replace(
                 c,
@@ -79,11 +89,13 @@ def steps_between(
             for c in write.changes
         ]
         return until_done(
-            Step(path, changes, guard(write.send), lane=("machine", system_id)),
+            Step(
+                path, [*(picks if is_first else ()), *changes], guard(write.send), lane=("machine", system_id)
+            ),
             lambda: write.is_done(read_storage(maas, read_machine(maas, system_id))),
         )
 
-    steps = [step(write) for write in StorageRequests(maas, live, wanted)]
+    steps = [step(write, at == 0) for at, write in enumerate(StorageRequests(maas, live, wanted))]
     return [in_turn(steps)] if steps else []
 
 
@@ -98,9 +110,12 @@ def _is_stock(live: Storage, key: Key) -> bool:
 
 
 def _check_raids(layout: DiskLayout) -> None:
+    enough = max(FEWEST_MEMBERS.values())  # what `all` comes to is checked once the disks are picked
+    counts = {key: enough if it.count == "all" else it.count for key, it in layout.matches.items()}
     for name, device in layout.disk.items():
         if device.level is not None and device.members and not device.absent:
-            check_raid(name, device.level, len(device.members), len(device.spares))
+            members = sum(counts.get(layout.referent(member)[0], 1) for member in device.members)
+            check_raid(name, device.level, members, len(device.spares))
 
 
 def _check_root(storage: Storage, needs_root: bool) -> None:

@@ -1,6 +1,5 @@
 """A layout in one machine's terms: its disks found, `flat` and `lvm` written out, members as keys."""
 
-import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
@@ -17,6 +16,7 @@ from saltinfra.maas.storage.model import (
     partition_key,
     volume_key,
 )
+from saltinfra.maas.storage.picking import DiskPicker, expanded
 from saltinfra.maas.storage.sizes import REST
 from saltinfra.maas.storage.spec import (
     FEWEST_MEMBERS,
@@ -41,8 +41,13 @@ def check_raid(name: str, level: int, members: int, spares: int) -> None:
 
 class ResolvedLayout:
     def __init__(self, layout: DiskLayout, live: Storage) -> None:
-        self._layout, self._live = layout, live
-        self._names = {key: self._name(key, device) for key, device in layout.disk.items()}
+        self._live = live
+        self._names = {key: self._name(key, it) for key, it in layout.disk.items() if not it.effective_match}
+        self.picks = DiskPicker(layout, live, self._names).pick() if layout.matches else {}
+        if self.picks:
+            layout, picked = expanded(layout, self.picks, live)
+            self._names = {key: picked.get(key) or self._names[key] for key in layout.disk}
+        self._layout = layout
         self._labels: dict[str, str] = {}
         for key, name in self._names.items():
             if self._labels.setdefault(name, key) != key:
@@ -107,16 +112,16 @@ class ResolvedLayout:
         return self._live.find(self._names.get(reference, reference), DISK).key
 
     def _member(self, reference: str) -> Key:
-        match = re.fullmatch(r"(.+)-part([0-9]{1,4})", reference)
-        if reference in self._names or (reference,) in self._live.pieces or not match:
+        label, number = self._layout.referent(reference)
+        if number is None or (reference,) in self._live.pieces:
             return (self._names.get(reference, reference),)
-        name, number = self._names.get(match[1], match[1]), int(match[2])
+        name = self._names.get(label, label)
         if name not in self.devices or not self.devices[name].has("partition_schema"):
             return partition_key(name, number)
         written = list(self.devices[name].ordered_partitions)
         numbers = [partition_number(key) for key in written]
         if number not in numbers:
-            raise InfraError(f"there is no `{reference}`: `{match[1]}` declares {some(written) or 'none'}")
+            raise InfraError(f"there is no `{reference}`: `{label}` declares {some(written) or 'none'}")
         return partition_key(name, numbers.index(number) + 1)
 
     def _add_ready_made(self) -> None:

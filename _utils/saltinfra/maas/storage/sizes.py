@@ -47,6 +47,41 @@ def _old_size(value: Any) -> str:
     return size(value)
 
 
+def span(text: str) -> range:
+    """The sizes in bytes that `<600G`, `>=1T`, `>400G <600G` or `400G-600G` allows."""
+    if ends := re.fullmatch(r"([^<>-]+?)(?:-|\.\.)([^<>-]+?([a-z]+))", text, re.I):
+        unit = "" if ends[1].strip()[-1:].isalpha() else ends[3]  # as in 400-600G
+        text = f">={ends[1]}{unit} <={ends[2]}"
+    first, *bounds = re.split(r"([<>]=?)", text)
+    if first.strip() or not bounds:
+        raise ValueError(
+            'should be a bound or a range, such as "<600G" or 400G-600G, since no disk has a round size'
+        )
+    low, high = 0, 2**128
+    for sign, written in zip(bounds[::2], bounds[1::2], strict=True):
+        try:
+            number, unit = _parsed(written.strip(" ,"))
+        except ValueError:
+            unit = ""
+        if unit in ("", "%"):
+            raise ValueError("needs a number and a unit in each bound: G for 10^9 bytes, or GiB for 2^30")
+        count = _exact(number, unit)
+        if sign[0] == ">":
+            low = max(low, count + (sign == ">"))
+        else:
+            high = min(high, count + (sign == "<="))
+    if low >= high:
+        raise ValueError("allows no size at all; are its ends the wrong way round?")
+    return range(low, high)
+
+
+def bound_or_range(value: Any) -> str:
+    text = str(value).strip()
+    span(text if len(text) <= 100 else "")
+    return text
+
+
+Span = Annotated[str, BeforeValidator(bound_or_range)]
 Size = Annotated[str, BeforeValidator(size)]
 OldSize = Annotated[str, BeforeValidator(_old_size)]  # a bare number counts GiB
 
@@ -60,7 +95,11 @@ def in_bytes(text: str, usable: int) -> int:
     number, unit = _parsed(text)
     if unit == "%":
         return aligned(int(usable * number / 100))
-    return aligned(int(number * (1024 if "i" in unit else 1000) ** "BKMGTP".index(unit[0])))
+    return aligned(_exact(number, unit))
+
+
+def _exact(number: Fraction, unit: str) -> int:
+    return int(number * (1024 if "i" in unit else 1000) ** "BKMGTP".index(unit[0]))
 
 
 def as_text(count: int) -> str:

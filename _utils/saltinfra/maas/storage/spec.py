@@ -10,7 +10,8 @@ from saltinfra.core.plan import Obj, Path, dotted
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import Spec, declared_twice
 from saltinfra.core.values import WordSet
-from saltinfra.maas.storage.sizes import REST, OldSize, Size
+from saltinfra.maas.matching import NOT_ABSENT, Match
+from saltinfra.maas.storage.sizes import REST, OldSize, Size, Span
 
 MAX_DEVICES, MAX_PARTITIONS, MAX_VOLUMES = 1024, 128, 1024
 FEWEST_MEMBERS = {0: 2, 1: 2, 5: 3, 6: 4, 10: 3}
@@ -18,7 +19,7 @@ SWAP_MOUNT = "none"  # MAAS's mount point for swap that is in use
 
 CONTENT_KEYS = ("fs_type", "label", "mount", "mount_options")
 KEYS_OF_TYPE = {
-    "physical": {"serial", "id_path", "partition_schema", *CONTENT_KEYS},
+    "physical": {"serial", "id_path", "match", "partition_schema", *CONTENT_KEYS},
     "raid": {"level", "devices", "partitions", "spare_devices", "spare_partitions", "partition_schema"}
     | {*CONTENT_KEYS},
     "lvm": {"devices", "partitions", "volume"},
@@ -111,6 +112,19 @@ class Partition(Volume):
     """The boot flag. By default a new partition has it if it is mounted at /boot/efi."""
 
 
+class DiskMatch(Match):
+    """A disk has to meet all the keys that are given."""
+
+    size: Span | None = None
+    """A bound or a range: `"<600G"`, `">=1TiB"` or `400G-600G`."""
+    model: Text | None = None
+    """Text or a glob that occurs in its model, in any letter case."""
+    name: Text | None = None
+    """A glob for the kernel's name, such as `nvme*`."""
+    tags: WordSet[str] = []
+    """Tags that it has in MAAS, such as `ssd` or `rotary`. Removable media match only with `removable`."""
+
+
 class Device(Contents):
     """A disk, a RAID or a volume group."""
 
@@ -127,6 +141,8 @@ class Device(Contents):
     """Finds the disk; the key is then a label."""
     id_path: Name | None = None
     """Finds the disk, as `serial` does."""
+    match: DiskMatch | None = None
+    """Picks disks by what they are, unless `serial` or `id_path` is given. The key is then a label."""
     partition_schema: Annotated[dict[str, Partition], Field(max_length=MAX_PARTITIONS)] = {}
     """All of its partitions, as `part1`, `part2`, ... in their order on the device."""
     level: Annotated[int, BeforeValidator(raid_level)] | None = None
@@ -154,6 +170,10 @@ class Device(Contents):
         return self.type or ("raid" if self.level is not None else "lvm" if self.has("volume") else None)
 
     @property
+    def effective_match(self) -> DiskMatch | None:
+        return None if self.serial or self.id_path else self.match
+
+    @property
     def members(self) -> list[str]:
         return self.devices + self.partitions
 
@@ -177,6 +197,13 @@ class Device(Contents):
             if getattr(self, key) not in (None, [], {}):
                 owners = " or ".join(kind for kind, keys in KEYS_OF_TYPE.items() if key in keys)
                 yield (key,), f"is for a device whose `type` is {owners}"
+        if match := self.effective_match:
+            if self.absent:
+                yield ("match",), NOT_ABSENT
+            mounts = (mount_point(each.mount) for each in (self, *self.ordered_partitions.values()))
+            if match.count != 1 and (point := next(filter(None, mounts), None)):
+                cure = "mount a RAID or a volume that is made of them, or give each disk its own label"
+                yield ("match", "count"), f"several disks cannot all be mounted at {point}; {cure}"
         if self.ordered_partitions and self.wants_filesystem:
             yield ("partition_schema",), "a device holds either partitions or a filesystem; keep one"
         for key in self.partition_schema:
@@ -230,6 +257,15 @@ class DiskLayout(Spec):
                 f"`{empty}` is null, and `type: custom` would wipe it; to mean that, write `{{}}`"
             )
         return raw
+
+    @property
+    def matches(self) -> dict[str, DiskMatch]:
+        return {key: match for key, device in self.disk.items() if (match := device.effective_match)}
+
+    def referent(self, reference: str) -> tuple[str, int | None]:
+        """The device and the partition's number in a reference such as `sda` or `sda-part1`."""
+        found = None if reference in self.disk else re.fullmatch(r"(.+)-part([0-9]{1,4})", reference)
+        return (found[1], int(found[2])) if found else (reference, None)
 
     def contents(self) -> Iterator[tuple[Path, Contents]]:
         """All that may hold a filesystem, by its path from here."""
