@@ -8,6 +8,8 @@ import yaml
 
 from saltinfra.core.errors import InfraError
 from saltinfra.maas.matching import Fit, Match, assign
+from sandbox import tap
+from sandbox.server import Reply
 from tests.maas.storage.helpers import EFI, ROOT, machine, mounts, parts
 
 G = 10**9
@@ -231,6 +233,30 @@ def test_what_no_hardware_could_build_fails_before_a_machine_is_enlisted(region,
     }
     for text, entry in entries.items():
         assert text in region.refused(tree(pxe_interface_mac="00:00:5e:00:53:71", **entry))[PATH]
+
+
+def test_picks_are_no_drift_but_are_previewed_before_a_release(region, maas):
+    maas.seed_machine("web01", status="Deployed")
+    region.converge({"region": NETWORKS})
+    drift = [note["comment"] for note in region.unchanged(tree(**rack()))["drift"]]
+    assert drift
+    assert not any("pick" in comment for comment in drift)
+    report = region.converge(tree(status="ready", force=True, **rack()))
+    assert picked(report).keys() == {"uplinks", "os1", "os2", "big"}
+
+
+@pytest.mark.parametrize("writes", [2, 6, 10])
+def test_a_saved_plan_goes_on_with_the_same_devices_after_a_failure(region, maas, salt, tmp_path, writes):
+    maas.seed_machine("web01", disks=[disk("sda", 1000), *(disk(f"sd{it}", 500) for it in "bcd")])
+    region.converge({"region": NETWORKS})
+    salt.pillar, plan = {"maas": tree(disk_layout=rack()["disk_layout"])}, str(tmp_path / "plan.json")
+    picks = picked(salt.call("infra.plan", save=plan))
+    maas.tap.requests.clear()
+    maas.tap.inject(tap.answer(Reply(403, b"No")), lambda request: request.is_write, skip=writes)
+    assert salt.call("infra.apply", plan=plan)["errors"]
+    report = salt.call("infra.apply", plan=plan)
+    assert (report["errors"], picked(report)) == ([], picks)
+    region.unchanged(salt.pillar["maas"])
 
 
 def test_only_picks_as_the_whole_pillar_would(region, maas):

@@ -645,6 +645,8 @@ KINDS = {
   type (one of physical, bond, vlan, bridge): Needed to create one. `eth` means `physical`.
   mac (MAC): Finds a physical interface. For a bond or bridge, its own address: by default its
       first parent's. Also `mac_address`.
+  match ({count, pxe, min_speed, vendor, connected}): Picks physical interfaces by what they
+      are, unless `mac` or `id` is given. The key is then a label.
   parents (list of text): Their keys here, or their names in MAAS. Also `parent`.
   fabric (text): By default that of the linked subnets, or of the parents.
   vlan (integer): A VID. By default that of the linked subnets, or of the parents. Above 4094, a

@@ -95,10 +95,10 @@ def assign(
     holders, stuck = _cheapest([rows[label] for label in slots])
     if stuck:
         short = sorted({slots[slot] for slot in stuck})
-        found = len({at for label in short for at in costs[label]})
+        free = len({at for label in short for at in costs[label]})
         raise InfraError(
             f"too few {noun}s for {some((f'`{label}`' for label in short), 24)}:"
-            f" {sum(matches[label].fewest for label in short)} needed, {found} matching and free;"
+            f" {sum(matches[label].fewest for label in short)} needed, {free} matching and free;"
             f" MAAS sees {some(map(describe, devices), 48) or 'none'}"
         )
     owners = {at: label for at, (_, label) in heirs.items()} | {at: slots[it] for at, it in holders.items()}

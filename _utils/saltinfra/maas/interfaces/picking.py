@@ -9,6 +9,7 @@ from saltinfra.maas.interfaces.model import MASTER_TYPES, Nic, naming_interface,
 from saltinfra.maas.interfaces.networks import Networks
 from saltinfra.maas.interfaces.placement import declared_place
 from saltinfra.maas.interfaces.spec import Interface, NicMatch
+from saltinfra.maas.machines.steps import PICK
 from saltinfra.maas.matching import Fit, assign, has_text
 
 
@@ -55,7 +56,7 @@ class NicPicker:
             for label, nics in self.picks.items()
         }
         return [
-            Change((*path, label), "interface", "pick", None, {"picked": picked[label]}) for label in picked
+            Change((*path, label), "interface", PICK, None, {"picked": picked[label]}) for label in picked
         ]
 
     def _named_otherwise(self) -> set[Nic]:

@@ -29,7 +29,7 @@ from saltinfra.maas.interfaces.saved_settings import SavedSettings, to_save
 from saltinfra.maas.interfaces.spec import Interface
 from saltinfra.maas.interfaces.writes import InterfaceRequests
 from saltinfra.maas.machines.spec import hostname_in
-from saltinfra.maas.machines.steps import Guard, unguarded
+from saltinfra.maas.machines.steps import PICK, Guard, unguarded
 from saltinfra.maas.session import MaasSession
 
 
@@ -113,7 +113,7 @@ def forecast_interfaces(
                 f"interface `{key}`: a {spec.type} interface has exactly one parent, not {match.count}"
             )
         if spec.effective_match:
-            changes.append(forecast((*path, key), "interface", "pick", None, {"picked": UNKNOWN}))
+            changes.append(forecast((*path, key), "interface", PICK, None, {"picked": UNKNOWN}))
         own = {"name", "tags", *parameters(spec.type or "physical")}
         values = {name: value for name, value in spec.values().items() if name in own and value is not None}
         if fabric or vid is not None or spec.parents:

@@ -23,7 +23,7 @@ class InterfaceRequests:
         self._guard = guard
         self.hostname: str = machine["hostname"]
         self.may_be_sent = machine["status"] not in INSTALLED  # otherwise the steps only serve to show drift
-        self._picks = picks if self.may_be_sent else ()
+        self._picks = picks
         self.endpoint = f"nodes/{segment(self.system_id)}/interfaces/"
 
     def url_of(self, nic: Nic) -> str:

@@ -6,6 +6,7 @@ from saltinfra.core.bundles import placed, retried
 from saltinfra.core.plan import Bundle, Event, Events, Note, Step
 
 NO_PROVISION = "`provision` is false"
+PICK = "pick"  # the action of a change that only says which devices a `match` took
 
 Send = Callable[[], object]
 # Wraps a write in a check that may refuse it. `MachineReader.guard` makes one.
@@ -27,6 +28,6 @@ def as_drift(events: Iterable[Event], reason: str) -> Events:
         if not isinstance(event, Step):
             yield event
             continue
-        for change in event.changes:
+        for change in (change for change in event.changes if change.action != PICK):
             comment = f"no {change.action} of the {change.kind.replace('_', ' ')}, because {reason}"
             yield Note("drift", change.path, comment, *change.displayed)

@@ -9,8 +9,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Bundle, Change, Event, Note, Obj, Path, Step
 from saltinfra.maas.machines.lookup import read_machine
-from saltinfra.maas.machines.status import INSTALLED
-from saltinfra.maas.machines.steps import Guard, unguarded, until_done
+from saltinfra.maas.machines.steps import PICK, Guard, unguarded, until_done
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
 from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage, described
@@ -38,9 +37,8 @@ def plan_storage(
     live = read_storage(maas, machine)
     wanted = WantedStorage(maas, layout, live)
     picks = [
-        Change((*path, "disk", label), DISK, "pick", None, {"picked": list(map(described, disks))})
+        Change((*path, "disk", label), DISK, PICK, None, {"picked": list(map(described, disks))})
         for label, disks in wanted.resolved.picks.items()
-        if machine["status"] not in INSTALLED  # otherwise the steps only serve to show drift
     ]
     steps = steps_between(maas, live, wanted.storage, path, wanted.resolved.path_of, guard, picks)
     _check_root(wanted.storage, needs_root)
