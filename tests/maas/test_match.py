@@ -349,3 +349,65 @@ def test_on_random_hardware_the_kernels_names_change_nothing(make_maas, runs, se
         return {label: [identities[name] for name in names] for label, names in picks.items()}
 
     assert outcome() == outcome()
+
+
+def recommission(maas, hardware):
+    """MAAS knows a disk by its serial, so each keeps its id under its new name."""
+    held, names = machine(maas), {it["serial"]: it["name"] for it in hardware}
+    for prefix in ("new-", ""):
+        for it in held["physicalblockdevice_set"]:
+            maas.put(f"nodes/{held['system_id']}/blockdevices/{it['id']}/", name=prefix + names[it["serial"]])
+    maas.post(f"machines/{held['system_id']}/", op="commission")
+    maas.commissioning_finishes("web01", disks=hardware)
+
+
+def test_a_recommissioning_that_swaps_names_changes_no_pick(make_maas, runs):
+    def named(letters):
+        found = zip(letters, [500, 500, 1000, 1000], "ABCD", strict=True)
+        return sorted((disk(f"sd{it}", size, serial=s) for it, size, s in found), key=lambda it: it["name"])
+
+    maas = make_maas(manual=True)
+    maas.seed_machine("web01", disks=named("abcd"))
+    region, pillar = runs("maasng", "maas", maas), tree(disk_layout=rack()["disk_layout"])
+    assert picked(region.converge(pillar)) == {"os1": ["sda"], "os2": ["sdb"], "big": ["sdc", "sdd"]}
+    recommission(maas, named("dcba"))
+    assert picked(region.converge(pillar)) == {"os1": ["sdd"], "os2": ["sdc"], "big": ["sdb", "sda"]}
+    assert machine(maas)["boot_disk"]["serial"] == "A"
+
+
+def test_a_saved_plan_is_refused_once_the_same_name_is_another_disk(region, maas, salt, tmp_path):
+    web01 = maas.seed_machine("web01", disks=[disk("sda", 500), disk("sdb", 1000)])
+    region.converge({"region": NETWORKS})
+    salt.pillar, plan = {"maas": disks(data={"match": {"size": ">900G"}, **SRV})}, str(tmp_path / "plan.json")
+    salt.call("infra.plan", save=plan)
+    [sdb] = (it["id"] for it in machine(maas)["blockdevice_set"] if it["name"] == "sdb")
+    maas.put(f"nodes/{web01}/blockdevices/{sdb}/", serial="OTHER")
+    assert salt.call("infra.apply", plan=plan)["errors"]
+    assert "/srv" not in mounts(maas)
+
+
+@pytest.mark.parametrize("finder", [{"match": {"size": "<600G"}}, {"serial": "SDB"}])
+def test_a_label_may_be_the_kernels_name_for_another_disk(region, maas, finder):
+    maas.seed_machine("web01", disks=[disk("sda", 1000), disk("sdb", 500)])
+    layout = {"type": "custom", "bootable_device": "sda", "disk": {"sda": finder | parts(EFI, ROOT)}}
+    changes = region.converge(tree(disk_layout=layout))["changes"]
+    assert mounts(maas) == {"/boot/efi": "sdb-part1", "/": "sdb-part2"}
+    deleted = {it["path"].split(":disk:")[1].split(":")[0] for it in changes if it["action"] == "delete"}
+    assert deleted == {"/dev/sda"}
+
+
+@pytest.mark.parametrize("finder", [{"match": {}}, {"serial": "SDC"}])
+def test_a_label_with_the_boot_disks_name_does_not_expose_that_disk(region, maas, finder):
+    maas.seed_machine("web01", disks=[disk("sda", 400), disk("sdb", 500), disk("sdc", 500)])
+    entries = {"sda": finder | parts("100G"), "rest": {"match": {"count": "all"}, **parts("200G")}}
+    picks = picked(region.converge(tree(disk_layout={"type": "flat", "disk": entries})))
+    assert not any("sda" in names for names in picks.values())
+    assert mounts(maas) == {"/boot/efi": "sda-part1", "/": "sda-part2"}
+
+
+@pytest.mark.parametrize("other", [400, 1000])
+def test_the_root_of_a_flat_layout_may_stay_on_the_boot_disk(region, maas, other):
+    maas.seed_machine("web01", disks=[disk("sda", 500), disk("sdb", other)])
+    region.converge({"region": NETWORKS})
+    layout = {"type": "flat", "root_device": "os", "disk": {"os": {"match": {"size": "<600G"}}}}
+    region.unchanged(tree(disk_layout=layout))

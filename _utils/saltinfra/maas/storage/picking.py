@@ -29,16 +29,18 @@ class DiskPicker:
                     self._roles[key][number] = name, reference in device.spares
                 elif key not in names:
                     self._taken |= {key, reference}
-        # Each of these two is a label with `match`, or else MAAS's name for the disk.
-        boot = layout.bootable_device or (live.boot[0] if live.boot else "")
-        root = layout.root_device or boot
-        self._boot_label = layout.bootable_device if layout.bootable_device in self._matches else None
-        self._boot_name = None if self._boot_label else names.get(boot, boot)
+        boot, root = layout.bootable_device, layout.root_device or layout.bootable_device
+        self._boot_label = boot if boot in self._matches else None
+        # The present boot disk's name is never looked up as a label, which may be spelled the same.
+        self._boot_name = live.boot[0] if live.boot and not boot else None
+        if boot and not self._boot_label:
+            self._boot_name = names.get(boot, boot)
         self._root_label = None
-        is_ready_made = layout.type in ("flat", "lvm")
-        if is_ready_made:
+        self._kept_for_root = None  # the boot disk of `flat` or `lvm`, which only the root's label may take
+        if layout.type in ("flat", "lvm"):
             self._root_label = root if root in self._matches else None
-            self._taken |= {names.get(it, it) for it in (boot, root) if it not in self._matches}
+            self._taken |= {names.get(it, it) for it in (boot, root) if it and it not in self._matches}
+            self._kept_for_root = self._boot_name
         mounts = {mount_point(contents.mount) for _, contents in layout.contents()}
         self._relied_on = set() if layout.type else {"/", EFI} - mounts  # the machine needs these as they are
 
@@ -49,6 +51,9 @@ class DiskPicker:
     def _fit(self, label: str, disk: Piece) -> Fit | None:
         match, device = self._matches[label], self._layout.disk[label]
         if disk.name in self._taken or not _meets(disk, match):
+            return None
+        is_only_root = label == self._root_label and match.count == 1 and not self._is_laid_out(label)
+        if disk.name == self._kept_for_root and not is_only_root:
             return None
         mounts = {piece.mounted_at for piece in self._stack(disk)}
         is_relied_on = bool(mounts & self._relied_on)
@@ -74,6 +79,11 @@ class DiskPicker:
         is_unusable = found.is_unusable or (is_boot_disk and device.wants_filesystem and not disk.filesystem)
         is_wiped_anyway = self._layout.type == "custom"
         return Fit(is_unusable, sum(marks), 0 if is_wiped_anyway else losses, sum(likenesses))
+
+    def _is_laid_out(self, label: str) -> bool:
+        """Whether the pillar itself says what goes on the label's disks."""
+        device = self._layout.disk[label]
+        return device.has("partition_schema") or device.wants_filesystem or bool(self._roles[label])
 
     def _stack(self, piece: Piece) -> Iterator[Piece]:
         """The piece, and all that sits on it."""

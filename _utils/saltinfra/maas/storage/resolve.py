@@ -87,6 +87,8 @@ class ResolvedLayout:
     def path_of(self, key: Key) -> Path:
         """Where the pillar has the piece, or would have it."""
         label = self._labels.get(key[0], key[0])
+        if key[0] not in self._labels and label in self._layout.disk:
+            label = f"/dev/{label}"  # the pillar uses this disk's name as the label of another
         if key[1:2] == ("partition_schema",) and label in self._layout.disk:
             written = list(self.devices[key[0]].ordered_partitions)[int(key[2].removeprefix("part")) - 1 :]
             key = (*key[:2], written[0]) if written else key
