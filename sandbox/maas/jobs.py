@@ -1,7 +1,6 @@
 """Work that takes simulated time. No thread runs it: it is finished when someone next looks."""
 
 import heapq
-import itertools
 import math
 from collections.abc import Callable, Hashable, Mapping
 
@@ -16,7 +15,7 @@ class Jobs:
         self.manual = manual
         self._pending: dict[Hashable, tuple[int, Callable[[], object]]] = {}
         self._queue: list[tuple[float, int, Hashable]] = []
-        self._serials = itertools.count()
+        self._serial = 0
         self._finishing_at: float | None = None
 
     def __contains__(self, key: Hashable) -> bool:
@@ -32,7 +31,8 @@ class Jobs:
         if self.manual:
             seconds = 0 if prompt else math.inf
         now = self.clock() if self._finishing_at is None else self._finishing_at
-        serial = next(self._serials)
+        self._serial += 1
+        serial = self._serial
         self._pending[key] = serial, action
         heapq.heappush(self._queue, (now + seconds, serial, key))
 

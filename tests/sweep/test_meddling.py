@@ -19,6 +19,8 @@ from saltinfra.infra import coverage
 from tests.fixtures.holdings.naming import Audit
 from tests.sweep.faults import sort_of
 
+pytestmark = pytest.mark.slow
+
 MEDDLED = [
     *("moved_hosts", "replaced", "storage", "rebuilt_interface", "power_driver", "cascades"),
     *("wafv2", "wafv2_replaced", "waf_classic"),
