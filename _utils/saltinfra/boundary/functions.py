@@ -31,6 +31,11 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+def validation_result(report: Obj) -> Obj:
+    """What `validate` returns of a report."""
+    return {key: report[key] for key in ("result", "errors", "warnings", "comment") if key in report}
+
+
 @dataclass
 class Guard:
     """What `Functions.guarded` knows of a call: its arguments, and whose secrets to keep out of an error."""
@@ -78,7 +83,7 @@ class Functions(LoaderFile):
         with self.call(kwargs, tree) as call:
             call.expect_no_more()
             report = call.warn_if_empty(call.operations.validate(call.tree))
-            return {key: report[key] for key in ("result", "errors", "warnings", "comment") if key in report}
+            return validation_result(report)
 
     def export(self, kind: Any, name: Any, kwargs: Obj) -> Obj:
         with self.call(kwargs) as call:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from saltinfra.boundary.functions import Functions, Guard, Obj
+from saltinfra.boundary.functions import Functions, Guard, Obj, validation_result
 from saltinfra.boundary.result_options import ResultOptions
 from saltinfra.boundary.services import MODULES, service_class
 from saltinfra.core.errors import InfraError
@@ -30,7 +30,7 @@ class SiteFunctions(Functions):
     def validate_site(self, profiles: Any, kwargs: Obj) -> Obj:
         with self._guarded_site(kwargs) as guard:
             report = self._open(guard, None, _profiles(profiles))[0].validate()
-            return {key: report[key] for key in ("result", "errors", "warnings", "comment") if key in report}
+            return validation_result(report)
 
     def plan_site(self, only: Any, profiles: Any, save: Any, options: Obj, kwargs: Obj) -> Obj:
         with self._guarded_site(kwargs) as guard:

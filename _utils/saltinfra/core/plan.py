@@ -12,6 +12,11 @@ Path = tuple[str, ...]  # of keys in the pillar
 Obj = dict[str, Any]
 
 
+def prefixes(path: Path) -> Iterator[Path]:
+    """The path itself, and then each path above it."""
+    return (path[:length] for length in range(len(path), 0, -1))
+
+
 def dotted(path: Path) -> str:
     return ":".join(map(without_passwords, path))
 

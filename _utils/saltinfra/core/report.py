@@ -7,7 +7,19 @@ from collections.abc import Collection, Iterable
 from saltinfra.core.errors import IN_DOUBT, Failure
 from saltinfra.core.expansion import Origin, no_origin
 from saltinfra.core.messages import some
-from saltinfra.core.plan import Change, Event, Failed, Note, Obj, Outcome, Path, Resource, Shortened, dotted
+from saltinfra.core.plan import (
+    Change,
+    Event,
+    Failed,
+    Note,
+    Obj,
+    Outcome,
+    Path,
+    Resource,
+    Shortened,
+    dotted,
+    prefixes,
+)
 from saltinfra.core.progress import Watch
 from saltinfra.core.secrets import HIDDEN, Secret, scrubbed
 from saltinfra.core.sources import hosts_to_come
@@ -59,8 +71,7 @@ class Report:
         return [event for event in self._events() if isinstance(event, Note) and event.topic == topic]
 
     def resource_of(self, path: Path) -> Path | None:
-        prefixes = (path[:length] for length in range(len(path), 0, -1))
-        return next((prefix for prefix in prefixes if prefix in self.resources), None)
+        return next((prefix for prefix in prefixes(path) if prefix in self.resources), None)
 
     def as_data(self, full: bool = False) -> Obj:
         """With `full`, long lists are not cut short."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from saltinfra.core.messages import UNKNOWN
-from saltinfra.core.plan import Obj, Path
+from saltinfra.core.plan import Obj, Path, prefixes
 from saltinfra.core.secrets import HIDDEN
 from saltinfra.infra.plan_file import SavedChange
 
@@ -66,8 +66,7 @@ class Coverage:
 
     def _was_unknown(self, saved: list[SavedChange], change: SavedChange) -> bool:
         """Whether it lies in a part that the plan could only call "known after the run"."""
-        prefixes = (change.path[:length] for length in range(len(change.path), 0, -1))
-        forecast = next((self._forecasts[prefix] for prefix in prefixes if prefix in self._forecasts), None)
+        forecast = next((self._forecasts[it] for it in prefixes(change.path) if it in self._forecasts), None)
         if forecast is None:
             return False
         if forecast.kind == "source":

@@ -15,7 +15,7 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.once import computed_once
 from saltinfra.core.only import narrowed
-from saltinfra.core.plan import Change, Event, Events, Failed, Note, Obj, Path, Resource, Step
+from saltinfra.core.plan import Change, Event, Events, Failed, Note, Obj, Path, Resource, Step, prefixes
 from saltinfra.core.report import Report
 from saltinfra.core.run import Run
 from saltinfra.core.service import Service
@@ -145,7 +145,7 @@ class ServiceSection(Section):
             self.plan()
         unplanned = {it.path for it in failures_in(self.events) if it.is_short_source}
         # The preview of a source that is short says as much already.
-        short = {prefix for path in unplanned for prefix in _prefixes(path)}
+        short = {prefix for path in unplanned for prefix in prefixes(path)}
         forecasts = [Step(path, [hosts_to_come(path)]) for path in sorted(self._awaited - short)]
         emptied = [Note("warnings", path, EMPTIED) for path, it in changing.items() if it.keeps_too_few]
         return [*self.events, *forecasts, *self._declared_beside_sources(unplanned), *emptied]
@@ -226,8 +226,4 @@ class PoolSection(Section):
 
 
 def _selects(glob: str, host: PoolHost) -> bool:
-    return any(fnmatchcase(":".join(prefix), glob) for prefix in _prefixes(host.path))
-
-
-def _prefixes(path: Path) -> Iterator[Path]:
-    return (path[:length] for length in range(1, len(path) + 1))
+    return any(fnmatchcase(":".join(prefix), glob) for prefix in prefixes(host.path))
