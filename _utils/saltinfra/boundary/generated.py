@@ -609,6 +609,16 @@ KINDS = {
   hwe_kernel (text): The kernel to deploy, such as `hwe-24.04`. By default, that of the series.
   user_data (text or mapping; write-only; secret): For cloud-init: plain text, or a mapping,
       which is sent as cloud-config.
+  revision (text): Any text, recorded at deployment. A deployed machine with another one needs
+      reinstalling.
+  enable_hw_sync (true or false; default false): Deploy it with an agent that keeps MAAS's
+      record of its hardware up to date.
+  ephemeral_deploy (true or false; default false): Run the system from memory, and install
+      nothing on the disks.
+  commissioning_scripts (list of text): Names or tags of the scripts to run beside MAAS's own.
+      By default, all that are not tagged `noauto`.
+  testing_scripts (list of text): Names or tags of the hardware tests after commissioning; `[]`
+      for none. By default, MAAS's choice.
   erase (true or false; default false): Overwrite the disks when the machine is released.
   secure_erase (true or false; default false): Erase with the disks' own secure erase.
   quick_erase (true or false; default false): Erase only the start and end of each disk. Beside

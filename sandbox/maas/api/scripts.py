@@ -3,6 +3,7 @@
 import base64
 import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -32,6 +33,13 @@ _BUILT_IN_COMMISSIONING = (
     "maas-support-info maas-lshw maas-list-modaliases maas-get-fruid-api-data maas-kernel-cmdline "
     "maas-serial-ports maas-capture-lldpd"
 )
+# With their hardware type and tags.
+_BUILT_IN_TESTS = {
+    "smartctl-validate": (3, "commissioning storage"),
+    "smartctl-short": (3, "storage"),
+    "memtester": (2, "memory"),
+    "stress-ng-cpu-short": (1, "cpu"),
+}
 
 
 @dataclass(eq=False)
@@ -87,13 +95,35 @@ def _scripts(region: Region) -> Table[Script]:
         table.add(
             Script(name, type=0, tags=["node"], default=True, history=[Revision(number, "#!/bin/sh\n")])
         )
+    for name, (hardware_type, tags) in _BUILT_IN_TESTS.items():
+        history = [Revision(table.next_id, "#!/bin/sh\n")]
+        table.add(Script(name, hardware_type=hardware_type, tags=tags.split(), default=True, history=history))
     table.next_id = BUILT_IN_SCRIPTS + 1
     return table
 
 
-def commissioning_scripts(region: Region) -> list[str]:
-    """Those that a commissioning runs by default."""
-    return [s.name for s in region.part(_scripts) if s.type == 0 and "noauto" not in s.tags]
+def script_choices(region: Region, type: str) -> set[str]:
+    """The names and tags by which scripts of that type can be chosen."""
+    of_type = (script for script in region.part(_scripts) if script.type == _number("type", type))
+    return {word for script in of_type for word in (script.name, *script.tags)}
+
+
+def commissioning_scripts(region: Region, chosen: Collection[str] = ()) -> list[str]:
+    """Those that a commissioning runs. The built-in ones run whichever are chosen."""
+    return [
+        script.name
+        for script in region.part(_scripts)
+        if script.type == 0
+        and (script.default or _is_among(script, chosen) if chosen else "noauto" not in script.tags)
+    ]
+
+
+def testing_scripts(region: Region, chosen: Collection[str] = ()) -> list[Script]:
+    return [s for s in region.part(_scripts) if s.type == 2 and _is_among(s, chosen or ["commissioning"])]
+
+
+def _is_among(script: Script, chosen: Collection[str]) -> bool:
+    return not {script.name, *script.tags}.isdisjoint(chosen)
 
 
 def _timeout(errors: Errors, current: timedelta) -> timedelta:

@@ -1,9 +1,9 @@
 """How a machine moves from status to status. The endpoints decide whether it may."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from sandbox.maas.api.scripts import commissioning_scripts
+from sandbox.maas.api.scripts import commissioning_scripts, testing_scripts
 from sandbox.maas.errors import Refusal
 from sandbox.maas.model import Alloc, User
 from sandbox.maas.nodes.commissioning import discover, forget_configuration
@@ -73,14 +73,18 @@ def _new_run(machine: Machine, scripts: Iterable[tuple[str, str]]) -> ScriptRun:
     return ScriptRun(machine.region.next_id("scriptset"), "Pending", results)
 
 
-def queue_scripts(machine: Machine, tests: bool = True) -> None:
-    machine.commissioning = _new_run(machine, ((name, "") for name in commissioning_scripts(machine.region)))
+def queue_scripts(machine: Machine, scripts: Sequence[str] = (), tests: Sequence[str] = ()) -> None:
+    """`scripts` and `tests` are the names and tags that were asked for, if any."""
+    names = commissioning_scripts(machine.region, scripts)
+    machine.commissioning = _new_run(machine, ((name, "") for name in names))
     for script in machine.commissioning.scripts:
         if script.name == BMC_SCRIPT and "bmc_config" in machine.skipped:
             script.status, script.exit_status = "Skipped", 0
     disks = [disk.name for disk in machine.hardware.disk_list()] if machine.hardware else [""]
-    testing = _new_run(machine, ((DISK_TEST, disk) for disk in disks))
-    if tests:
+    chosen = testing_scripts(machine.region, tests)
+    runs = ((test.name, disk) for test in chosen for disk in (disks if "storage" in test.tags else [""]))
+    testing = _new_run(machine, runs)
+    if "none" not in tests:
         machine.testing = testing
 
 
@@ -99,13 +103,13 @@ def script_fails(machine: Machine, name: str) -> None:
     machine.log(machine.status.label)
 
 
-def commission(machine: Machine, user: User, skipped: set[str], tests: bool) -> None:
+def commission(machine: Machine, user: User, skipped: set[str], scripts: list[str], tests: list[str]) -> None:
     """If the BMC is out of reach the status is restored, but not the owner, storage or links."""
     old_status = machine.status
     machine.log_request(user, "starting node commissioning")
     machine.log("Commissioning")
     machine.owner, machine.skipped = user, skipped
-    queue_scripts(machine, tests)
+    queue_scripts(machine, scripts, tests)
     forget_configuration(machine)
     begin(machine, Status.COMMISSIONING)
     try:

@@ -4,7 +4,8 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.secrets import url_password
 from saltinfra.maas.interfaces.export import export_interfaces
 from saltinfra.maas.machines.power import exported_power
-from saltinfra.maas.machines.status import INSTALLED, UNCOMMISSIONED, Status
+from saltinfra.maas.machines.scripts import exported_scripts
+from saltinfra.maas.machines.status import INSTALLED, UNCOMMISSIONED, Status, revision_of
 from saltinfra.maas.machines.tags import is_automatic
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.export import export_storage
@@ -25,6 +26,8 @@ def exported_machine(maas: MaasSession, machine: Obj, record: Obj, power: Obj) -
         os, series = machine["osystem"], machine["distro_series"]
         keys["status"], keys["hwe_kernel"] = "deployed", machine["hwe_kernel"]
         keys["distro_series"] = series if os == "ubuntu" else f"{os}/{series}"
+        keys["revision"] = revision_of(machine)
+        keys |= {key: machine[key] for key in ("enable_hw_sync", "ephemeral_deploy")}
     elif machine["status"] == Status.READY:
         keys["status"] = "ready"
     # MAAS lays out a new machine's storage only once it has passed its tests.
@@ -34,4 +37,5 @@ def exported_machine(maas: MaasSession, machine: Obj, record: Obj, power: Obj) -
     if machine["status"] not in UNCOMMISSIONED and not is_untested:
         keys["interfaces"] = export_interfaces(maas, machine)
         keys["disk_layout"] = export_storage(maas, machine)
-    return {key: value for key, value in keys.items() if value}
+    scripts = {} if machine["status"] in UNCOMMISSIONED else exported_scripts(maas, machine)
+    return {key: value for key, value in keys.items() if value} | scripts

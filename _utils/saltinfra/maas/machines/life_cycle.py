@@ -8,7 +8,16 @@ from saltinfra.maas.machines.configuration import Configuration
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine, Stage
-from saltinfra.maas.machines.status import FAILED, INSTALLED, RELEASABLE, RESCUE, Status, condition, hold_on
+from saltinfra.maas.machines.status import (
+    FAILED,
+    INSTALLED,
+    RELEASABLE,
+    RESCUE,
+    Status,
+    condition,
+    hold_on,
+    revision_of,
+)
 from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Transition, TransitionSteps
 
@@ -133,20 +142,38 @@ class LifeCycle:
 
     def _differences(self, reason: str) -> Events:
         yield from self.configuration.drift(reason)
-        yield from self.series_drift(reason)
+        yield from self.system_drift(reason)
 
-    def series_drift(self, reason: str) -> Events:
-        """A note, if the installed series or kernel is not the declared one."""
+    def system_drift(self, reason: str) -> Events:
+        """Notes on how the installed system differs from the declared one."""
         machine, spec = self.item.obj, self.item.spec
-        if machine["status"] in INSTALLED and self.stage in (None, "deploy"):
-            series = machine["distro_series"]
-            spellings = {
-                "distro_series": (series, f"{machine['osystem']}/{series}"),
-                "hwe_kernel": (machine["hwe_kernel"],),
-            }
-            if keys := [key for key, held in spellings.items() if getattr(spec, key) not in (None, *held)]:
-                old, new = {key: machine[key] for key in keys}, {key: getattr(spec, key) for key in keys}
-                yield self.item.drift(f"not deployed again, because {reason}", old, new)
+        if machine["status"] not in INSTALLED or self.stage not in (None, "deploy"):
+            return
+        if held := outdated(machine, spec):
+            new = {key: getattr(spec, key) for key in held}
+            yield self.item.drift(f"needs reinstalling; not deployed again, because {reason}", held, new)
+        if spec.revision and not revision_of(machine):
+            comment = "its revision is unknown, because none was recorded when it was deployed"
+            yield self.item.drift(comment, {"revision": None}, {"revision": spec.revision})
+
+
+def outdated(machine: Obj, spec: Machine) -> Obj:
+    """The installed system's values, where those are known to differ from the declared ones."""
+    series = machine["distro_series"]
+    spellings = {
+        "distro_series": (series, f"{machine['osystem']}/{series}"),
+        "hwe_kernel": (machine["hwe_kernel"],),
+        "enable_hw_sync": (machine["enable_hw_sync"],),
+    }
+    if machine["physicalblockdevice_set"]:  # without disks, it runs from memory whatever was asked for
+        spellings["ephemeral_deploy"] = (machine["ephemeral_deploy"],)
+    if revision := revision_of(machine):
+        spellings["revision"] = (revision,)
+    return {
+        key: held[0]
+        for key, held in spellings.items()
+        if spec.has(key) and getattr(spec, key) not in (None, *held)
+    }
 
 
 def _cure(machine: Obj) -> str:

@@ -11,6 +11,7 @@ from saltinfra.core.secrets import Secret, url_password, url_passwords
 from saltinfra.maas.machines.bmcs import Bmcs, bmc_twice, power_type_of
 from saltinfra.maas.machines.drivers import Driver, comparable
 from saltinfra.maas.machines.lookup import in_batches
+from saltinfra.maas.machines.scripts import scripts_form
 from saltinfra.maas.machines.spec import IS_SECRET, Machine, bmc_of
 from saltinfra.maas.machines.status import hold_on
 from saltinfra.maas.session import MaasSession
@@ -29,7 +30,8 @@ IPMI_DEFAULTS = {
 
 def commission_options(spec: Machine) -> Obj:
     """By default, commissioning puts an account of MAAS's own on the BMC, in place of the declared one."""
-    return {"skip_bmc_config": True} if spec.power.get("power_pass") or spec.power.get("power_user") else {}
+    has_account = spec.power.get("power_pass") or spec.power.get("power_user")
+    return scripts_form(spec) | ({"skip_bmc_config": True} if has_account else {})
 
 
 def is_setting(key: str) -> bool:

@@ -105,7 +105,7 @@ def deploy(
             yield from Configuration(kind, item, None).drift("`deploy_machine` deploys it as it is")
             steps = TransitionSteps(kind, item, wait, comment)
             yield from _start_and_wait(steps, DEPLOY, steps.deploy)
-        yield from LifeCycle(kind, item).series_drift(f"it is {item.obj['status_name']}")
+        yield from LifeCycle(kind, item).system_drift(f"it is {item.obj['status_name']}")
 
     return reported(item, plan())
 

@@ -18,6 +18,7 @@ from saltinfra.maas.tree import Attempts
 
 CLOUD_CONFIG = "#cloud-config"  # the first line of user data that cloud-init reads as YAML
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+LONGEST_REVISION = 255
 IS_SECRET = re.compile("pas|pw|secret|token$|key$|k_g")
 OLD_POWER_NAMES = {"power_password": "power_pass", "power_nova_id": "nova_id"} | {
     f"power_os_{name}": f"os_{name}" for name in ("tenantname", "username", "password", "authurl")
@@ -78,6 +79,13 @@ def doubt_about(user_data: object) -> str | None:
     )
 
 
+def _revision(value: str) -> str:
+    if not (value.strip() and value.strip().isprintable() and len(value) <= LONGEST_REVISION):
+        raise ValueError(f"should be one line of 1 to {LONGEST_REVISION} characters")
+    return value.strip()
+
+
+Revision = Annotated[str, AfterValidator(_revision)]
 Series = Annotated[str, AfterValidator(_series)]
 UserData = Annotated[str | None, BeforeValidator(_text_or_mapping)]
 Lowered = Annotated[str, AfterValidator(lambda text: text.strip().lower())]
@@ -124,6 +132,16 @@ class Machine(Entry):
     """The kernel to deploy, such as `hwe-24.04`. By default, that of the series."""
     user_data: Annotated[UserData, SECRET, WRITE_ONLY, LOCAL] = None
     """For cloud-init: plain text, or a mapping, which is sent as cloud-config."""
+    revision: Annotated[Revision | None, LOCAL] = None
+    """Any text, recorded at deployment. A deployed machine with another one needs reinstalling."""
+    enable_hw_sync: Annotated[bool, LOCAL] = False
+    """Deploy it with an agent that keeps MAAS's record of its hardware up to date."""
+    ephemeral_deploy: Annotated[bool, LOCAL] = False
+    """Run the system from memory, and install nothing on the disks."""
+    commissioning_scripts: Annotated[WordSet[str], LOCAL] = []
+    """Names or tags of the scripts to run beside MAAS's own. By default, all that are not tagged `noauto`."""
+    testing_scripts: Annotated[WordSet[str], LOCAL] = []
+    """Names or tags of the hardware tests after commissioning; `[]` for none. By default, MAAS's choice."""
     erase: Annotated[bool, LOCAL] = False
     """Overwrite the disks when the machine is released."""
     secure_erase: Annotated[bool, LOCAL] = False
@@ -138,6 +156,8 @@ class Machine(Entry):
         entry = from_old_schema(raw)
         if doubt := doubt_about(entry.get("user_data")):
             warn("user_data", doubt)
+        if canonical(entry.get("testing_scripts", "")) == "none":  # as MAAS's own command line has it
+            entry = entry | {"testing_scripts": []}
         if not isinstance(entry.get("power_parameters"), dict):
             return entry
         power = {
@@ -172,7 +192,8 @@ class Machine(Entry):
     def needs_root(self) -> bool:
         """Whether it is to be deployed with a system that MAAS installs only where / is mounted."""
         system = (self.distro_series or "").rpartition("/")[0]
-        return self.status == "deployed" and system in ("", "ubuntu", "centos", "rhel")
+        installs = self.status == "deployed" and not self.ephemeral_deploy
+        return installs and system in ("", "ubuntu", "centos", "rhel")
 
     @property
     def erasure(self) -> Obj:

@@ -8,6 +8,8 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.wait import Counted
 
 HOLD_TAG = "salt-hold"
+OUR_ANNOTATIONS = "salt-"  # how the keys of our workload annotations start
+REVISION = "salt-revision"
 REBUILDING_TAG_PREFIX = "salt-rebuilding-"  # the system id follows; see interfaces/saved_settings.py
 
 
@@ -89,6 +91,12 @@ def condition(machine: Obj) -> str:
     ]
     reason = "; ".join(filter(None, reasons))
     return f"{machine['status_name']} ({reason})" if reason else str(machine["status_name"])
+
+
+def revision_of(machine: Obj) -> str | None:
+    """The `revision` that was recorded when its deployment started."""
+    revision: str | None = machine["workload_annotations"].get(REVISION)
+    return revision
 
 
 def hold_on(machine: Obj) -> str | None:

@@ -11,11 +11,13 @@ from saltinfra.core.plan import Bundle, Change, Event, Events, Obj, Outcome, Ste
 from saltinfra.core.planning.item import Item
 from saltinfra.core.secrets import Secret
 from saltinfra.core.wait import Wait
+from saltinfra.maas.machines.annotations import deploy_annotated
 from saltinfra.maas.machines.bmcs import power_type_of
 from saltinfra.maas.machines.images import check_system
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.power import commission_options
 from saltinfra.maas.machines.results import failed_script
+from saltinfra.maas.machines.scripts import check_scripts, chosen_scripts
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import (
     BY_STATUS,
@@ -23,6 +25,7 @@ from saltinfra.maas.machines.status import (
     INSTALLED,
     RELEASABLE,
     RELEASING,
+    REVISION,
     Status,
     check_not_half_rebuilt,
     condition,
@@ -31,6 +34,7 @@ from saltinfra.maas.machines.status import (
 from saltinfra.maas.machines.steps import until_done
 
 COMMENT = "Requested by Salt"  # for MAAS's event log; MAAS 3.6 refuses a release with an empty form
+DEPLOYED_WITH = ("distro_series", "hwe_kernel", "revision", "ephemeral_deploy", "enable_hw_sync")
 DEPLOY_OPTIONS = ("ephemeral_deploy", "enable_hw_sync", "enable_kernel_crash_dump")
 
 Then = Callable[[], Iterable[Event]]  # plans what follows a transition, once that has succeeded
@@ -58,7 +62,12 @@ COMMISSION = Transition(
     (Status.NEW, Status.FAILED_COMMISSIONING),
 )
 DEPLOY = Transition(
-    "deploy", "deployment", (Status.DEPLOYING,), (Status.DEPLOYED,), Status.FAILED_DEPLOYMENT, (Status.READY,)
+    "deploy",
+    "deployment",
+    (Status.DEPLOYING,),
+    (Status.DEPLOYED,),
+    Status.FAILED_DEPLOYMENT,
+    (Status.READY, Status.ALLOCATED),
 )
 RELEASE = Transition("release", "release", RELEASING, (Status.READY, Status.NEW))
 
@@ -96,14 +105,18 @@ class TransitionSteps:
     def commission(self) -> Bundle:
         if not power_type_of(self.item):
             raise InfraError("cannot be commissioned without a `power_type`; `manual` is one")
-        change = self.change(COMMISSION, self.item.obj["status_name"])
+        change = self.commissioning(self.item.obj["status_name"])
         return self._step(COMMISSION, change, commission_options(self.item.spec))
+
+    def commissioning(self, before: str | None) -> Change:
+        check_scripts(self.machines.service, self.item.spec)
+        return self.change(COMMISSION, before, chosen_scripts(self.item.spec))
 
     def deployment(self) -> Obj:
         """The options of a deployment, as the report shows them."""
         spec = self.item.spec
         check_system(self.machines.service, spec.distro_series, spec.hwe_kernel)
-        given: Obj = {"distro_series": spec.distro_series, "hwe_kernel": spec.hwe_kernel} | self._kept_options
+        given = self._kept_options | {key: getattr(spec, key) for key in DEPLOYED_WITH if spec.has(key)}
         given["user_data"] = spec.user_data and Secret(spec.user_data)
         return {key: value for key, value in given.items() if value}
 
@@ -111,6 +124,7 @@ class TransitionSteps:
         if not self.item.spec.has("interfaces"):  # with them, this run may yet finish the rebuild
             check_not_half_rebuilt(self.item.obj)
         form, user_data = self.deployment(), self.item.spec.user_data
+        form.pop("revision", None)
         if user_data:
             form["user_data"] = b64encode(user_data.encode()).decode()
         return self._step(DEPLOY, self.change(DEPLOY, self.item.obj["status_name"], self.deployment()), form)
@@ -177,10 +191,12 @@ class TransitionSteps:
             # Much time may have passed since the plan, as when an image import came first.
             if not self._is_still_to_do(transition, planned_on):
                 raise InfraError(f"it became {item.obj['status_name']} meanwhile", Failure.STALE)
+            whole = form | {"comment": self._comment}
             if transition is DEPLOY:
                 check_not_half_rebuilt(item.obj)
-            url = self.machines.url_of(item.obj)
-            item.live = self.machines.client.post(url, form | {"comment": self._comment}, op=transition.op)
+                deploy_annotated(self.machines, item, whole, {REVISION: item.spec.revision or ""})
+            else:
+                item.live = self.machines.client.post(self.machines.url_of(item.obj), whole, op=transition.op)
 
         after = [] if transition is RELEASE else self.machines.boots_after
         step = Step(item.path, [change], write, after=after)

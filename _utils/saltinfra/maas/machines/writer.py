@@ -16,7 +16,7 @@ from saltinfra.maas.machines.spec import Machine, Stage
 from saltinfra.maas.machines.status import Status, hold_on, is_idle, why_in_use
 from saltinfra.maas.machines.steps import NO_PROVISION, Guard, as_drift, unguarded, until_done
 from saltinfra.maas.machines.tags import plan_tags
-from saltinfra.maas.machines.transitions import COMMISSION, RELEASE, TransitionSteps
+from saltinfra.maas.machines.transitions import RELEASE, TransitionSteps
 
 
 class MachineWriter(Writer[Machines]):
@@ -95,7 +95,7 @@ class MachineWriter(Writer[Machines]):
 
     def _enlistment(self, edit: Edit, transitions: TransitionSteps) -> Bundle:
         """One request enlists and commissions. If it fails, it may still have done the first of the two."""
-        item, commissioning = edit.item, transitions.change(COMMISSION, None)
+        item, commissioning = edit.item, transitions.commissioning(None)
         step = Step(item.path, [edit.change, commissioning], lambda: self.send(edit))
 
         def what_is_left() -> Events:

@@ -5,6 +5,7 @@ MAAS renders its answer before it talks to a BMC or claims addresses, so most an
 
 import re
 
+from sandbox.maas.api.scripts import script_choices
 from sandbox.maas.errors import JSON, Refusal, invalid
 from sandbox.maas.forms import Errors, not_a_choice
 from sandbox.maas.model import Alloc
@@ -33,23 +34,26 @@ def commission(call: Call, system_id: str) -> Json:
     machine = to_change(call, system_id, Machine, admin=True)
     if machine.status not in status.CAN_COMMISSION:
         raise invalid("__all__", "Commission is not available because of the current state of the node.")
-    _check_scripts(call)
     return start_commissioning(call, machine)
 
 
-def _check_scripts(call: Call) -> None:
-    """Only names that cannot be a choice are refused. The default scripts run, whichever are named."""
-    errors = Errors(call.form)
-    for field, wrong in (("commissioning_scripts", ("", "none")), ("testing_scripts", ("",))):
-        if field in call.form and call.form.get(field) in wrong:
-            errors.add(field, not_a_choice(call.form.get(field)))
-    errors.check()
+def _chosen_scripts(call: Call, errors: Errors, type: str) -> list[str]:
+    """Of a repeated key, only the last value counts."""
+    field = f"{type}_scripts"
+    words = call.form.get(field).split(",") if field in call.form else []
+    choices = script_choices(call.region, type) | ({"none"} if type == "testing" else set())
+    if unknown := [word for word in words if word not in choices]:
+        errors.add(field, not_a_choice(unknown[0]))
+    return words
 
 
 def start_commissioning(call: Call, machine: Machine) -> Json:
+    errors = Errors(call.form)
+    scripts, tests = _chosen_scripts(call, errors, "commissioning"), _chosen_scripts(call, errors, "testing")
+    errors.check()
     _require_power_type(machine)
     skipped = {part for part in ("bmc_config", "networking", "storage") if call.form.flag(f"skip_{part}")}
-    lifecycle.commission(machine, call.user, skipped, tests=call.form.get("testing_scripts") != "none")
+    lifecycle.commission(machine, call.user, skipped, scripts, tests)
     return _shown_then_switched(machine, "on")
 
 
@@ -287,7 +291,7 @@ def query_power_state(call: Call, system_id: str) -> Json:
 @route("POST", MACHINE, "set_owner_data")
 def set_workload_annotations(call: Call, system_id: str) -> Json:
     machine = to_change(call, system_id, Machine)
-    if machine.owner is None:
+    if machine.owner is not call.user:
         raise Refusal(409, "Cannot set workload annotation: it hasn't been acquired.")
     if not all(re.fullmatch(r"[\w.-]+", key) for key in call.form.lists):
         raise Refusal(500, "Invalid character in key name")
