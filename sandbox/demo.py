@@ -1,6 +1,7 @@
 """`make demo`: a tour through real `salt-call`. It fails if any step does not do what its title says."""
 
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -109,6 +110,20 @@ def linked_services(site: Site) -> None:
     expect("Members", members(), ["web01", "web02"])
 
 
+def rack_from_a_sheet(site: Site) -> None:
+    pillar = example("rack")
+    site.minion.set_pillar(pillar)
+    shutil.copy(ROOT / "examples" / "rack.csv", site.minion.states)
+    say("Build a rack from a spreadsheet. Disks and NICs are picked by what they are, not by their names")
+    salt_call(site, "infra.apply", writes=True)
+    rack = site.maas.get("machines/", hostname=["a3-01", "a3-02", "a3-03"])
+    expect("Statuses", [machine["status_name"] for machine in rack], ["Deployed"] * 3)
+
+    say("Another `revision` marks the machines for reinstalling, which no apply does")
+    site.minion.set_pillar(edited(pillar, ("revision: first", "revision: second")))
+    salt_call(site, "infra.apply")
+
+
 def classic_to_v2(site: Site) -> None:
     site.minion.set_pillar(example("waf_classic"))
     say("Build a WAF Classic ACL, translate it to a WAFv2 pillar, and plan that")
@@ -121,7 +136,7 @@ def classic_to_v2(site: Site) -> None:
 def main() -> None:
     print("Starting the MAAS simulator, Keystone, Octavia and moto ...", flush=True)
     with TemporaryDirectory(prefix="saltext-infra-") as folder, site(Path(folder)) as running:
-        for scene in (review_and_apply, linked_services, classic_to_v2):
+        for scene in (review_and_apply, linked_services, rack_from_a_sheet, classic_to_v2):
             scene(running)
     say("Done. `make sandbox` leaves the servers up for you to try.")
 

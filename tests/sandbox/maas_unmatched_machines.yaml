@@ -24,14 +24,11 @@ commission_options:
   19: &on The recorded machine stayed on after its commissioning. Here it is switched off, as in the first set.
   24: *on
   29: *on
-  33: &choice The suite never chooses scripts, and the simulator always runs the default ones.
-  34: *choice
-  35: *choice
-  37: *choice
-  38: *choice
-  39: *choice
-  41: *choice
-  42: Line 41 started a commissioning here.
+  33: Power as in line 19. The simulator has no status for each sort of hardware test.
+  37: &runs As line 33. MAAS also uses up ids of script runs.
+  38: &run_ids MAAS uses up more ids of script runs.
+  39: *run_ids
+  42: *runs
 tags_by_status:
   21: &words The same 403, but with a text here. The suite needs an admin's key.
   22: *words

@@ -65,13 +65,8 @@ def test_a_revision_that_would_not_read_back_is_refused(fleet, yard, value, word
 def test_options_are_deployed_exported_and_then_only_drift(fleet, yard, slow_maas):
     slow_maas.seed_machine("web")
     keys = {"enable_hw_sync": True, "ephemeral_deploy": True, "revision": "a"}
-    fleet.converge(
-        deployed(
-            yard,
-            disk_layout={"type": "custom", "disk": {"sda": {"fs_type": "ext4", "mount": "/srv"}}},
-            **keys,
-        )
-    )
+    without_root = {"type": "custom", "disk": {"sdb": {"fs_type": "ext4", "mount": "/srv"}}}
+    fleet.converge(deployed(yard, disk_layout=without_root, **keys))
     assert (yard["web"]["enable_hw_sync"], yard["web"]["ephemeral_deploy"]) == (True, True)
     assert keys.items() <= fleet.call("export")["maas"]["region"]["machines"]["web"].items()
     (drift,) = fleet.apply(deployed(yard, enable_hw_sync=False))["drift"]
