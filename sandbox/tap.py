@@ -46,6 +46,11 @@ lose_reply = answer(None, after_write=True)
 proxy_ok = answer(Reply(200, b"OK", {"Content-Type": "text/plain"}))
 
 
+def hang(forward: Forward) -> None:
+    """The connection stays open and silent for longer than any test lasts."""
+    time.sleep(3600)
+
+
 def trickle(forward: Forward) -> Reply | None:
     """The server does the work, and its reply comes a byte at a time, for ten seconds."""
     reply = forward()

@@ -162,12 +162,14 @@ class RegionCache:
         time_left = max(0, self.deadline - clock.now())
         try:
             return in_thread(work).result(time_left)
-        except futures.TimeoutError:
-            message = self._too_slow()
-            if time_left < self._options.timeout / 2:  # mostly spent on the lock, so MAAS may be fine
-                raise InfraError(message) from None
         except Exception as error:
-            message = self._call.operations.scrubbed(str(InfraError.of(error)))
+            # The request's own timeout ends just after the deadline, and may be the first to be noticed.
+            if not (isinstance(error, futures.TimeoutError) or clock.now() >= self.deadline):
+                message = self._call.operations.scrubbed(str(InfraError.of(error)))
+            elif time_left < self._options.timeout / 2:  # mostly spent on the lock, so MAAS may be fine
+                raise InfraError(self._too_slow()) from None
+            else:
+                message = self._too_slow()
         self.store("outage", message)
         raise InfraError(message)
 

@@ -1,11 +1,11 @@
-import time
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 import salt.config
 
 from saltinfra.boundary import address_pool_pillar, ext_pillar
+from saltinfra.core.link import in_thread
 from sandbox import tap
 from sandbox.process import ROOT
 from sandbox.server import Reply
@@ -27,23 +27,12 @@ def config(tmp_path, maas):
 
 
 @pytest.fixture
-def render(site, config):
+def render(site, config, age):
     def run(hosts=None, pillar=None, **options):
         declared = site.pillar(apps=hosts or {"db": "auto"}) | (pillar or {})
-        return address_pool_pillar.render("web1", declared, config, options)
+        return address_pool_pillar.render("web1", declared, config, {"timeout": 120} | options)
 
     return run
-
-
-@pytest.fixture
-def age(monkeypatch):
-    """Makes the cache older."""
-
-    def by(seconds):
-        for module in (ext_pillar, address_pool_pillar):
-            monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: time.time() + seconds))
-
-    return by
 
 
 def outage(maas):
@@ -150,7 +139,17 @@ def test_a_pool_of_released_hosts_does_not_depend_on_maas(render, maas):
 
 
 def test_it_gives_up_on_a_server_that_hangs(render, maas):
-    maas.tap.inject(tap.delay(1), times=FOREVER)
+    maas.tap.inject(tap.hang, times=FOREVER)
+    assert "no answer within 0.2 s" in render(timeout=0.2)["_errors"][0]
+
+
+def test_the_message_is_the_same_if_the_request_times_out_first(render, maas, monkeypatch):
+    def finished(work):
+        futures.wait([result := in_thread(work)])
+        return result
+
+    monkeypatch.setattr(ext_pillar, "in_thread", finished)
+    maas.tap.inject(tap.hang, times=FOREVER)
     assert "no answer within 0.2 s" in render(timeout=0.2)["_errors"][0]
 
 
@@ -175,7 +174,7 @@ def test_a_pillar_cannot_send_the_master_s_key_elsewhere(render, config, maas, m
 
 
 def test_masterless_it_sees_a_sync_at_once_and_costs_nothing_without_a_pool(minion, site, maas):
-    minion.configure(maas=maas.settings, ext_pillar=[{"maas_address_pool": None}])
+    minion.configure(maas=maas.settings, ext_pillar=[{"maas_address_pool": {"timeout": 120}}])
     assert (minion.call("test.ping").data, maas.tap.requests) == (True, [])
     minion.set_pillar((ROOT / "examples/address_pool.yaml").read_text().replace("db-vip", "db"))
     assert minion.call("maasng.sync_address_pool").data is True
