@@ -142,6 +142,10 @@ class Server(ThreadingHTTPServer):
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+    """A port on which nothing listens, and which the system gives to nobody else for about a minute.
+
+    A closed connection keeps it in TIME_WAIT. A server that sets SO_REUSEADDR can bind it all the same.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return int(probe.getsockname()[1])

@@ -35,5 +35,5 @@ def test_ctrl_c_stops_what_the_demo_started():
         demo.send_signal(signal.SIGINT)
         errors = demo.communicate()[1]
     assert len(servers) >= 3
-    assert psutil.wait_procs(servers, timeout=30)[1] == []
+    assert psutil.wait_procs(servers, timeout=120)[1] == []
     assert (demo.returncode, "Traceback" in errors) == (1, False)

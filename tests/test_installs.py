@@ -59,7 +59,7 @@ def check_it_works(bare, maas):
     assert applied.code == 0, applied
     assert [address["ip"] for address in maas.get("ipaddresses/")] == ["10.30.0.20"]
     assert bare.printed("maasng.plan", "--out=plan").stdout.endswith("\nNothing to change\n")
-    bare.configure(ext_pillar=[{"maas_address_pool": {}}])
+    bare.configure(ext_pillar=[{"maas_address_pool": {"timeout": 120}}])
     assert bare.call("config.get", "maas_addresses").data == {"apps": {"db": "10.30.0.20"}}
 
 
@@ -73,7 +73,7 @@ def check_the_roster(bare, maas, ssh_master, *runners):
         assert (done := master.run(runner)).code == 0, done
     found = master.targets(("*", "glob"))
     assert found.data == [{"sandbox": {"host": maas.get("machines/")[0]["ip_addresses"][0]}}], found
-    bare.configure(ext_pillar=[{"maas_machine": {}}])
+    bare.configure(ext_pillar=[{"maas_machine": {"timeout": 120}}])
     assert bare.call("config.get", "maas_machine:fqdn").data == "sandbox.maas"
 
 

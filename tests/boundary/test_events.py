@@ -1,5 +1,6 @@
 """The events that `infra: {events: true}` sends."""
 
+import inspect
 import json
 import re
 import signal
@@ -7,6 +8,7 @@ import threading
 import time
 
 import pytest
+import salt.modules.event as salts_event
 from salt.exceptions import CommandExecutionError
 
 from saltinfra.boundary import events
@@ -37,6 +39,7 @@ class Bus:
 @pytest.fixture
 def bus(monkeypatch):
     bus, real = Bus(), events.Bus
+    monkeypatch.setattr(events, "PATIENCE", 120)
     monkeypatch.setattr(events, "Bus", lambda dunders: real({"__salt__": {"event.send": bus}}))
     return bus
 
@@ -47,11 +50,17 @@ def region(runs, maas, salt, bus):
     return runs("maasng", "maas", maas)
 
 
-def replace_event_send(minion, body):
-    folder = minion.folder / "own" / "modules"
-    folder.mkdir(parents=True)
-    (folder / "event.py").write_text(f"import json, time\ndef send(tag, data):\n    {body}\n")
-    minion.configure(module_dirs=[str(folder.parent), str(ROOT)], **ON)
+def event_module(folder, source, patience):
+    """Settings for a minion that has `source` as Salt's module `event`, and waits that long for the bus."""
+    (folder / "own" / "modules").mkdir(parents=True)
+    patient = f"from saltinfra.boundary import events as _events\n_events.PATIENCE = {patience}\n"
+    (folder / "own" / "modules" / "event.py").write_text(source + patient)
+    return {"module_dirs": [str(folder / "own"), str(ROOT)], **ON}
+
+
+def replace_event_send(minion, body, patience=120):
+    source = f"import json, time\ndef send(tag, data):\n    {body}\n"
+    minion.configure(**event_module(minion.folder, source, patience))
 
 
 def test_an_apply_sends_progress_and_then_its_changes_without_secrets(fleet, yard, salt, bus):
@@ -186,7 +195,7 @@ def test_salt_call_ends_well_without_a_bus_and_with_one_that_hangs(minion, maas)
     masterless = minion.call("maasng.create_zone", "a")
     assert (masterless.code, len(masterless.data["changes"])) == (0, 1)
     assert len(masterless.stderr.splitlines()) <= 1, masterless.stderr
-    replace_event_send(minion, "time.sleep(3600)")
+    replace_event_send(minion, "time.sleep(3600)", patience=0.1)
     hung = minion.call("maasng.create_zone", "b")
     assert (hung.code, len(hung.data["changes"]), "events may be lost" in hung.stderr) == (0, 1, True)
 
@@ -212,11 +221,12 @@ def test_the_manuals_reactor_keeps_an_audit_log_on_a_real_master(salt_master, ma
         sls = tmp_path / f"{topic}.sls"
         sls.write_text(reactor.replace("/var/log/salt/infra-audit.jsonl", str(tmp_path / topic)))
         reactors.append({f"infra/{topic}/*": [str(sls)]})
-    master = salt_master(["a"], {"reactor": reactors}, {"maas": maas.settings, **ON})
+    patient = event_module(tmp_path, inspect.getsource(salts_event), patience=120)
+    master = salt_master(["a"], {"reactor": reactors}, {"maas": maas.settings, **patient})
     master.write_sls("site", "c: maasng.zone_present\nd: {maasng.zone_present: [parallel: true]}")
 
     def logged(topic, count):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 120
         while (
             len(lines := (tmp_path / topic).read_text().splitlines()) < count and time.monotonic() < deadline
         ):

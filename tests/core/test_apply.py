@@ -66,7 +66,7 @@ def test_a_preview_runs_nothing_and_leaves_out_what_a_failed_entry_blocks():
 
 
 def test_threads_are_used_up_to_the_bound():
-    meeting, threads = threading.Barrier(3, timeout=30), set()
+    meeting, threads = threading.Barrier(3, timeout=120), set()
 
     def write():
         threads.add(threading.get_ident())

@@ -4,6 +4,7 @@ import pytest
 
 from sandbox import tap
 from sandbox.server import Reply
+from tests.fixtures.stalls import stall, stalls_time_out
 
 pytestmark = pytest.mark.usefixtures("simulated_clock")
 
@@ -23,13 +24,13 @@ def test_a_reply_that_trickles_ends_at_the_request_timeout(region):
 
 
 @pytest.mark.parametrize(
-    ("fault", "timeout", "most_requests"),
-    [(tap.delay(5), 0.3, 12), (tap.hang_up, 120, 70), (tap.answer(Reply(503, b"<html>Down")), 120, 70)],
+    ("fault", "most_requests"),
+    [(stall, 12), (tap.hang_up, 70), (tap.answer(Reply(503, b"<html>Down")), 70)],
 )
-def test_a_dead_server_is_given_up_on_once_and_the_rest_is_listed(region, fault, timeout, most_requests):
-    region.salt.config["maas"]["request_timeout"] = timeout
+def test_a_dead_server_is_given_up_on_once_and_the_rest_is_listed(region, fault, most_requests):
     region.tap.inject(fault, skip=1, times=FOREVER)
-    report = region.apply(ZONES)
+    with stalls_time_out():
+        report = region.apply(ZONES)
     assert (report["changes"], len(region.errors(report))) == ([], 200)
     assert any("This run gives up on" in error["comment"] for error in report["errors"])
     assert len(region.tap.requests) <= most_requests
@@ -42,8 +43,9 @@ def test_pauses_that_a_dead_server_asks_for_count_towards_giving_up(region, simu
 
 
 def test_a_server_that_hangs_only_on_writes_is_given_up_on_too(region):
-    region.tap.inject(tap.delay(5), when=lambda request: request.is_write, times=FOREVER)
-    report = region.apply(ZONES | {"request_timeout": 0.5})
+    region.tap.inject(stall, when=lambda request: request.is_write, times=FOREVER)
+    with stalls_time_out():
+        report = region.apply(ZONES)
     assert report["errors"][-1]["comment"].startswith("not attempted, because this run gave up on")
     assert len(region.tap.writes) <= 8
 

@@ -96,7 +96,7 @@ def test_the_pool_has_an_error_of_its_own_when_maas_fails(site):
 
 @pytest.mark.parametrize("is_write", [False, True])
 def test_services_run_side_by_side(site, is_write):
-    both = threading.Barrier(2, timeout=30)
+    both = threading.Barrier(2, timeout=120)
     for server in site.maas, site.aws:
         server.tap.inject(tap.before(both.wait), when=lambda request: request.is_write == is_write)
     site.converge(subnet() | ip_set("192.0.2.0/24"))

@@ -94,7 +94,7 @@ def test_a_write_is_sent_once_and_its_failure_explained(http, reply, failure, re
 
 
 def test_a_server_that_hangs_is_given_up_on(maas):
-    maas.tap.inject(tap.delay(1), times=float("inf"))
+    maas.tap.inject(tap.hang, times=float("inf"))
     with pytest.raises(InfraError, match=r"got no reply from \S+ in 0.05 s"):
         client(**maas.settings, request_timeout=0.05).get("fabrics/")
 

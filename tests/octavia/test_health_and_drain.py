@@ -92,7 +92,7 @@ def drain(octavia, name="a", **options):
 
 
 def restore(octavia, name="a", **options):
-    return octavia.call("restore_member", name, **{"pool": "web", "steady": 0, "timeout": 30} | options)
+    return octavia.call("restore_member", name, **{"pool": "web", "steady": 0, "timeout": 120} | options)
 
 
 def test_the_status_tree_and_statistics(octavia, web):
@@ -192,11 +192,14 @@ def test_of_two_drains_at_once_the_later_steps_back(octavia, web):
 
 
 def test_a_drain_that_finds_the_balancer_busy_counts_again(octavia, web):
-    def rival():
-        web.cloud.delay_jobs(1)
+    def rival(forward):
+        web.cloud.delay_jobs(600)
         web.project.put(f"{web.url}/{web.ids['b']}", {"member": {"weight": 0}})
+        refusal = forward()
+        web.cloud.delay_jobs(0)
+        return refusal
 
-    web.tap.inject(before(rival), is_write)
+    web.tap.inject(rival, is_write)
     assert "not drained: that would leave 0 healthy (`b` is at weight 0" in error_of(drain(octavia))
     assert ([request.status for request in web.tap.writes], web.held()) == ([409], IN_SERVICE)
 
@@ -267,9 +270,15 @@ def test_failover_takes_an_admin_and_heals_an_error(octavia, admin, web):
 
 
 def test_a_failover_whose_reply_is_lost_is_not_repeated_and_its_failure_shows(admin, web):
-    web.cloud.delay_jobs(0.5)
+    def then_let_it_run(forward):
+        reply = forward()
+        web.cloud.delay_jobs(0)
+        return reply
+
+    web.cloud.delay_jobs(600)
     web.cloud.fail_next(count=1000)
     web.tap.inject(lose_reply, is_write, times=math.inf)
+    web.tap.inject(then_let_it_run, lambda request: bool(web.tap.writes))
     report = admin().call("failover", web.balancer)
     assert "the failover left the load balancer" in error_of(report)
     assert (len(web.tap.writes), len(report["warnings"])) == (1, 1)

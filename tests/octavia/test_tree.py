@@ -88,8 +88,7 @@ def test_an_export_changes_nothing_and_rebuilds_the_tree(octavia, project, cloud
     assert elsewhere.call("export")["octavia"] == exported
 
 
-def test_five_trees_cost_few_requests(octavia, project, cloud):
-    cloud.delay_jobs(1)
+def test_five_trees_cost_few_requests(octavia, project, simulated_clock):
     pool = POOL | {"healthmonitor": MONITOR, "members": members(*range(1, 21))}
     entry = {"vip_subnet_id": SUBNET_ID, "listeners": {"http": HTTP | {"default_pool": "web"}}}
     tree = {"loadbalancers": {f"lb{n}": entry | {"pools": {"web": pool}} for n in range(5)}}

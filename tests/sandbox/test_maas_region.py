@@ -30,7 +30,7 @@ class Clock:
 def call(maas, method, path, **options):
     consumer, token, secret = maas.settings["token"].split(":")
     auth = OAuth1(consumer, "", token, secret, signature_method="PLAINTEXT")
-    return requests.request(method, f"{maas.url}/api/2.0/{path}", auth=auth, timeout=10, **options)
+    return requests.request(method, f"{maas.url}/api/2.0/{path}", auth=auth, timeout=120, **options)
 
 
 def refusal(act, *args, **fields):

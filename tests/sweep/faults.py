@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 from urllib3.connectionpool import HTTPConnectionPool
@@ -17,6 +17,7 @@ from saltinfra.core.errors import IN_DOUBT
 from saltinfra.core.link import Link
 from sandbox import tap
 from sandbox.server import free_port
+from tests.fixtures.stalls import STALLED, stall_after_work, stalls_time_out
 
 FORKING = multiprocessing.get_context("fork")
 LONGEST = 120  # seconds after which a child counts as stuck
@@ -69,9 +70,10 @@ def refused(stage, target):
 
 def trickled(stage, target):
     """The reply is a refusal, so that a run which waits for all of it gives itself away."""
-    target.inject(stage, lambda forward: replace(tap.trickle(forward), status=418))
-    report = stage.apply(request_timeout=stage.short_timeout)
-    assert "answered 418" not in str(report), "it waited beyond `request_timeout`"
+    target.inject(stage, stall_after_work)
+    with stalls_time_out():
+        report = stage.apply()
+    assert f"answered {STALLED}" not in str(report), "it waited beyond `request_timeout`"
     return report
 
 
@@ -155,7 +157,7 @@ def interrupted(stage, target, then=lambda forward: forward()):
     def fault_of(send):
         def fault(forward):
             send(signal.SIGINT)
-            deadline = time.monotonic() + 10
+            deadline = time.monotonic() + LONGEST
             while not is_noted.value and time.monotonic() < deadline:
                 time.sleep(0.001)
             return then(forward)

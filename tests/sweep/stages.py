@@ -52,7 +52,6 @@ class SharedClock:
 class Stage(ExitStack):
     """Each sort has a `tap` and `settings`, and can `save`, `restore` and `look` at what its server holds."""
 
-    short_timeout = 0.5  # a `request_timeout` that the server meets on a busy machine
     shows_all = False  # whether `outcome` leaves out nothing that a run can see, such as work under way
 
     def __init__(self, name, salt, folder):
@@ -167,7 +166,6 @@ class AwsStage(Simulated):
 class OctaviaStage(Stage):
     """Real Octavia, whose database is copied. Its work takes real time, so a sleep first lets it finish."""
 
-    short_timeout = 2
     shows_all = True
 
     def start(self, request):

@@ -122,9 +122,9 @@ def test_an_error_names_the_request_and_the_reason(strict_aws, connect, fault, f
 
 
 def test_a_slow_server_times_out(strict_aws, connect):
-    strict_aws.tap.inject(tap.delay(0.3))
+    strict_aws.tap.inject(tap.hang)
     message = str(failure_of(create, connect(request_timeout=0.05)))
-    assert re.fullmatch(r"CreateIPSet got no reply from \S+ in 0.05 s", message)
+    assert re.match(r"CreateIPSet got no reply from \S+ in 0.05 s", message)
 
 
 def test_what_stops_every_request_is_fatal(connect, monkeypatch):

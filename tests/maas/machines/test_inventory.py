@@ -1,14 +1,12 @@
 """`maasng.inventory`, and the ext_pillar and the roster that are built on it."""
 
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 from salt.config import DEFAULT_MASTER_OPTS
 
-from saltinfra.boundary import ext_pillar, machine_pillar
+from saltinfra.boundary import machine_pillar
 from sandbox import tap
 from sandbox.server import Reply
 
@@ -37,16 +35,11 @@ def config(tmp_path, region):
 
 
 @pytest.fixture
-def render(config):
-    return lambda minion, pillar=None, **options: machine_pillar.render(minion, pillar or {}, config, options)
+def render(config, age):
+    def run(minion, pillar=None, **options):
+        return machine_pillar.render(minion, pillar or {}, config, {"timeout": 120} | options)
 
-
-@pytest.fixture
-def age(monkeypatch):
-    """Makes the cache older."""
-    return lambda seconds: monkeypatch.setattr(
-        ext_pillar, "time", SimpleNamespace(time=lambda: time.time() + seconds)
-    )
+    return run
 
 
 def outage(maas):
@@ -190,14 +183,14 @@ def test_a_minion_cannot_send_the_masters_key_elsewhere(render, config, make_maa
 
 
 def test_without_a_master_it_reads_only_its_own_machine(minion, region):
-    minion.configure(id="web1", maas=region.settings, ext_pillar=[{"maas_machine": None}])
+    minion.configure(id="web1", maas=region.settings, ext_pillar=[{"maas_machine": {"timeout": 120}}])
     assert minion.call("config.get", "maas_machine").data["bmc_address"] == "198.51.100.1"
     asked = {request.target.partition("?")[2] for request in region.tap.requests}
     assert asked == {"hostname=web1", f"op=power_parameters&id={held(region, 'web1')['system_id']}"}
 
 
 def test_a_real_master_goes_by_the_id_whatever_the_grains_say(salt_master, region):
-    options = {"maas": region.settings, "ext_pillar": [{"maas_machine": {"cache_ttl": 600}}]}
+    options = {"maas": region.settings, "ext_pillar": [{"maas_machine": {"cache_ttl": 600, "timeout": 120}}]}
     master = salt_master(("web1", "laptop"), options)
     laptop = master.minions["laptop"]
     claims = {"id": "db1", "host": "db1", "fqdn": "db1.maas", "nodename": "db1"}
