@@ -170,6 +170,43 @@ def test_what_another_gave_a_machine_that_the_plan_was_to_enlist(site, theirs):
     assert all(path.startswith(f"{WEB}:") for path in site.refused(ours))
 
 
+OWN_LAYOUT = {"type": "custom", "disk": {"sdb": {"partition_schema": {"part1": {"size": "100G"}}}}}
+
+
+def on_the_boot_disk(**root):
+    efi = {"size": "512MiB", "type": "fat32", "label": "efi", "mount": "/boot/efi"}
+    root = {"size": "rest", "type": "ext4", "label": "root", "mount": "/"} | root
+    return {"type": "custom", "disk": {"sda": {"partition_schema": {"part1": efi, "part2": root}}}}
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        on_the_boot_disk(size="100G"),
+        on_the_boot_disk(type="xfs"),
+        on_the_boot_disk(label="system"),
+        on_the_boot_disk(mount_options="noatime"),
+        {"type": "flat", "boot_size": "2G"},
+        {"type": "lvm", "volume_group": "vg0"},
+        {"type": "lvm", "volume_size": "50G"},
+    ],
+)
+def test_system_partitions_that_another_made_on_a_new_machines_boot_disk(site, theirs):
+    site.save(ours := web(**NEW, disk_layout=OWN_LAYOUT))
+    site.converge(web(**NEW, disk_layout=theirs))
+    assert all(path.startswith(f"{WEB}:disk_layout:") for path in site.refused(ours))
+
+
+@pytest.mark.parametrize("default", ["flat", "lvm"])
+def test_the_layout_of_an_earlier_commissioning_is_replaced(site, default):
+    site.converge(region(maas_config={"default_storage_layout": default}))
+    site.save(ours := web(**NEW, disk_layout=OWN_LAYOUT))
+    site.converge(web(**NEW))
+    assert site.apply_saved(ours)["errors"] == []
+    disks = site.maas.get("machines/")[0]["blockdevice_set"]
+    assert [disk["name"] for disk in disks if disk["partitions"]] == ["sdb"]
+
+
 def test_the_plan_shows_the_deletion_of_an_interface_that_a_new_machine_has(site):
     site.maas.post(
         "machines/",

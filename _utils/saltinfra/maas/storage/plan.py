@@ -11,6 +11,7 @@ from saltinfra.core.plan import Bundle, Change, Event, Note, Obj, Path, Step
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.machines.steps import PICK, Guard, unguarded, until_done
 from saltinfra.maas.session import MaasSession
+from saltinfra.maas.storage.default_layout import is_default
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
 from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage, described
 from saltinfra.maas.storage.resolve import check_raid
@@ -82,7 +83,7 @@ def steps_between(
             replace(
                 c,
                 path=(*path, *path_of(c.path)) if c.path else path,
-                undoes_configuration=any((c.old or {}).values()) and not _is_stock(live, c.path),
+                undoes_configuration=any((c.old or {}).values()) and not is_default(live, c.path),
             )
             for c in write.changes
         ]
@@ -95,16 +96,6 @@ def steps_between(
 
     steps = [step(write, at == 0) for at, write in enumerate(StorageRequests(maas, live, wanted))]
     return [in_turn(steps)] if steps else []
-
-
-def _is_stock(live: Storage, key: Key) -> bool:
-    """Whether commissioning may have made it: a flat or LVM layout keeps to the boot disk and the system."""
-    piece = live.pieces.get(key)
-    if piece is None:
-        return True
-    if piece.mounted_at not in (None, "/", "/boot", EFI):
-        return False
-    return all(_is_stock(live, lower) for lower in piece.on) if piece.on else key == live.boot
 
 
 def _check_raids(layout: DiskLayout) -> None:
