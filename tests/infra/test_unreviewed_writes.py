@@ -247,15 +247,18 @@ def test_a_source_covers_hosts_and_no_other_field(site):
     assert list(site.refused(wanted)) == [OFFICE]
 
 
-def test_the_mark_of_anothers_move_is_left_unless_the_plan_warned_of_it(site):
+def test_the_mark_of_anothers_move_is_left_unless_the_plan_shows_its_deletion(site):
     site.converge(subnet() | pool(db="10.30.0.20"))
     site.save(wanted := subnet() | pool(db="10.30.0.20"))
     site.maas.tap.inject(tap.answer(Reply(400, b"no")), lambda request: request.action == "reserve", times=9)
     site.maas.tap.inject(tap.answer(Reply(400, b"no")), lambda request: request.method == "DELETE", times=9)
     site.call("apply", subnet() | pool(db="10.30.0.21"))
     site.maas.tap.clear()
-    assert ("is not in the saved plan" in site.apply_saved(wanted)["comment"], site.writes) == (True, [])
-    site.save(wanted)
+    assert site.refused(wanted) == {"address_pool:apps:pool:db": "is not in the saved plan"}
+    site.converge(subnet() | pool(db="10.30.0.20", web=""), only="address_pool:apps:pool:web")
+    assert site.writes == []
+    (change,) = site.save(wanted)["changes"]
+    assert (change["action"], change["old"]["mark"].startswith("salt-moving-")) == ("delete", True)
     assert (site.apply_saved()["errors"], [it.method for it in site.writes]) == ([], ["DELETE"])
 
 

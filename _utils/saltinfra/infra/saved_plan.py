@@ -116,7 +116,7 @@ class HeldApply:
             for step in steps:
                 # A write without a change, such as taking a mark away, belongs to another at its path.
                 path = dotted(step.path)
-                if step.write and not (step.changes or path in self._changed or path in self._warned):
+                if step.write and not (step.changes or path in self._changed):
                     raise InfraError(
                         f"stopped, because a write for `{path}` became due and {NOT_SAVED}; plan again"
                     )

@@ -69,7 +69,7 @@ def noun(kind: str) -> str:
 
 
 def titled(kind: str, name: str) -> str:
-    if kind == "address":  # of the address pool, at `NETWORK:pool:HOST`
+    if kind in ("address", "move_mark"):  # of the address pool, at `NETWORK:pool:HOST`
         name = name.replace(":pool:", "/", 1)
     return f"{noun(kind)} {word(name)}" if name else noun(kind)
 

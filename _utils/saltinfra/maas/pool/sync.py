@@ -68,7 +68,7 @@ class Sync:
         self._claims = [Claim(host, self._spelling(host.fqdn(self._default_domain)), []) for host in hosts]
         self._marks = {} if only_adds else marks_among(maas.read("dnsresources/"))
         for claim in self._claims:
-            claim.before, claim.is_marked = claim.among(networks), claim.mark in self._marks
+            claim.before = claim.among(networks)
         self._writes = Writes(maas, self._claims, stop_at)
 
     def plan(self, selected: Container[PoolHost] | None = None) -> Events:
@@ -90,17 +90,23 @@ class Sync:
         if extras := [ip for ip in kept if ip != own and host.wish != RELEASED]:
             advice = "which is left alone; `maasng.release_ipaddress` releases it"
             yield Note("warnings", host.path, f"also has {some(extras)} on this network, {advice}")
-        if claim.is_marked:
-            mark = self._marks[claim.mark][0]["fqdn"]
-            yield Note(
-                "warnings", host.path, f"an earlier move was interrupted; this sync removes its mark, {mark}"
-            )
+        leftovers = []
+        for mark in self._marks.get(claim.mark, ()):
+            if any(held["ip"] in surplus for held in addresses_of(mark)):  # it goes with that address
+                claim.is_marked = True
+                comment = f"an earlier move was interrupted; this sync removes its mark, {mark['fqdn']}"
+                yield Note("warnings", host.path, comment)
+            else:
+                leftovers.append(Bundle([self._writes.remove_leftover(claim, mark)], gives=[FIRST_ROUND]))
+        yield from leftovers
         reserving: list[Hashable] = []
         if host.wish != RELEASED and (moves or not kept) and not self._is_a_node(claim):
             self._check_name(claim)
             needs = self._check_address(claim, host.fixed) if host.fixed else []
             if surplus and not claim.is_marked:
-                marking = Bundle([self._writes.mark(claim, surplus[0])], needs=needs, gives=[FIRST_ROUND])
+                marking = Bundle(
+                    [self._writes.mark(claim, surplus[0])], needs=[*needs, *leftovers], gives=[FIRST_ROUND]
+                )
                 yield marking
                 needs = [*needs, marking]
             after, gives = ([], [FIRST_ROUND]) if host.fixed else ([FIRST_ROUND], [RESERVING])

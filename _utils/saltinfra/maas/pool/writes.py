@@ -32,7 +32,7 @@ class Claim:
     mine: list[str] = field(default_factory=list)  # those that this sync reserved
     unanswered: int = 0  # reservations that were sent, and have not been seen since
     address: str | None = None  # the one that it got, once that is known
-    is_marked: bool = False
+    is_marked: bool = False  # an address that this sync is to release has the mark
 
     @property
     def mark(self) -> str:
@@ -86,8 +86,16 @@ class Writes:
         step = Step(claim.host.path, write=write, lane=claim.fqdn)
         return retried(lambda: [] if self._marks_of(claim) else [step], planned=[step])
 
-    def _unmark(self, claim: Claim, mark: Obj) -> Bundle:
-        step = Step(claim.host.path, write=partial(self._maas.client.delete, f"dnsresources/{mark['id']}/"))
+    def remove_leftover(self, claim: Claim, mark: Obj) -> Bundle:
+        """Deletes the mark of an earlier move, which this sync does not finish."""
+        return self._unmark(
+            claim, mark, Change(claim.host.path, "move_mark", "delete", {"mark": mark["fqdn"]})
+        )
+
+    def _unmark(self, claim: Claim, mark: Obj, *changes: Change) -> Bundle:
+        step = Step(
+            claim.host.path, changes, partial(self._maas.client.delete, f"dnsresources/{mark['id']}/")
+        )
         return retried(lambda: [step for m in self._marks_of(claim) if m["id"] == mark["id"]], planned=[step])
 
     def _marks_of(self, claim: Claim) -> list[Obj]:
