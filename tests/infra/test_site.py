@@ -6,6 +6,7 @@ import pytest
 from salt.exceptions import CommandExecutionError
 
 from sandbox import tap
+from sandbox.server import Reply
 from tests.infra.pillars import LINKED, ip_set, pool, subnet
 
 
@@ -54,10 +55,47 @@ def test_a_saved_plan_can_replace_the_only_address_of_a_source(site, hosts):
     assert (site.apply_saved()["errors"], site.addresses("office")) == ([], ["10.30.0.21/32"])
 
 
-def test_the_plan_warns_when_a_source_keeps_too_few_hosts_to_show_what_goes(site):
+@pytest.mark.parametrize("released", ["in the run", "before the plan", "by a stopped apply"])
+def test_a_saved_plan_replaces_all_hosts_of_a_source(site, released):
+    def release():
+        site.converge(LINKED | pool(db=""), only="address_pool:*")
+
     site.converge(LINKED | pool(db="10.30.0.20"))
-    (warning,) = site.save(LINKED | pool(db="", web="auto"))["warnings"]
-    assert "a saved plan will stop here" in warning["comment"]
+    if released == "before the plan":
+        release()
+    plan = site.save(wanted := LINKED | pool(db="", web="auto"))
+    (shown,) = (it for it in plan["changes"] if it["kind"] == "ip_set")
+    assert (shown["old"], plan["warnings"]) == ({"addresses": ["10.30.0.20/32"]}, [])
+    if released == "by a stopped apply":
+        release()
+    assert (site.apply_saved(wanted)["errors"], site.addresses("office")) == ([], ["10.30.0.2/32"])
+    assert (site.apply_saved()["errors"], site.writes) == ([], [])
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("status", [400, 401])
+def test_a_set_keeps_its_addresses_if_the_new_hosts_do_not_come(site, is_saved, status):
+    """With 401 MAAS refuses all that follows its first write, so the pool is not even planned."""
+    site.converge(LINKED | pool(db="10.30.0.20"))
+    site.save(LINKED | subnet("10.30.0.9") | pool(db="", web="auto"))
+
+    def is_refused(request):
+        return request.action == "reserve" or (status == 401 and bool(site.maas.tap.writes))
+
+    site.maas.tap.inject(tap.answer(Reply(status, b"no")), is_refused, times=float("inf"))
+    report = site.apply_saved() if is_saved else site.call("apply")
+    assert (report["result"], site.addresses("office")) == (False, ["10.30.0.20/32"])
+
+
+def test_replacing_more_hosts_than_max_remove_allows_fails_in_the_plan(site):
+    site.converge(LINKED | pool(a="auto", b="auto", c="auto"))
+    assert "would remove 3 of 3" in site.call("plan", LINKED | pool(a="", b="", c="", d="auto"))["comment"]
+
+
+def test_the_plan_warns_when_a_source_only_loses_its_hosts(site):
+    site.converge(LINKED | pool(db="10.30.0.20"))
+    (warning,) = site.save(LINKED | pool(db=""))["warnings"]
+    assert "will fail and stay as it is" in warning["comment"]
     assert (site.apply_saved()["result"], site.addresses("office")) == (False, ["10.30.0.20/32"])
 
 

@@ -326,14 +326,14 @@ def test_the_comparison_is_linear(site):
 def test_a_new_load_balancer_gets_the_machines_that_the_run_deploys(site, project):
     site.salt.config["octavia"] = project.settings
 
-    def pillar(*names):
+    def pillar(names, gone):
         links = {name: [{"subnet": "apps", "ip": f"10.30.0.1{name[-1]}"}] for name in names}
         entries = {
             name: NEW
             | {"pxe_interface_mac": f"00:00:5e:00:53:0{name[-1]}", "status": "deployed"}
             | {"tags": ["web"], "interfaces": {"eth1": {"links": links[name]}}}
             for name in names
-        }
+        } | {name: {"absent": True, "force": True} for name in gone}
         source = {"maas": {"tag": "web", "subnet": "10.30.0.0/24"}, "protocol_port": 80}
         rule = {"type": "PATH", "compare_type": "STARTS_WITH", "value": "/admin"}
         listener = {"protocol": "HTTP", "protocol_port": 80, "default_pool": "web"}
@@ -342,15 +342,21 @@ def test_a_new_load_balancer_gets_the_machines_that_the_run_deploys(site, projec
             "listeners": {
                 "http": listener | {"l7policies": {"closed": {"action": "REJECT", "rules": [rule]}}}
             },
-            "pools": {"web": {"protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN", "members_from": source}},
+            "pools": {
+                "web": {
+                    "protocol": "HTTP",
+                    "lb_algorithm": "ROUND_ROBIN",
+                    "members_from": source,
+                    "prune": True,
+                }
+            },
         }
         maas = region(subnets={"apps": {"cidr": "10.30.0.0/24"}}, tags={"web": {}}, machines=entries)
         return maas | {"octavia": {"loadbalancers": {"site": balancer}, "wait_timeout": 10**7}}
 
-    for names in ["web1"], ["web1", "web2", "web3"]:
-        assert any(
-            path.startswith("octavia:") for path in site.save(pillar(*names))["saved"]["known_after_run"]
-        )
+    for names, gone in (["web1"], []), (["web2"], ["web1"]), (["web2", "web3", "web4"], []):
+        plan = site.save(pillar(names, gone))
+        assert any(path.startswith("octavia:") for path in plan["saved"]["known_after_run"])
         report = site.apply_saved()
         assert (report["errors"], report.get("differences")) == ([], None)
         (held,) = project.get("pools")

@@ -52,6 +52,7 @@ class Service(Generic[T]):
         self.digests: dict[Path, str] = {}
         self.outputs: Obj = {}  # further keys for the result
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # set by the boundary
+        self.growing_sources: list[Source] = []  # in a preview: those that earlier changes add hosts to
         self._hosts: dict[str, list[Host]] = {}
         self._kinds: dict[type, Any] = {}
         self._reads: dict[Hashable, Any] = {}
@@ -109,7 +110,11 @@ class Service(Generic[T]):
         key = repr(source)
         if key not in self._hosts:
             self._hosts[key] = self.read_source(source)
-        return source.enough(self._hosts[key])
+        return self.enough_hosts(source, self._hosts[key])
+
+    def enough_hosts(self, source: Source, hosts: list[Host]) -> list[Host]:
+        """Raises if they are fewer than the source's `min_count`, unless more are to come."""
+        return hosts if source in self.growing_sources else source.enough(hosts)
 
     def hosts_read(self, source: Source) -> list[Host]:
         """What `hosts` has found, without asking again."""

@@ -10,9 +10,9 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from saltinfra.core.messages import UNKNOWN
-from saltinfra.core.plan import Obj, Path, prefixes
+from saltinfra.core.plan import Change, Obj, Path, prefixes
 from saltinfra.core.secrets import HIDDEN
-from saltinfra.infra.plan_file import SavedChange
+from saltinfra.infra.plan_file import SavedChange, as_json
 
 OWN_TAGS = ("salt-building", "salt-awaits-pool:")  # a run puts them on a half-built object of Octavia's
 NOT_SAVED = "is not in the saved plan"
@@ -182,6 +182,11 @@ def _without_own_tags(values: Obj) -> Obj:
     if not isinstance(tags := values.get("tags"), list):
         return values
     return values | {"tags": [tag for tag in tags if not str(tag).startswith(OWN_TAGS)]}
+
+
+def removes_a_value(change: Change) -> bool:
+    """Whether it does more than to add, which is all that a source's forecast covers."""
+    return change.action == "delete" or bool(_lost(as_json(change.old or {}), as_json(change.new or {})))
 
 
 def _lost(old: Obj, new: Obj) -> set[Leaf]:

@@ -42,8 +42,16 @@ class Outlook:
         return [*staying, *(host for host in reserved if host.address != UNKNOWN)]
 
     @property
+    def is_short(self) -> bool:
+        return len(self.certain_hosts) < self._source.min_count
+
+    @property
+    def may_grow(self) -> bool:
+        return any(change.action not in ("release", "delete", "untag") for change in self.changes)
+
+    @property
     def keeps_too_few(self) -> bool:
-        return self._loses_hosts() and len(self.certain_hosts) < self._source.min_count
+        return self._loses_hosts() and self.is_short and not self.may_grow
 
     def _loses_hosts(self) -> bool:
         """The pool's hosts never include one that the pillar releases, so there the changes have to tell."""

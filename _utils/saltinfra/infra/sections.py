@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
 from saltinfra.core.apply import Permit
-from saltinfra.core.bundles import failures_in, steps_in
+from saltinfra.core.bundles import changes_in, failures_in, steps_in
 from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import UNKNOWN
@@ -20,6 +20,7 @@ from saltinfra.core.report import Report
 from saltinfra.core.run import Run
 from saltinfra.core.service import Service
 from saltinfra.core.sources import Host, Source, hosts_to_come
+from saltinfra.infra.coverage import removes_a_value
 from saltinfra.infra.declarations import declaration, sources_in
 from saltinfra.infra.links import POOL, Outlook, supplier
 from saltinfra.infra.plan_file import as_json
@@ -27,15 +28,13 @@ from saltinfra.infra.plan_file import as_json
 if TYPE_CHECKING:
     from saltinfra.maas.pool.spec import Pool, PoolHost
 
-EMPTIED = (
-    "its source keeps fewer hosts than `min_count`, so the plan cannot show what goes, and a saved plan will"
-    " stop here; add the new hosts in one run, and remove the old ones in the next"
-)
+EMPTIED = "its source keeps fewer hosts than `min_count` and gains none, so it will fail and stay as it is"
 
 
 class Section(ABC):
     events: list[Event]
     preview: Report
+    is_forecast = False  # `events` were planned with the hosts that are expected, so they must not be applied
 
     def __init__(self, key: str, call: Call) -> None:
         self.key, self.call = key, call
@@ -89,7 +88,7 @@ class Section(ABC):
         self.preview = self.run.carry_out(events, test=True)
 
     def plan_anew(self) -> None:
-        self.run = self.start()
+        self.run, self.is_forecast = self.start(), False
         self.plan()
         self.foresee({})
 
@@ -140,15 +139,31 @@ class ServiceSection(Section):
         self._awaited = set(changing)
         if any(it.is_too_early or it.certain_hosts != it.hosts_now for it in changing.values()):
             # A reviewer has to see what goes with the hosts that leave, so it is planned again without them.
-            self.run = self.start()
-            self.service.read_source = hosts_for_certain
-            self.plan()
+            self._plan_with(hosts_for_certain, [])
+        if growing := {path for path, it in changing.items() if it.is_short and it.may_grow}:
+            # These cannot be planned with so few hosts. But if something goes there, that has to be shown.
+            without_them = self.run, self.events
+            self._plan_with(hosts_for_certain, [self._sources[path] for path in growing])
+            if not self._needs_review(growing):
+                self.run, self.events = without_them
         unplanned = {it.path for it in failures_in(self.events) if it.is_short_source}
         # The preview of a source that is short says as much already.
         short = {prefix for path in unplanned for prefix in prefixes(path)}
         forecasts = [Step(path, [hosts_to_come(path)]) for path in sorted(self._awaited - short)]
         emptied = [Note("warnings", path, EMPTIED) for path, it in changing.items() if it.keeps_too_few]
         return [*self.events, *forecasts, *self._declared_beside_sources(unplanned), *emptied]
+
+    def _plan_with(self, read_source: Callable[[Source], list[Host]], growing: list[Source]) -> None:
+        self.run = self.start()
+        self.service.read_source, self.service.growing_sources = read_source, growing
+        self.is_forecast = True
+        self.plan()
+
+    def _needs_review(self, entries: set[Path]) -> bool:
+        """Whether the plan removes something at or below those paths, or fails there."""
+        removals = filter(removes_a_value, changes_in(self.events))
+        paths = [it.path for it in removals] + [it.path for it in failures_in(self.events)]
+        return any(entries.intersection(prefixes(path)) for path in paths)
 
     def _declared_beside_sources(self, unplanned: set[Path]) -> Iterator[Note]:
         """The apply writes these values too, so a reviewer has to see them although they are not planned."""

@@ -57,7 +57,7 @@ class Site:
             upstream = self.upstream_of(section)
             for other in upstream:
                 reports[other].result()
-            if any(other.has_work for other in upstream):
+            if section.is_forecast or any(other.has_work for other in upstream):
                 if section.service.link.interruption.signal:
                     return section.interrupted_before_start().as_data(full)
                 section.plan_anew()

@@ -74,7 +74,8 @@ class IpSets(WafV2Kind[IpSet]):
             return set(spec.addresses)
         hosts = self.service.hosts(spec.addresses_from)
         hosts = [host for host in hosts if spec.ip_address_version in (None, family(host.address))]
-        addresses = {*spec.addresses, *(network(host.address) for host in spec.addresses_from.enough(hosts))}
+        hosts = self.service.enough_hosts(spec.addresses_from, hosts)
+        addresses = {*spec.addresses, *(network(host.address) for host in hosts)}
         if why := misfit(addresses, None):
             raise InfraError(f"`addresses_from` {why}, and pick each one's with `ip_address_version`")
         return addresses
