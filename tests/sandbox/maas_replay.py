@@ -36,8 +36,8 @@ BLANKED = [
     r"(?<=Nonce already used: )\w+",
     r"(?<=signature base string: &)[^']+",
 ]
-# Lists that MAAS builds from sets.
-UNORDERED = {"service_set", "purpose", "Allow"}
+# Lists that MAAS builds from sets, or reads in no order.
+UNORDERED = {"service_set", "purpose", "Allow", "bcaches", "cache_sets"}
 # The simulator has no NUMA nodes, and observes no addresses on the wire.
 IGNORED = {"numanode_set", "discovered"}
 HEADERS = ("Retry-After", "Allow", "WWW-Authenticate")

@@ -63,15 +63,9 @@ results_installation:
   26: *earlier
   27: *download
 events_audit:
-  14: &bcache The suite makes no cache sets. This one, and its audit event, are missing from here on.
-  15: *bcache
-  16: *bcache
-  17: *bcache
-  18: *bcache
-  20: *bcache
-  21: *bcache
-  22: *bcache
-  23: *bcache
+  15: &unlogged MAAS has used up one more event id by now.
   25: MAAS also logs the installer's progress, and audit events use up ids.
   26: The suite never filters events by owner, and the simulator ignores that filter.
-  27: *bcache
+  27: *unlogged
+storage_bcache:
+  22: MAAS lists the same cache sets in another order, which is that of its database.

@@ -49,9 +49,11 @@ maas:
               bond0.30: {type: vlan, parents: [bond0], vlan: 30, links: [{subnet: apps, ip: 10.30.0.11}]}
             disk_layout:
               disk:
-                sdb: {type: physical, partition_schema: {part1: {size: 100G, type: ext4, mount: /srv}}}
+                sdb: {type: physical, tags: [cache], partition_schema: {part1: {size: 100G}}}
                 md0: {type: raid, level: 1, devices: [sdc, sdd]}
-                data: {type: lvm, devices: [md0], volume: {www: {size: 100G, type: xfs, mount: /var/www}}}
+                fast: {type: cache_set, partitions: [sdb-part1]}
+                bcache0: {devices: [md0], cache_set: fast}
+                data: {type: lvm, devices: [bcache0], volume: {www: {size: 100G, type: xfs, mount: /var/www}}}
 
 address_pool:
   before:

@@ -37,16 +37,21 @@ def discover(machine: Machine) -> None:
 
 
 def _discover_disks(machine: Machine, hardware: Hardware) -> None:
-    """A disk that was there before keeps its id."""
-    storage = machine.storage
-    known = {disk.own_name: disk for disk in storage.disks}
-    for found in hardware.disk_list():
-        disk = known.pop(found.name, None) or storage.add_device(found.name, found.size)
+    """A disk that was there before keeps its id. It is known by its serial or, without one, by its name."""
+    storage, reported = machine.storage, hardware.disk_list()
+    by_serial = {disk.serial: disk for disk in storage.disks}
+    known = {found.name: by_serial.pop(found.serial) for found in reported if found.serial in by_serial}
+    unclaimed = {disk.own_name: disk for disk in storage.disks if disk not in known.values()}
+    known |= {it.name: unclaimed.pop(it.name) for it in reported if not it.serial and it.name in unclaimed}
+    for gone in unclaimed.values():
+        storage.discard_device(gone)
+    for name, disk in known.items():
+        disk.own_name = name
+    for found in reported:
+        disk = known.get(found.name) or storage.add_device(found.name, found.size)
         disk.size, disk.model, disk.id_path, disk.tags = found.size, found.model, found.id_path, [*found.tags]
         disk.block_size = found.block_size
         disk.serial = found.serial or disk.serial or f"{machine.hostname}-{found.name}"
-    for gone in known.values():
-        storage.discard_device(gone)
     with suppress(Refusal), machine.changing_storage():  # disks that the layout does not fit stay blank
         apply_layout(storage, machine.region.config["default_storage_layout"], Fields())
 

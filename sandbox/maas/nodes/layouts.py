@@ -3,7 +3,7 @@
 from sandbox.maas.errors import Refusal
 from sandbox.maas.forms import Errors, Fields
 from sandbox.maas.nodes.fields import read_bytes, read_option
-from sandbox.maas.nodes.storage import BCACHE, CACHE_SET, LVM, MIB, BlockDevice, Filesystem, Holder, Storage
+from sandbox.maas.nodes.storage import CACHE_MODES, LVM, MIB, BlockDevice, Filesystem, Holder, Storage
 
 LAYOUTS = ("flat", "lvm", "bcache", "blank", "custom", "vmfs6", "vmfs7")
 EFI_SIZE = SMALLEST_BOOT = 512 * MIB
@@ -36,12 +36,14 @@ def apply_layout(storage: Storage, layout: str, form: Fields) -> None:
         )
     group_size = root_size or room - boot_size
     volume_size = _size(errors, "lv_size", group_size, SMALLEST_ROOT, group_size) if layout == "lvm" else None
+    chosen_cache = disks.get(read_option(errors, "cache_device", disks))
+    cache_mode = read_option(errors, "cache_mode", CACHE_MODES) or "writethrough"
     errors.check()
 
     storage.clear()
     if layout == "blank":
         return
-    cache_disk = _cache_disk(storage) if layout == "bcache" else None
+    cache_disk = (chosen_cache or _cache_disk(storage)) if layout == "bcache" else None
     if storage.uefi:
         storage.add_partition(boot_disk, EFI_SIZE, True).filesystem = Filesystem("fat32", "efi", "/boot/efi")
     if boot_size or cache_disk:
@@ -54,8 +56,8 @@ def apply_layout(storage: Storage, layout: str, form: Fields) -> None:
             group, form.get("lv_name") or "lvroot", volume_size or int(group.size)
         )
     elif cache_disk:
-        storage.add_group(CACHE_SET, "cache0", [storage.add_partition(cache_disk)])
-        [root] = storage.made_from(storage.add_group(BCACHE, "bcache0", [root]))
+        cache_set = storage.add_cache_set(storage.add_partition(cache_disk))
+        [root] = storage.made_from(storage.add_bcache("bcache0", root, cache_set, cache_mode))
     root.filesystem = Filesystem("ext4", "root", "/")
 
 

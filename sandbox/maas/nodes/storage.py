@@ -1,4 +1,4 @@
-"""One machine's disks, partitions, filesystems, RAIDs and volume groups, with MAAS's arithmetic."""
+"""One machine's disks, partitions, filesystems, RAIDs, volume groups and bcaches, with MAAS's arithmetic."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ ALIGNMENT = 4 * MIB
 RAID_SUPERBLOCK = 131_072
 FEWEST_MEMBERS = {"raid-0": 2, "raid-1": 2, "raid-5": 3, "raid-6": 4, "raid-10": 3}
 LVM, BCACHE, CACHE_SET = "lvm", "bcache", "cache-set"
+CACHE_MODES = ("writeback", "writethrough", "writearound")
 
 
 def aligned(size: int) -> int:
@@ -79,6 +80,8 @@ class Group:
     name: str
     members: list[Holder] = field(default_factory=list)
     spares: list[Holder] = field(default_factory=list)
+    cache_set: "Group | None" = None  # a bcache's, which it goes on naming after the set has lost its device
+    cache_mode: str | None = None
     uuid: str = field(default_factory=new_uuid)
 
     @property
@@ -211,6 +214,8 @@ class Storage:
     ) -> Partition:
         if device.is_logical_volume:
             raise invalid("block_device", "Cannot create a partition table on a logical volume.")
+        if device.group and device.group.kind == BCACHE:
+            raise invalid("block_device", "Cannot create a partition table on a Bcache volume.")
         room = self.unpartitioned(device)
         size = room if size is None else aligned(size)
         if size < ALIGNMENT:
@@ -224,6 +229,9 @@ class Storage:
         return partition
 
     def delete(self, holder: Holder) -> None:
+        """MAAS guards a member of anything but a cache set, which goes with its device even if in use."""
+        if holder.filesystem and (cache := holder.filesystem.group) and cache.kind == CACHE_SET:
+            self.delete_group(cache)
         if holder.filesystem and holder.filesystem.group:
             kind = "partition" if isinstance(holder, Partition) else "block device"
             raise Refusal(400, f"Cannot delete {kind} because its part of a {holder.filesystem.group.title}.")
@@ -244,6 +252,7 @@ class Storage:
             group.members = [member for member in group.members if member not in gone]
             group.spares = [spare for spare in group.spares if spare not in gone]
         self.groups = [group for group in self.groups if group.members]
+        self._number_cache_sets()
 
     def clear(self) -> None:
         self.devices, self.groups = self.disks, []
@@ -259,6 +268,19 @@ class Storage:
         if kind not in (LVM, CACHE_SET):
             self.add_device(name, int(group.size), group)
         return group
+
+    def add_cache_set(self, member: Holder) -> Group:
+        return self.add_group(CACHE_SET, f"cache{len(self.groups_of(CACHE_SET))}", [member])
+
+    def add_bcache(self, name: str, backing: Holder, cache_set: Group, mode: str) -> Group:
+        bcache = self.add_group(BCACHE, name, [backing])
+        bcache.cache_set, bcache.cache_mode = cache_set, mode
+        return bcache
+
+    def _number_cache_sets(self) -> None:
+        """A set's name is only its position, so it changes when an earlier set goes."""
+        for position, cache in enumerate(self.groups_of(CACHE_SET)):
+            cache.name = f"cache{position}"
 
     def set_members(self, group: Group, members: list[Holder], spares: list[Holder]) -> None:
         if group.kind in FEWEST_MEMBERS:
@@ -282,6 +304,7 @@ class Storage:
         for holder in group.members + group.spares:
             holder.filesystem = None
         self.groups = [other for other in self.groups if other is not group]
+        self._number_cache_sets()
         for device in self.made_from(group):
             self.discard_device(device)
 

@@ -108,6 +108,30 @@ class StorageView:
             "resource_uri": self._uri(f"volume-group/{group.id}/"),
         }
 
+    def cache_set(self, cache: Group) -> Json:
+        if cache not in self.storage.groups:  # its device was deleted while a bcache used it
+            uri = f"{API}nodes/system_id/bcache-cache-set/{cache.id}/"
+            return {"id": cache.id, "system_id": None, "cache_device": None, "resource_uri": uri}
+        return {
+            "id": cache.id,
+            "name": cache.name,
+            "system_id": self.system_id,
+            "cache_device": self.holder(cache.members[0]),
+            "resource_uri": self._uri(f"bcache-cache-set/{cache.id}/"),
+        }
+
+    def bcache(self, bcache: Group) -> Json:
+        shown = self._group(bcache)
+        [backing] = shown.pop("devices")
+        return {
+            **shown,
+            "backing_device": backing,
+            "cache_mode": bcache.cache_mode,
+            "cache_set": bcache.cache_set and self.cache_set(bcache.cache_set),
+            "virtual_device": self.device(self.storage.made_from(bcache)[0]),
+            "resource_uri": self._uri(f"bcache/{bcache.id}/"),
+        }
+
     def _group(self, group: Group) -> Json:
         return {
             "id": group.id,

@@ -1,5 +1,7 @@
 """What the storage tests share: short ways to write a layout, and to see what MAAS holds."""
 
+import re
+
 MIB = 2**20
 EFI = {"size": "512MiB", "type": "fat32", "mount": "/boot/efi"}
 ROOT = {"size": "rest", "type": "ext4", "mount": "/"}
@@ -44,10 +46,23 @@ def summary(maas, hostname="web01"):
     def facts(holder):
         held = holder["filesystem"] or {}
         texts = [held.get(key) or "" for key in ("label", "mount_options")]
-        return holder["size"], holder["used_for"], holder.get("bootable"), *texts
+        used_for = re.sub(r"for cache\d+$", "for a set", holder["used_for"])  # MAAS numbers them by age
+        return holder["size"], used_for, holder.get("bootable"), sorted(holder["tags"]), *texts
 
     found = {name: facts(holder) for name, holder in holders(maas, hostname).items()}
-    return found | {"boot": machine(maas, hostname)["boot_disk"]["name"]}
+    return found | {"boot": machine(maas, hostname)["boot_disk"]["name"], "bcaches": bcaches(maas, hostname)}
+
+
+def bcaches(maas, hostname="web01"):
+    """The backing device, the cache's device and the mode of each, by name."""
+
+    def name(holder):
+        return holder and holder["path"].rpartition("/")[2]
+
+    return {
+        it["name"]: (name(it["backing_device"]), name(it["cache_set"]["cache_device"]), it["cache_mode"])
+        for it in maas.get(f"nodes/{machine(maas, hostname)['system_id']}/bcaches/")
+    }
 
 
 def actions(report):

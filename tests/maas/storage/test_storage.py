@@ -336,16 +336,6 @@ def test_an_empty_loop_empties_nothing(region, web01):
     assert "left alone" in report["warnings"][0]["comment"]
 
 
-def test_a_bcache_is_removed_only_by_a_whole_layout(region, maas, web01):
-    maas.post(f"machines/{web01}/", op="set_storage_layout", storage_layout="bcache")
-    region.converge(tree({"disk": {"sdf": parts(SRV)}}))
-    assert mounts(maas)["/"] == "bcache0"
-    assert "only `type: custom`" in next(iter(region.refused(tree({"type": "flat"})).values()))
-    assert "disk_layout" not in region.call("export", "machines")["maas"]["region"]["machines"]["web01"]
-    region.converge(tree(stacked()))
-    assert (mounts(maas)["/"], machine(maas)["cache_sets"]) == ("sda-part2", [])
-
-
 def test_two_groups_of_one_name_are_ambiguous(region, maas, web01):
     for disk in ("sdb", "sdc"):
         maas.post(f"nodes/{web01}/volume-groups/", name="data", block_devices=disk)

@@ -24,7 +24,7 @@ class Drawing:
         self.free, disk = [], {}
         boot = self.pick("boot", ["sda", "sda", "sdb"])
         for name, _ in DISKS:
-            disk[name] = self.device(name, may_format=name != boot)
+            disk[name] = self.device(name, may_format=name != boot) | self.tags(name)
         for name in self.pick("raids", [[], ["md0"], ["md0"], ["md0", "md-1"]]):
             level = self.pick(f"{name} level", list(FEWEST))
             if len(self.free) > FEWEST[level]:
@@ -33,12 +33,18 @@ class Drawing:
                     f"{name} spare", self.pick(f"{name} spares", [0, 1]) if level else 0, "spare_"
                 )
                 disk[name] = {"type": "raid", "level": level, **members, **spares, **self.device(name)}
+        sets = self.pick("cache sets", [[], ["fast"], ["fast", "faster"]])[: len(self.free)]
+        for name in sets:
+            disk[name] = {"type": "cache_set", **self.take(name, 1)}
+        for name in self.pick("bcaches", [["bc0"], ["bc0", "bc-1"]]):
+            if sets and self.free:
+                disk[name] = self.bcache(name, sets)
         for name in self.pick("groups", [[], ["vg"], ["vg"], ["vg", "vg-2"]]):
             if self.free:
                 volumes = {f"{name}{n}": entry for n, entry in enumerate(self.children(name, "type"))}
                 disk[name] = {"type": "lvm", **self.take(name, self.pick(name, [1, 2])), "volume": volumes}
         if boot in self.free:
-            disk[boot] = parts({"size": "10G", "bootable": True})
+            disk[boot] |= parts({"size": "10G", "bootable": True})
         disk = {name: disk[name] for name in self.shuffled("order", list(disk)) if disk[name]}
         self.layout = {"type": "custom", "bootable_device": boot, "disk": disk}
 
@@ -66,6 +72,17 @@ class Drawing:
             entry |= {"mount": self.mounts.pop(), "mount_options": self.pick(f"{name} options", [None, "ro"])}
         return entry
 
+    def tags(self, name):
+        return {"tags": self.pick(f"{name} tags", [[], [], [], ["a"], ["a", "b"]])}
+
+    def bcache(self, name, sets):
+        mode = self.pick(f"{name} mode", ["writeback", "writethrough"])
+        entry = {"cache_set": self.pick(f"{name} set", sets), "cache_mode": mode, **self.take(name, 1)}
+        if self.pick(f"{name} formatted", [True, False]):
+            return entry | self.filesystem(name, "fs_type")
+        self.free.append(name)
+        return entry
+
     def children(self, name, key):
         count = self.pick(f"{name} count", [1, 2, 3])
         for number in range(1, count + 1):
@@ -84,6 +101,7 @@ class Drawing:
                 for n, entry in enumerate(entries, 1)
                 if "type" not in entry and is_big[n - 1]
             ]
+            entries[0] |= self.tags(f"{name} 1")
             return parts(*(entry | {"bootable": entry["size"] == "10G"} for entry in entries))
         if use == "filesystem" and may_format:
             return self.filesystem(name, "fs_type")
@@ -93,10 +111,11 @@ class Drawing:
 
 def assert_holds(maas, layout):
     """Checked against the server's own words, with none of the planner's code."""
-    held = holders(maas)
+    held, caches = holders(maas), {}
     assert machine(maas)["boot_disk"]["name"] == layout["bootable_device"]
 
     def check(holder, entry, key):
+        assert "tags" not in entry or set(holder["tags"]) - {"ssd"} == set(entry["tags"])
         exact = {"10G": 10**10, "4GiB": 2**32, "100M": 10**8}.get(entry.get("size"))
         assert not exact or holder["size"] == rounded(exact)
         for ours, theirs in ((key, "fstype"), ("label", "label"), ("mount", "mount_point")):
@@ -110,7 +129,11 @@ def assert_holds(maas, layout):
                 used_for = (partitions[int(position or 1) - 1] if partitions else held[base])["used_for"]
                 role = "Spare" if "spare" in key else "Active"
                 words = f"{role} raid-{device['level']} device" if "level" in device else "LVM volume"
-                assert used_for == f"{words} for {name}"
+                if device.get("type") == "cache_set":
+                    caches[name] = used_for.removeprefix("Cache device for ")
+                    assert caches[name] != used_for
+                else:
+                    assert used_for == f"{'Backing device' if 'cache_set' in device else words} for {name}"
         for volume, entry in device.get("volume", {}).items():
             check(held[f"{name}-{volume}"], entry, "type")
         if "partition_schema" in device:
@@ -118,8 +141,13 @@ def assert_holds(maas, layout):
                 held[name]["partitions"], device["partition_schema"].values(), strict=True
             ):
                 check(holder, entry, "type")
-        elif "fs_type" in device:
+        if "fs_type" in device or "tags" in device:
             check(held[name], device, "fs_type")
+    for name, device in layout["disk"].items():
+        if "cache_set" in device:
+            bcache = maas.get(f"nodes/{machine(maas)['system_id']}/bcache/{name}/")
+            assert bcache["cache_mode"] == device["cache_mode"]
+            assert bcache["cache_set"]["name"] == caches[device["cache_set"]]
 
 
 @pytest.mark.parametrize("seed", range(PAIRS))
@@ -149,11 +177,21 @@ def busy_pair():
     raid = {"level": 1, "devices": ["nvme0n1", "my-disk"], "spare_partitions": ["sdb-part1"]}
     before = {"md0": raid, "old": {"devices": ["md0"], "volume": {"a": {"size": "1G"}}}, "sdb": parts("1G")}
     before["sdf"] = {"fs_type": "xfs", "mount": "/srv"}
+    before["sde"] = parts("1G", "1G") | {"tags": ["old"]}
+    before["slow"] = {"type": "cache_set", "partitions": ["sde-part1"]}
+    before["bc0"] = {"partitions": ["sde-part2"], "cache_set": "slow"}
+    before["bc1"] = {"devices": ["md0"], "cache_set": "slow"}
+    before["old"]["devices"] = ["bc1"]
     after = {
-        "sdb": parts(EFI, "1G"),
+        "sde": parts("1G", "1G", "100G") | {"tags": ["new"]},
+        "slow": before["slow"],
+        "fast": {"type": "cache_set", "partitions": ["sdb-part3"]},
+        "bc0": before["bc0"] | {"cache_set": "fast"},
+        "bc2": {"devices": ["md1"], "cache_set": "slow"},
+        "sdb": parts(EFI, "1G", "1G"),
         "md0": raid | {"spare_partitions": ["sdb-part2"]},
-        "md1": {"level": 0, "devices": ["sde", "sdf"]},
-        "new": {"devices": ["md1"], "volume": {"root": ROOT}},
+        "md1": {"level": 0, "devices": ["sdf"], "partitions": ["sde-part3"]},
+        "new": {"devices": ["bc2"], "volume": {"root": ROOT}},
     }
     return {"disk": before}, {"type": "custom", "bootable_device": "sdb", "disk": after}
 

@@ -24,6 +24,7 @@ from saltinfra.maas.storage.model import (
     DISK,
     EFI,
     GROUP,
+    MADE_OF_MEMBERS,
     PARTITION,
     RAID,
     VOLUME,
@@ -81,7 +82,7 @@ class _Machine:
     def remove(self, piece: Piece) -> Obj:
         wanted = self.live.copy()
         wanted.remove(piece.key)
-        for whole in self.live.of_kind(RAID, GROUP):
+        for whole in self.live.of_kind(*MADE_OF_MEMBERS):
             if whole is not piece and wanted.pieces.get(whole.key) != whole:
                 raise InfraError(f"`{whole.name}` is made of it; delete that first")
         return self.become(wanted)
@@ -126,7 +127,7 @@ def create_partition(call: Call, hostname: Any, disk: Any, size: Any, fs_type: A
     machine = _Machine(call, hostname)
     wanted = machine.live.copy()
     device = wanted.find(str(disk), DISK, RAID)
-    if device.filesystem or wanted.above(device.key, RAID, GROUP):
+    if device.filesystem or wanted.above(device.key, *MADE_OF_MEMBERS):
         raise InfraError(f"`{device.name}` is used whole, so it cannot have partitions")
     others = wanted.above(device.key, PARTITION)
     key = partition_key(device.name, len(others) + 1)
@@ -245,7 +246,7 @@ def update_disk_layout(call: Call, hostname: Any, layout: Any, options: Obj) -> 
         DiskLayout, given(**options) | {"type": "custom" if canonical(layout) == "blank" else layout}
     )
     if not declared.type:
-        raise InfraError("`layout` should be one of flat, lvm, custom and blank")
+        raise InfraError("`layout` should be one of flat, lvm, bcache, custom and blank")
     machine = _Machine(call, hostname)
     machine.become(WantedStorage(machine.maas, declared, machine.live, is_whole=True).storage)
     return {"new": {"storage_layout": layout}}

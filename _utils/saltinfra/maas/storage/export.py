@@ -11,9 +11,9 @@ from saltinfra.maas.storage.model import (
     DISK,
     EFI,
     GROUP,
+    MADE_OF_MEMBERS,
     OTHER,
     PARTITION,
-    RAID,
     VOLUME,
     Piece,
     Storage,
@@ -23,17 +23,21 @@ from saltinfra.maas.storage.model import (
 from saltinfra.maas.storage.plan import matches
 from saltinfra.maas.storage.sizes import REST, aligned
 from saltinfra.maas.storage.spec import SWAP_MOUNT, DiskLayout
+from saltinfra.maas.storage.tags import tag_fields
 
 
 def export_storage(maas: MaasSession, machine: Obj) -> Obj | None:
     """None for a machine with no disks and, with a warning, for storage that a layout cannot express."""
     if not machine["blockdevice_set"]:
         return None
-    live = storage_at_a_glance(machine) or read_storage(maas, machine)
+    live = storage_at_a_glance(maas, machine) or read_storage(maas, machine)
     boot = {"bootable_device": live.boot[0]} if live.boot else {}
-    if ready_made := ready_made_type(maas, live):
-        return {"type": ready_made} | ({} if live.boot == live.of_kind(DISK)[0].key else boot)
-    devices = {piece.name: _device(live, piece) for piece in live.of_kind(DISK, RAID, GROUP)}
+    has_partition_tags = any(piece.tags for piece in live.of_kind(PARTITION))
+    if not has_partition_tags and (ready_made := ready_made_type(maas, live)):
+        tagged = {disk.name: tags for disk in live.of_kind(DISK) if (tags := tag_fields(disk))}
+        chosen = {} if live.boot == live.of_kind(DISK)[0].key else boot
+        return {"type": ready_made, **chosen} | ({"disk": tagged} if tagged else {})
+    devices = {piece.name: _device(live, piece) for piece in live.of_kind(DISK, *MADE_OF_MEMBERS)}
     layout = {
         "type": "custom",
         **boot,
@@ -47,7 +51,8 @@ def export_storage(maas: MaasSession, machine: Obj) -> Obj | None:
             return layout
     maas.warn(
         f"the storage of {machine['hostname']} is not exported: no `disk_layout` describes it"
-        " (a bcache, a datastore, two volume groups of one name, or a boot disk that is used whole)"
+        " (a datastore, a bcache on a volume or without a cache set, two volume groups of one name,"
+        " or a boot disk that is used whole)"
     )
     return None
 
@@ -87,4 +92,4 @@ def _contents(piece: Piece) -> Obj:
         if value and (key, value) != ("mount", SWAP_MOUNT)
     }
     is_idle_swap = piece.filesystem and piece.filesystem.type == "swap" and not piece.filesystem.mount
-    return fields | ({"mount": None} if is_idle_swap else {})
+    return fields | tag_fields(piece) | ({"mount": None} if is_idle_swap else {})

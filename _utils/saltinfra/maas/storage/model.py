@@ -14,8 +14,12 @@ from saltinfra.maas.storage.spec import mount_point
 Key = tuple[str, ...]  # a piece's path below `disk`, with MAAS's device names and partitions by position
 
 DISK, PARTITION, RAID, GROUP, VOLUME = "disk", "partition", "raid", "volume_group", "volume"
-OTHER = "other"  # a bcache, a VMFS datastore, a volume that lost its group
+BCACHE, CACHE_SET = "bcache", "cache_set"
+OTHER = "other"  # a VMFS datastore, a volume that lost its group
+MADE_OF_MEMBERS = (RAID, GROUP, BCACHE, CACHE_SET)
+KIND_OF_TYPE = {"physical": DISK, "raid": RAID, "lvm": GROUP, "bcache": BCACHE, "cache_set": CACHE_SET}
 EFI = "/boot/efi"
+ROOT_BCACHE = "bcache0"  # what the `bcache` layout makes
 
 
 def partition_key(device: str, position: int) -> Key:
@@ -24,6 +28,15 @@ def partition_key(device: str, position: int) -> Key:
 
 def volume_key(group: str, name: str) -> Key:
     return (group, "volume", name)
+
+
+def cache_set_key(member: Key) -> Key:
+    """A cache set is known by its device, because MAAS's `cacheN` changes when an earlier set is deleted."""
+    return (f"cache-on-{name_of(member)}",)
+
+
+def in_words(kind: str) -> str:
+    return kind.replace("_", " ").replace(RAID, "RAID")
 
 
 def name_of(key: Key) -> str:
@@ -41,7 +54,7 @@ class Filesystem:
 
 @dataclass(frozen=True)
 class Piece:
-    """A disk, partition, RAID, volume group or logical volume."""
+    """A disk, partition, RAID, volume group, logical volume, bcache or cache set."""
 
     key: Key
     kind: str
@@ -51,12 +64,20 @@ class Piece:
     spares: tuple[Key, ...] = ()
     bootable: bool = False
     filesystem: Filesystem | None = None
+    cache: Key | None = None  # a bcache's cache set
+    cache_mode: str | None = None
+    tags: frozenset[str] = frozenset()
     obj: Obj | None = field(default=None, compare=False)  # MAAS's own; None until the piece is made
-    raid_id: int | None = field(default=None, compare=False)  # a RAID's `obj` is its block device
+    own_id: int | None = field(default=None, compare=False)  # of a RAID or bcache, whose `obj` is its device
 
     @property
     def name(self) -> str:
         return name_of(self.key)
+
+    @property
+    def below(self) -> tuple[Key, ...]:
+        """All that it uses directly."""
+        return (*self.on, *self.spares, *([self.cache] if self.cache else []))
 
     @property
     def mounted_at(self) -> str | None:
@@ -65,7 +86,7 @@ class Piece:
     @property
     def shape(self) -> tuple[object, ...]:
         """What cannot change without building the piece anew. A RAID's or group's size follows from it."""
-        size = self.size if self.kind in (PARTITION, VOLUME) else None
+        size = self.size if self.kind in (PARTITION, VOLUME, BCACHE) else None
         return self.kind, size, set(self.on), self.level, self.bootable
 
 
@@ -93,7 +114,7 @@ class Storage:
     def boots_from_whole_disk(self) -> bool:
         """MAAS does not format a boot disk whole, but a disk that is used whole can be made the boot disk."""
         boot = self.pieces.get(self.boot or ())
-        return bool(boot and (boot.filesystem or self.above(boot.key, RAID, GROUP)))
+        return bool(boot and (boot.filesystem or self.above(boot.key, *MADE_OF_MEMBERS)))
 
     def of_kind(self, *kinds: str) -> list[Piece]:
         return [piece for piece in self.pieces.values() if piece.kind in kinds]
@@ -104,11 +125,16 @@ class Storage:
         if piece and piece.kind in kinds:
             return piece
         known = self.of_kind(*kinds)
-        words = " or ".join(kinds).replace("_", " ").replace(RAID, "RAID")
+        words = in_words(" or ".join(kinds))
         seen = f"; MAAS sees {some(map(described, known), 24)}" if known else ""
         hint = did_you_mean(name, [piece.name for piece in known])
         failure = Failure.REFUSED if kinds == (DISK,) else Failure.MISSING
         raise InfraError(f"{self.machine['hostname']} has no {words} `{name}`{seen}{hint}", failure)
+
+    def block_device(self, name: str) -> Piece:
+        """A disk, RAID or bcache."""
+        piece = self.pieces.get((name,))
+        return piece if piece and piece.kind == BCACHE else self.find(name, DISK, RAID)
 
     def above(self, key: Key, *kinds: str) -> list[Piece]:
         """What sits directly on `key`; partitions come in their order."""
@@ -116,7 +142,7 @@ class Storage:
         return [piece for piece in pieces if not kinds or piece.kind in kinds]
 
     def bottom_up(self) -> list[Piece]:
-        graph = {key: [*piece.on, *piece.spares] for key, piece in self.pieces.items()}
+        graph = {key: piece.below for key, piece in self.pieces.items()}
         return [self.pieces[key] for key in TopologicalSorter(graph).static_order()]
 
     def has_bios_partition(self, device: Piece) -> bool:
@@ -161,10 +187,10 @@ class Storage:
     def put(self, piece: Piece) -> Piece:
         """Add the piece, or change it in place."""
         if old := self.pieces.get(piece.key):
-            for lower in {*old.spares} - {*piece.spares}:
+            for lower in {*old.below} - {*piece.below}:
                 del self._above[lower][piece.key]
         self.pieces[piece.key] = piece
-        for lower in (*piece.on, *piece.spares):
+        for lower in piece.below:
             self._above[lower][piece.key] = None
         return piece
 
@@ -199,7 +225,7 @@ class Storage:
             self.set_filesystem(key, None)
             return
         piece = self.pieces.pop(key)
-        for lower in (*piece.on, *piece.spares):
+        for lower in piece.below:
             del self._above[lower][key]
 
     def clear(self) -> None:
@@ -227,9 +253,15 @@ def fields_of(piece: Piece) -> Obj:
     if piece.kind == RAID:
         members = member_fields(piece.on) | member_fields(piece.spares, "spare_")
         return {"type": "raid", "level": piece.level, **members}
-    if piece.kind == GROUP:
-        return {"type": "lvm", **member_fields(piece.on)}
+    if piece.kind in (GROUP, CACHE_SET):
+        return {"type": "lvm" if piece.kind == GROUP else "cache_set", **member_fields(piece.on)}
+    if piece.kind == BCACHE:
+        return {"type": "bcache", **member_fields(piece.on), **cache_fields(piece)}
     return {"type": "physical"} if piece.kind == DISK else member_fields(piece.on)
+
+
+def cache_fields(bcache: Piece) -> Obj:
+    return {"cache_set": bcache.cache and name_of(bcache.cache), "cache_mode": bcache.cache_mode}
 
 
 def filesystem_fields(piece: Piece) -> Obj:

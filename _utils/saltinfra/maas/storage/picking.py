@@ -7,13 +7,33 @@ from fnmatch import fnmatchcase
 from saltinfra.core.errors import InfraError
 from saltinfra.maas.matching import Fit, assign, has_text
 from saltinfra.maas.storage import sizes
-from saltinfra.maas.storage.model import DISK, EFI, GROUP, PARTITION, RAID, Piece, Storage, described
-from saltinfra.maas.storage.spec import Contents, DiskLayout, DiskMatch, mount_point, partition_number
+from saltinfra.maas.storage.model import (
+    CACHE_SET,
+    DISK,
+    EFI,
+    MADE_OF_MEMBERS,
+    PARTITION,
+    RAID,
+    ROOT_BCACHE,
+    Piece,
+    Storage,
+    described,
+)
+from saltinfra.maas.storage.spec import (
+    READY_MADE,
+    Contents,
+    DiskLayout,
+    DiskMatch,
+    mount_point,
+    partition_number,
+)
+from saltinfra.maas.storage.tags import tags_for
 
 MEMBER_KEYS = ("devices", "partitions", "spare_devices", "spare_partitions")
 SYSTEM_MOUNTS = ("/", "/boot", EFI)
 
-Role = tuple[str, bool]  # the name of a RAID or volume group, and whether the member is a spare
+Role = tuple[str, bool]  # the name of what it is a member of, and whether it is a spare
+CACHE_ROLE = ("", False)  # a cache set has no name of its own
 
 
 class DiskPicker:
@@ -22,11 +42,16 @@ class DiskPicker:
         self._layout, self._live, self._matches = layout, live, layout.matches
         self._taken = set(names.values())
         self._roles: dict[str, dict[int | None, Role]] = defaultdict(dict)  # by label and partition number
+        self._cached: dict[str, list[str]] = defaultdict(list)  # the bcaches that each label is to cache
         for name, device in layout.disk.items():
+            if device.cache_set and not device.absent:
+                self._cached[layout.referent(layout.disk[device.cache_set].members[0])[0]].append(name)
             for reference in () if device.absent else device.members + device.spares:
                 key, number = layout.referent(reference)
                 if key in self._matches:
-                    self._roles[key][number] = name, reference in device.spares
+                    self._roles[key][number] = (
+                        CACHE_ROLE if device.kind == "cache_set" else (name, reference in device.spares)
+                    )
                 elif key not in names:
                     self._taken |= {key, reference}
         boot, root = layout.bootable_device, layout.root_device or layout.bootable_device
@@ -36,16 +61,19 @@ class DiskPicker:
         if boot and not self._boot_label:
             self._boot_name = names.get(boot, boot)
         self._root_label = None
-        self._kept_for_root = None  # the boot disk of `flat` or `lvm`, which only the root's label may take
-        if layout.type in ("flat", "lvm"):
+        self._cache = layout.cache_device if layout.type == "bcache" else None
+        self._kept_for_root = None  # a ready-made layout's boot disk, which only the root's label may take
+        if layout.type in READY_MADE:
             self._root_label = root if root in self._matches else None
-            self._taken |= {names.get(it, it) for it in (boot, root) if it and it not in self._matches}
+            self._taken |= {
+                names.get(it, it) for it in (boot, root, self._cache) if it and it not in self._matches
+            }
             self._kept_for_root = self._boot_name
         mounts = {mount_point(contents.mount) for _, contents in layout.contents()}
         self._relied_on = set() if layout.type else {"/", EFI} - mounts  # the machine needs these as they are
 
     def pick(self) -> dict[str, list[Piece]]:
-        disks = sorted(self._live.of_kind(DISK), key=_order)
+        disks = sorted(self._live.of_kind(DISK), key=smallest_first)
         return assign(self._matches, disks, self._fit, "disk", _in_full)
 
     def _fit(self, label: str, disk: Piece) -> Fit | None:
@@ -68,12 +96,18 @@ class DiskPicker:
         if label == self._boot_label:
             marks.append(disk.key == self._live.boot)
         if label == self._root_label:
-            marks.append("/" in mounts)
+            marks.append("/" in mounts and not self._cached_by(disk))
+        marks += [name in self._cached_by(disk) for name in self._cached[label]]
+        if label == self._cache:
+            marks.append(ROOT_BCACHE in self._cached_by(disk))
+            losses = 0 if marks[-1] else self._weight(disk) - 1
         if self._root_label and label in (self._root_label, self._boot_label) and not any(marks):
             losses = self._weight(disk) - 1  # `flat` and `lvm` lay the disk out anew
         if not is_relied_on and self._is_stock(disk) and not all(marks + likenesses):
             # Commissioning lays out the first disk by name, so that layout must not sway the choice.
             marks, likenesses, losses = [], [], 0
+        if device.has("tags"):
+            likenesses.append(tags_for(disk, device.tags, self._layout) == disk.tags)
         if is_boot_disk and found.mounts.intersection(SYSTEM_MOUNTS):
             likenesses += [True] * (2 if EFI in found.mounts else 1)  # the boot loader goes on this disk
         is_unusable = found.is_unusable or (is_boot_disk and device.wants_filesystem and not disk.filesystem)
@@ -90,6 +124,11 @@ class DiskPicker:
         yield piece
         for upper in self._live.above(piece.key):
             yield from self._stack(upper)
+
+    def _cached_by(self, disk: Piece) -> list[str]:
+        """The names of the bcaches whose cache is on the disk."""
+        sets = [piece for piece in self._stack(disk) if piece.kind == CACHE_SET]
+        return [bcache.name for cache in sets for bcache in self._live.above(cache.key)]
 
     def _weight(self, piece: Piece) -> int:
         return sum(1 + bool(each.filesystem) for each in self._stack(piece))
@@ -137,6 +176,8 @@ class _Comparison:
                 )
                 intact += is_same and intact == position
                 self.likenesses.append(intact > position)
+                if partition.tags:
+                    self.likenesses.append(bool(piece and piece.tags == set(partition.tags)))
                 self._compare(piece, partition, roles.get(partition_number(key)))
             self.lost += held[intact:]
             if declared and (disk.filesystem or self._role(disk)):
@@ -148,7 +189,9 @@ class _Comparison:
                 self._compare(piece, Contents(), role)
 
     def _role(self, piece: Piece) -> Role | None:
-        wholes = self._live.above(piece.key, RAID, GROUP)
+        wholes = self._live.above(piece.key, *MADE_OF_MEMBERS)
+        if wholes and wholes[0].kind == CACHE_SET:
+            return CACHE_ROLE
         return (wholes[0].name, piece.key in wholes[0].spares) if wholes else None
 
     def _compare(self, piece: Piece | None, contents: Contents, role: Role | None) -> None:
@@ -202,7 +245,7 @@ def expanded(
             if key in devices:
                 raise InfraError(f"`{key}` is also what a `match` calls one of its disks; use another key")
             devices[key] = entry
-    chosen = {"bootable_device": one(layout.bootable_device), "root_device": one(layout.root_device)}
+    chosen = {key: one(getattr(layout, key)) for key in ("bootable_device", "root_device", "cache_device")}
     return layout.model_copy(update={"disk": devices, **chosen}), names
 
 
@@ -218,7 +261,7 @@ def _meets(disk: Piece, match: DiskMatch) -> bool:
     )
 
 
-def _order(disk: Piece) -> tuple[int, str, str, int]:
+def smallest_first(disk: Piece) -> tuple[int, str, str, int]:
     """The smallest first. Without a serial, `id_path` may be only the kernel's name, which can change."""
     obj = disk.obj or {}
     path = obj.get("id_path") or ""

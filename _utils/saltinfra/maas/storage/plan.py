@@ -13,7 +13,7 @@ from saltinfra.maas.machines.steps import PICK, Guard, unguarded, until_done
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.default_layout import is_default
 from saltinfra.maas.storage.live import read_storage, storage_at_a_glance
-from saltinfra.maas.storage.model import DISK, EFI, GROUP, RAID, Key, Storage, described
+from saltinfra.maas.storage.model import DISK, EFI, MADE_OF_MEMBERS, RAID, Key, Storage, described, in_words
 from saltinfra.maas.storage.resolve import check_raid
 from saltinfra.maas.storage.sizes import as_text
 from saltinfra.maas.storage.spec import FEWEST_MEMBERS, DiskLayout, mount_point
@@ -26,11 +26,14 @@ NO_ROOT = "nothing is mounted at /, which a deployment needs"
 def plan_storage(
     maas: MaasSession, layout: DiskLayout, machine: Obj, path: Path, needs_root: bool, guard: Guard
 ) -> list[Event]:
-    """Raises, before any step, if the layout cannot be built. No request is made if nothing differs."""
+    """Raises, before any step, if the layout cannot be built.
+
+    If nothing differs, no request is made, apart from one for a machine with bcaches.
+    """
     _check_raids(layout)
-    if machine["raids"] or machine["volume_groups"]:
+    if machine["raids"] or machine["volume_groups"] or machine["cache_sets"]:
         with suppress(InfraError):
-            if at_a_glance := storage_at_a_glance(machine):
+            if at_a_glance := storage_at_a_glance(maas, machine):
                 wanted = WantedStorage(maas, layout, at_a_glance)
                 if not any(StorageRequests(maas, at_a_glance, wanted.storage)):
                     _check_root(wanted.storage, needs_root)
@@ -83,7 +86,7 @@ def steps_between(
             replace(
                 c,
                 path=(*path, *path_of(c.path)) if c.path else path,
-                undoes_configuration=any((c.old or {}).values()) and not is_default(live, c.path),
+                undoes_configuration=_undoes_configuration(live, c),
             )
             for c in write.changes
         ]
@@ -96,6 +99,13 @@ def steps_between(
 
     steps = [step(write, at == 0) for at, write in enumerate(StorageRequests(maas, live, wanted))]
     return [in_turn(steps)] if steps else []
+
+
+def _undoes_configuration(live: Storage, change: Change) -> bool:
+    old, new = change.old or {}, change.new or {}
+    if set(old.get("tags", ())) - set(new.get("tags", ())):  # commissioning's own tags are never listed
+        return True
+    return "tags" not in new and any(old.values()) and not is_default(live, change.path)
 
 
 def _check_raids(layout: DiskLayout) -> None:
@@ -114,15 +124,14 @@ def _check_root(storage: Storage, needs_root: bool) -> None:
 
 
 def _undeclared(layout: DiskLayout, wanted: WantedStorage, path: Path) -> Iterator[Note]:
-    """Notes on undeclared RAIDs, groups and formatted disks. MAAS lays out the boot disk itself."""
+    """Notes on undeclared devices that hold something. MAAS lays out the boot disk itself."""
     storage, declared = wanted.storage, wanted.resolved.devices
-    in_use = {key[0] for name in declared if (name,) in storage.pieces for key in storage.pieces[name,].on}
+    in_use = {key[0] for name in declared if (name,) in storage.pieces for key in storage.pieces[name,].below}
     formatted = {piece.key[0] for piece in storage.pieces.values() if piece.filesystem}
-    for piece in storage.of_kind(DISK, RAID, GROUP) if layout.has("disk") else ():
+    for piece in storage.of_kind(DISK, *MADE_OF_MEMBERS) if layout.has("disk") else ():
         is_listed = piece.kind != DISK or (piece.name in formatted and piece.key != storage.boot)
         if is_listed and piece.name not in declared and piece.name not in in_use:
-            words = piece.kind.replace("_", " ").replace(RAID, "RAID")
-            yield Note("undeclared", (*path, "disk", piece.name), f"{words} not in the pillar")
+            yield Note("undeclared", (*path, "disk", piece.name), f"{in_words(piece.kind)} not in the pillar")
 
 
 def _warnings(storage: Storage, path: Path) -> Iterator[Note]:

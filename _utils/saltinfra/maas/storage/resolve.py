@@ -1,4 +1,4 @@
-"""A layout in one machine's terms: its disks found, `flat` and `lvm` written out, members as keys."""
+"""A layout in one machine's terms: its disks found, ready-made layouts written out, members as keys."""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -7,19 +7,23 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Obj, Path
 from saltinfra.maas.storage.model import (
+    CACHE_SET,
     DISK,
     EFI,
+    ROOT_BCACHE,
     Key,
     Storage,
+    cache_set_key,
     described,
     name_of,
     partition_key,
     volume_key,
 )
-from saltinfra.maas.storage.picking import DiskPicker, expanded
+from saltinfra.maas.storage.picking import DiskPicker, expanded, smallest_first
 from saltinfra.maas.storage.sizes import REST
 from saltinfra.maas.storage.spec import (
     FEWEST_MEMBERS,
+    READY_MADE,
     Contents,
     Device,
     DiskLayout,
@@ -28,6 +32,8 @@ from saltinfra.maas.storage.spec import (
     mount_point,
     partition_number,
 )
+
+ROOT_FILESYSTEM = {"fs_type": "ext4", "label": "root", "mount": "/"}
 
 
 def check_raid(name: str, level: int, members: int, spares: int) -> None:
@@ -48,16 +54,21 @@ class ResolvedLayout:
             layout, picked = expanded(layout, self.picks, live)
             self._names = {key: picked.get(key) or self._names[key] for key in layout.disk}
         self._layout = layout
+        self.devices = {name: layout.disk[key] for key, name in self._names.items()}
+        self.boot = self._disk(layout.bootable_device) if layout.bootable_device else live.boot
+        self._names |= {key: self._cache_set(it) for key, it in layout.disk.items() if it.kind == "cache_set"}
         self._labels: dict[str, str] = {}
         for key, name in self._names.items():
             if self._labels.setdefault(name, key) != key:
                 raise InfraError(f"`{self._labels[name]}` and `{key}` are both `{name}`; keep one")
         self.devices = {name: layout.disk[key] for key, name in self._names.items()}  # by MAAS's names
-        self.boot = self._disk(layout.bootable_device) if layout.bootable_device else live.boot
         present = {name: device for name, device in self.devices.items() if not device.absent}
         self.members = {name: list(map(self._member, device.members)) for name, device in present.items()}
         self.spares = {name: list(map(self._member, device.spares)) for name, device in present.items()}
-        if layout.type in ("flat", "lvm"):
+        self.caches: dict[str, Key] = {
+            name: (self._names[device.cache_set],) for name, device in present.items() if device.cache_set
+        }
+        if layout.type in READY_MADE:
             self._add_ready_made()
         self._check_members()
         self._partition_boot_members()
@@ -78,7 +89,8 @@ class ResolvedLayout:
         for name in self.members:
             live = self._live.pieces.get((name,))
             members = self.members[name] or (live.on if live else ())
-            graph[name] = [key[0] for key in (*members, *self.spares[name])]
+            cache = self.caches.get(name) or (live and live.cache)
+            graph[name] = [key[0] for key in (*members, *self.spares[name], cache) if key]
         try:
             return [name for name in TopologicalSorter(graph).static_order() if name in graph]
         except CycleError as error:
@@ -110,6 +122,10 @@ class ResolvedLayout:
         count = "more than one disk" if found else "no disk"
         raise InfraError(f"`{key}`: {count} has {sought}; MAAS sees {some(seen, 24)}")
 
+    def _cache_set(self, device: Device) -> str:
+        member = self._member(device.members[0])
+        return cache_set_key(partition_key(member[0], 1) if member == self.boot else member)[0]
+
     def _disk(self, reference: str) -> Key:
         return self._live.find(self._names.get(reference, reference), DISK).key
 
@@ -127,7 +143,7 @@ class ResolvedLayout:
         return partition_key(name, numbers.index(number) + 1)
 
     def _add_ready_made(self) -> None:
-        """Adds what MAAS's `flat` or `lvm` layout would make, apart from declared disks and mounts."""
+        """Adds what MAAS's layout of that type would make, apart from declared disks and mounts."""
         layout = self._layout
         if not self.boot:
             raise InfraError(f"`type: {layout.type}` needs a boot disk, and MAAS sees none")
@@ -138,7 +154,6 @@ class ResolvedLayout:
             for name, device in self.devices.items()
             if device.absent or device.has("partition_schema") or device.wants_filesystem
         }
-        root_filesystem = {"fs_type": "ext4", "label": "root", "mount": "/"}
         schemas: dict[Key, list[Obj]] = {disk: [] for disk in (self.boot, root) if disk not in taken}
 
         def add(disk: Key, point: str, **partition: object) -> bool:
@@ -148,22 +163,66 @@ class ResolvedLayout:
 
         if self._live.is_uefi:
             add(self.boot, EFI, size="512MiB", fs_type="fat32", label="efi", mount=EFI)
-        if size := layout.boot_size:
+        if size := layout.boot_size or ("1GiB" if layout.type == "bcache" else None):
             add(self.boot, "/boot", size=size, fs_type="ext4", label="boot", mount="/boot", bootable=True)
         if layout.type == "flat":
-            add(root, "/", size=layout.root_size or REST, **root_filesystem)
+            add(root, "/", size=layout.root_size or REST, **ROOT_FILESYSTEM)
+        elif layout.type == "bcache":
+            own = self.devices.get(ROOT_BCACHE)
+            needs_backing = not (own and (own.absent or own.members))
+            is_used = (ROOT_BCACHE,) in taken  # `disk` puts a filesystem or a group on it
+            if needs_backing and add(root, "" if own or is_used else "/", size=layout.root_size or REST):
+                is_root = "/" not in mounts and not is_used
+                self._add_root_bcache(partition_key(root[0], len(schemas[root])), is_root, taken)
         else:
             name = layout.volume_group or "vgroot"
             group = self.devices.get(name) or Device(type="lvm")
             extends_group = name in self.devices and not group.members
             if not group.members and add(root, "" if extends_group else "/", size=layout.root_size or REST):
-                volume = Volume.model_validate({"size": layout.volume_size or REST, **root_filesystem})
+                volume = Volume.model_validate({"size": layout.volume_size or REST, **ROOT_FILESYSTEM})
                 volumes = {} if "/" in mounts else {layout.volume_name or "lvroot": volume}
                 self._amend(name, type="lvm", volume=volumes | group.volume)
                 self.members[name] = [partition_key(root[0], len(schemas[root]))]
         for disk, schema in schemas.items():
             partitions = {f"part{n}": Partition.model_validate(part) for n, part in enumerate(schema, 1)}
             self._amend(disk[0], partition_schema=partitions)
+
+    def _add_root_bcache(self, backing: Key, is_root: bool, taken: set[Key]) -> None:
+        layout = self._layout
+        mode = self.devices.get(ROOT_BCACHE, layout).cache_mode or layout.cache_mode
+        self._amend(ROOT_BCACHE, type="bcache", cache_mode=mode, **(ROOT_FILESYSTEM if is_root else {}))
+        self.members[ROOT_BCACHE] = [backing]
+        if ROOT_BCACHE in self.caches:
+            return
+        busy = {key[:1] for key in (*taken, backing, self.boot or backing)}
+        disk = self._disk(layout.cache_device) if layout.cache_device else self._spare_ssd(busy)
+        if disk in busy:
+            raise InfraError(
+                f"`cache_device` needs a disk of its own, and the layout uses `{disk[0]}` otherwise"
+            )
+        self._amend(disk[0], partition_schema={"part1": Partition(size=layout.cache_size or REST)})
+        member = partition_key(disk[0], 1)
+        [name] = self.caches[ROOT_BCACHE] = cache_set_key(member)
+        self._amend(name, type="cache_set")
+        self.members[name] = [member]
+
+    def _spare_ssd(self, busy: set[Key]) -> Key:
+        """The disk that caches the root already, or else the smallest SSD with nothing on it to lose."""
+        live = self._live
+        disks = [disk for disk in live.of_kind(DISK) if disk.key not in busy]
+        empty = []
+        for disk in sorted(disks, key=smallest_first):
+            parts = live.above(disk.key)
+            sets = live.above(parts[0].key, CACHE_SET) if len(parts) == 1 else []
+            users = [bcache.name for cache in sets for bcache in live.above(cache.key)]
+            if ROOT_BCACHE in users:
+                return disk.key
+            is_unused = not disk.filesystem and (not parts or (sets and not users))
+            if is_unused and "ssd" in disk.tags and "removable" not in disk.tags:
+                empty.append(disk.key)
+        if not empty:
+            raise InfraError("`type: bcache` finds no empty SSD for the cache; name a disk as `cache_device`")
+        return empty[0]
 
     def _amend(self, name: str, **fields: object) -> None:
         self.devices[name] = (self.devices.get(name) or Device()).model_copy(update=fields)
@@ -174,6 +233,11 @@ class ResolvedLayout:
         declared = dict(self.contents())
         users: dict[Key, str] = {}
         for name in self.members:
+            if self.devices[name].kind in ("bcache", "cache_set") and len(self.members[name]) > 1:
+                raise InfraError(
+                    f"`{self._labels[name]}` takes one device, and its `match` picks several;"
+                    " give each disk a label of its own, or make a RAID of them"
+                )
             for key in self.members[name] + self.spares[name]:
                 contents, member = declared.get(key), f"`{name}` is made of `{name_of(key)}`, which"
                 if key in users:

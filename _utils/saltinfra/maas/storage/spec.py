@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj, Path, dotted
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import Spec, declared_twice
@@ -19,11 +20,14 @@ SWAP_MOUNT = "none"  # MAAS's mount point for swap that is in use
 
 CONTENT_KEYS = ("fs_type", "label", "mount", "mount_options")
 KEYS_OF_TYPE = {
-    "physical": {"serial", "id_path", "match", "partition_schema", *CONTENT_KEYS},
+    "physical": {"serial", "id_path", "match", "partition_schema", "tags", *CONTENT_KEYS},
     "raid": {"level", "devices", "partitions", "spare_devices", "spare_partitions", "partition_schema"}
     | {*CONTENT_KEYS},
     "lvm": {"devices", "partitions", "volume"},
+    "bcache": {"devices", "partitions", "cache_set", "cache_mode", *CONTENT_KEYS},
+    "cache_set": {"devices", "partitions"},
 }
+READY_MADE = ("flat", "lvm", "bcache")
 
 
 def raid_level(value: Any) -> int:
@@ -53,6 +57,7 @@ def partition_number(key: str) -> int | None:
 
 
 FsType = Literal["ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot"]
+CacheMode = Literal["writethrough", "writeback", "writearound"]
 Name = Annotated[str, Field(min_length=1, max_length=255)]
 Text = Annotated[str, Field(max_length=255), AfterValidator(lambda text: text.strip())]
 
@@ -110,6 +115,8 @@ class Volume(Contents):
 class Partition(Volume):
     bootable: bool | None = None
     """The boot flag. By default a new partition has it if it is mounted at /boot/efi."""
+    tags: WordSet[Name] = []
+    """All of its tags."""
 
 
 class DiskMatch(Match):
@@ -126,7 +133,7 @@ class DiskMatch(Match):
 
 
 class Device(Contents):
-    """A disk, a RAID or a volume group."""
+    """A disk, a RAID, a volume group, a bcache or a cache set."""
 
     aliases = {
         "volumes": "volume",
@@ -135,20 +142,25 @@ class Device(Contents):
         **Contents.aliases,
     }
 
-    type: Literal["physical", "raid", "lvm"] | None = None
-    """By default `raid` with a `level`, `lvm` with a `volume`, else the disk or RAID of that name."""
+    type: Literal["physical", "raid", "lvm", "bcache", "cache_set"] | None = None
+    """By default `raid` with a `level`, `lvm` with a `volume`, `bcache` with a `cache_set` or `cache_mode`.
+
+    Otherwise it is the disk, RAID or bcache of that name.
+    """
     serial: Name | None = None
     """Finds the disk; the key is then a label."""
     id_path: Name | None = None
     """Finds the disk, as `serial` does."""
     match: DiskMatch | None = None
     """Picks disks by what they are, unless `serial` or `id_path` is given. The key is then a label."""
+    tags: WordSet[Name] = []
+    """All of a disk's tags. Those that commissioning gives or a `match` asks for are never removed."""
     partition_schema: Annotated[dict[str, Partition], Field(max_length=MAX_PARTITIONS)] = {}
     """All of its partitions, as `part1`, `part2`, ... in their order on the device."""
     level: Annotated[int, BeforeValidator(raid_level)] | None = None
     """0, 1, 5, 6 or 10."""
     devices: WordSet[str] = []
-    """Whole disks or RAIDs that it is made of: their keys here, or their names in MAAS."""
+    """Whole disks, RAIDs or bcaches that it is made of: their keys here, or their names in MAAS."""
     partitions: WordSet[str] = []
     """Partitions that it is made of, such as `sda-part1`."""
     spare_devices: WordSet[str] = []
@@ -157,6 +169,10 @@ class Device(Contents):
     """Partitions that a RAID keeps as spares."""
     volume: Annotated[dict[Name, Volume], Field(max_length=MAX_VOLUMES)] = {}
     """All of the group's logical volumes. No two on one machine may have the same name."""
+    cache_set: Name | None = None
+    """For a bcache: the key here of its cache set. Its backing device is its one member."""
+    cache_mode: CacheMode | None = None
+    """For a bcache. A new one has `writethrough` by default."""
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
@@ -167,6 +183,8 @@ class Device(Contents):
 
     @property
     def kind(self) -> str | None:
+        if not self.type and (self.cache_set or self.cache_mode):
+            return "bcache"
         return self.type or ("raid" if self.level is not None else "lvm" if self.has("volume") else None)
 
     @property
@@ -197,7 +215,16 @@ class Device(Contents):
             if getattr(self, key) not in (None, [], {}):
                 owners = " or ".join(kind for kind, keys in KEYS_OF_TYPE.items() if key in keys)
                 yield (key,), f"is for a device whose `type` is {owners}"
+        if self.kind == "cache_set" and len(self.members) != 1:
+            yield (
+                (),
+                "a cache set, even an absent one, needs exactly one of `devices` or `partitions`",
+            )
+        if self.kind == "bcache" and len(self.members) > 1:
+            yield (), "a bcache has one backing device; give one under `devices` or `partitions`"
         if match := self.effective_match:
+            if "removable" in {tag.lower() for tag in self.tags} - {tag.lower() for tag in match.tags}:
+                yield ("tags",), "`removable` would hide the disk from its own `match`"
             if self.absent:
                 yield ("match",), NOT_ABSENT
             mounts = (mount_point(each.mount) for each in (self, *self.ordered_partitions.values()))
@@ -225,30 +252,36 @@ def _two_rests(collection: str, children: Mapping[str, Volume]) -> Iterator[tupl
 class DiskLayout(Spec):
     aliases = {"physical_device": "root_device", "boot_disk": "bootable_device", "disks": "disk"}
 
-    type: Literal["flat", "lvm", "custom"] | None = None
-    """`flat` and `lvm` declare the root disk as MAAS lays it out. With `custom`, `disk` is everything."""
+    type: Literal["flat", "lvm", "bcache", "custom"] | None = None
+    """`flat`, `lvm` and `bcache` lay out the root disk as MAAS does. With `custom`, `disk` is everything."""
     bootable_device: Name | None = None
     """The boot disk."""
     root_device: Name | None = None
-    """For `flat` and `lvm`: the disk of the root partition. By default, the boot disk."""
+    """Not for `custom`: the disk of the root partition. By default, the boot disk."""
     root_size: OldSize | None = None
-    """For `flat` and `lvm`: the root partition's size; a bare number counts GiB. By default, the rest."""
+    """Not for `custom`: the root partition's size; a bare number counts GiB. By default, the rest."""
     boot_size: Size | None = None
-    """For `flat` and `lvm`: adds a partition for /boot."""
+    """Not for `custom`: adds a partition for /boot. With `bcache` it is 1GiB by default."""
     volume_group: Name | None = None
     """For `lvm`; by default `vgroot`."""
     volume_name: Name | None = None
     """For `lvm`; by default `lvroot`."""
     volume_size: OldSize | None = None
     """For `lvm`: the root volume's size; a bare number counts GiB. By default, the whole group."""
+    cache_device: Name | None = None
+    """For `bcache`: the disk of the cache. By default, the smallest empty SSD that the layout leaves free."""
+    cache_size: Size | None = None
+    """For `bcache`: the size of the cache's partition. By default, the whole disk."""
+    cache_mode: CacheMode | None = None
+    """For `bcache`. A new one has `writethrough` by default."""
     disk: Annotated[dict[Name, Device], Field(max_length=MAX_DEVICES)] = {}
-    """Disks, RAIDs and volume groups, in any order."""
+    """Disks, RAIDs, volume groups, bcaches and cache sets, in any order."""
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:
         layout = canonical(raw.get("type"))
         for key in raw:
-            needs = ("lvm",) if key.startswith("volume_") else ("flat", "lvm")
+            needs = {"volume": ("lvm",), "cache": ("bcache",)}.get(key.partition("_")[0], READY_MADE)
             is_layouts = key in cls.model_fields and key not in ("type", "bootable_device", "disk")
             if is_layouts and raw[key] is not None and layout not in needs:
                 warn(key, f"does nothing unless `type` is {' or '.join(needs)}")
@@ -280,6 +313,11 @@ class DiskLayout(Spec):
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from declared_twice("disk", self.disk, lambda device: device.serial)
         yield from declared_twice("disk", self.disk, lambda device: device.id_path)
+        sets = [name for name, it in self.disk.items() if it.kind == "cache_set" and not it.absent]
+        for name, device in self.disk.items():
+            if device.cache_set and not device.absent and device.cache_set not in sets:
+                cure = "should be the key of an entry with `type: cache_set`"
+                yield ("disk", name, "cache_set"), cure + did_you_mean(device.cache_set, sets)
         first: dict[str, Path] = {}
         for path, contents in self.contents():
             point = mount_point(contents.mount)

@@ -1,6 +1,7 @@
 """Works out the storage that a layout means, by changing a copy of what the machine has."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from saltinfra.core.errors import Failure, InfraError
@@ -8,9 +9,12 @@ from saltinfra.core.messages import some
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage import sizes
 from saltinfra.maas.storage.model import (
+    BCACHE,
+    CACHE_SET,
     DISK,
     EFI,
     GROUP,
+    KIND_OF_TYPE,
     OTHER,
     PARTITION,
     RAID,
@@ -19,12 +23,14 @@ from saltinfra.maas.storage.model import (
     Key,
     Piece,
     Storage,
+    in_words,
     name_of,
     partition_key,
     volume_key,
 )
 from saltinfra.maas.storage.resolve import ResolvedLayout, check_raid
-from saltinfra.maas.storage.spec import SWAP_MOUNT, Contents, Device, DiskLayout, mount_point
+from saltinfra.maas.storage.spec import SWAP_MOUNT, Contents, Device, DiskLayout, Partition, mount_point
+from saltinfra.maas.storage.tags import tags_for
 
 
 class WantedStorage:
@@ -43,21 +49,39 @@ class WantedStorage:
         is_whole: bool = False,
     ) -> None:
         self._maas, self._keep_volumes = maas, keep_volumes
+        self._layout, self._live = layout, live
         self._is_whole = is_whole or layout.type == "custom"
         self.resolved = ResolvedLayout(layout, live)
         self._declared = dict(self.resolved.contents())
         self.storage = live.copy()
         self.storage.boot = self.resolved.boot
+        self._order = self.resolved.bottom_up()
+        self._move_to_present_cache_sets()
         self._remove_unwanted()
         self._free_mount_points()
-        for name in self.resolved.bottom_up():
-            self._build(name, self.resolved.devices[name])
+        self._build_all()
+        if stranded := list(filter(self._is_stranded, self.storage.of_kind(BCACHE))):
+            for bcache in stranded:
+                self.storage.remove(bcache.key)
+            self._build_all()
         for key in self._declared:
             if key not in self.storage.pieces:
                 raise InfraError(f"`{name_of(key)}` sits on something that goes; declare what it is made of")
         for raid in self.storage.of_kind(RAID):
             if raid.obj and raid.size < live.pieces[raid.key].size:
                 self._check_all_declared_above(raid.key)
+
+    def _move_to_present_cache_sets(self) -> None:
+        """This comes first, so that a bcache does not go with the cache set that it leaves."""
+        for bcache in self.storage.of_kind(BCACHE):
+            if (cache := self.resolved.caches.get(bcache.name)) in self.storage.pieces:
+                self.storage.put(replace(bcache, cache=cache))
+
+    def _is_stranded(self, bcache: Piece) -> bool:
+        """Whether its old cache set goes before its new one is made, so that it has to be built anew."""
+        old = self._live.pieces[bcache.key].cache if bcache.obj else None
+        sets = (self.storage.pieces.get(key or ()) for key in (old, bcache.cache))
+        return bool(old) and not any(cache and cache.obj for cache in sets)
 
     def _check_all_declared_above(self, key: Key) -> None:
         """A small spare shrinks a RAID. Only declared pieces are resized to fit, so others are an error."""
@@ -88,7 +112,7 @@ class WantedStorage:
                 ids = some(namesakes[name])
                 raise InfraError(f"the name `{name}` is not unique (ids {ids}); `type: custom` starts afresh")
             piece = storage.pieces.get((name,))
-            kind = {"physical": DISK, "raid": RAID, "lvm": GROUP}.get(device.kind or "")
+            kind = KIND_OF_TYPE.get(device.kind or "")
             if device.absent and piece and kind in (None, piece.kind):
                 storage.remove(piece.key)
 
@@ -111,18 +135,26 @@ class WantedStorage:
     def _is_member(self, key: Key) -> bool:
         return any(key in keys for keys in (*self.resolved.members.values(), *self.resolved.spares.values()))
 
+    def _build_all(self) -> None:
+        for name in self._order:
+            self._build(name, self.resolved.devices[name])
+
     def _build(self, name: str, device: Device) -> None:
         only_removes = bool(device.volume) and not device.volumes and not device.members
         if only_removes and (name,) not in self.storage.pieces:
-            del self._declared[name,]
+            self._declared.pop((name,), None)
             return
         if device.kind == "lvm":
             self._volumes(self._made_of_members(name, GROUP, device), device)
             return
-        if device.kind == "raid":
-            piece = self._made_of_members(name, RAID, device)
+        if device.kind in ("raid", "bcache", "cache_set"):
+            piece = self._made_of_members(name, KIND_OF_TYPE[device.kind], device)
+        elif device.kind or device.has("tags"):
+            piece = self.storage.find(name, DISK)
         else:
-            piece = self.storage.find(name, *((DISK,) if device.kind else (DISK, RAID)))
+            piece = self.storage.block_device(name)
+        if piece.kind == BCACHE and device.ordered_partitions:
+            raise InfraError(f"`{name}` is a bcache, which MAAS cannot partition; put a volume group on it")
         if device.has("partition_schema"):
             self._partitions(piece, device)
         self._fill(piece.key, device)
@@ -138,9 +170,12 @@ class WantedStorage:
         members = self.resolved.members[name] or (list(old.on) if old else [])
         level = old.level if old and device.level is None else device.level
         if not members:
-            noun = "RAID" if kind == RAID else "volume group"
-            message = f"there is no {noun} `{name}`, and it takes `devices` or `partitions` to make one"
+            message = (
+                f"there is no {in_words(kind)} `{name}`, and it takes `devices` or `partitions` to make one"
+            )
             raise InfraError(message, Failure.MISSING)
+        if kind in (BCACHE, CACHE_SET):
+            return self._bcache_or_set(Piece(key, kind, 0, tuple(members)), device)
         if kind == RAID and level is None:
             raise InfraError(f"`{name}` needs a `level`")
         spares = self.resolved.spares[name]
@@ -148,6 +183,33 @@ class WantedStorage:
         if old and level and not declares_spares:
             spares = [spare for spare in old.spares if spare not in members]
         return self._join(name, members, level, spares)
+
+    def _bcache_or_set(self, piece: Piece, device: Device) -> Piece:
+        """A bcache's mode and cache set change in place. Another backing device makes it anew."""
+        storage = self.storage
+        self._claim(piece, piece.on)
+        if piece.kind == CACHE_SET:
+            return storage.ensure(piece)
+        was = self._live.pieces.get(piece.key, piece)
+        cache = self.resolved.caches.get(piece.name) or was.cache
+        if cache not in storage.pieces:
+            raise InfraError(f"`{piece.name}` needs a `cache_set`")
+        mode = device.cache_mode or was.cache_mode or "writethrough"
+        bcache = storage.ensure(replace(piece, size=storage.pieces[piece.on[0]].size))
+        return storage.put(replace(bcache, cache=cache, cache_mode=mode))
+
+    def _claim(self, whole: Piece, members: Sequence[Key]) -> None:
+        """Removes whatever else is on the members, all of which must exist."""
+        storage = self.storage
+        for key in members:
+            storage.vacate(key, keep=[whole.key])
+        for key in members:
+            device = storage.block_device(key[0])
+            if key not in storage.pieces:
+                has = some(part.key[2] for part in storage.above(device.key, PARTITION)) or "no partitions"
+                message = f"`{whole.name}` is made of `{name_of(key)}`, but `{device.name}` has {has}"
+                raise InfraError(message, Failure.MISSING)
+            storage.set_filesystem(key, None)
 
     def _join(self, name: str, members: list[Key], level: int | None, spares: list[Key]) -> Piece:
         """Make a RAID or, with no level, a volume group. Whatever else is on its members goes."""
@@ -159,15 +221,7 @@ class WantedStorage:
         kept = old if old and old.shape == piece.shape else None
         if not kept:
             storage.remove(piece.key)
-        for key in (*members, *spares):
-            storage.vacate(key, keep=[piece.key])
-        for key in (*members, *spares):
-            device = storage.find(key[0], DISK, RAID)
-            if key not in storage.pieces:
-                has = some(part.key[2] for part in storage.above(device.key, PARTITION)) or "no partitions"
-                message = f"`{name}` is made of `{name_of(key)}`, but `{device.name}` has {has}"
-                raise InfraError(message, Failure.MISSING)
-            storage.set_filesystem(key, None)
+        self._claim(piece, [*members, *spares])
         counts, spare_counts = ([storage.pieces[key].size for key in keys] for keys in (members, spares))
         if level is None:
             size = sizes.volume_group_size(counts)
@@ -220,6 +274,9 @@ class WantedStorage:
         if filesystem and contents.wants_filesystem:
             self.storage.vacate(key)
         self.storage.set_filesystem(key, filesystem)
+        if isinstance(contents, Device | Partition) and contents.has("tags"):
+            piece = self.storage.pieces[key]
+            self.storage.put(replace(piece, tags=tags_for(piece, contents.tags, self._layout)))
 
 
 def filesystem_for(piece: Piece, contents: Contents, is_whole: bool = False) -> Filesystem | None:
@@ -264,7 +321,7 @@ def check_acceptable(live: Storage, wanted: Storage) -> None:
         )
     by_name, by_mount = defaultdict(list), defaultdict(list)
     for piece in wanted.pieces.values():
-        if piece.kind in (DISK, RAID, VOLUME):
+        if piece.kind in (DISK, RAID, VOLUME, BCACHE):
             by_name[piece.key[-1]].append(piece)
         if piece.mounted_at:
             by_mount[piece.mounted_at].append(piece)

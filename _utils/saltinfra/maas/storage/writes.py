@@ -13,6 +13,8 @@ from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.session import MaasSession
 from saltinfra.maas.storage.live import maas_number, node_path
 from saltinfra.maas.storage.model import (
+    BCACHE,
+    CACHE_SET,
     GROUP,
     OTHER,
     PARTITION,
@@ -22,10 +24,12 @@ from saltinfra.maas.storage.model import (
     Key,
     Piece,
     Storage,
+    cache_fields,
     fields_of,
     filesystem_fields,
     name_of,
 )
+from saltinfra.maas.storage.tags import own_tags, tag_fields
 
 
 @dataclass
@@ -50,16 +54,22 @@ class StorageRequests:
             yield self._wipe(doomed)
         else:
             yield from self._spares("remove")
+            yield from self._bcache_updates(is_set_new=False)
             yield from map(self._delete, doomed)
             yield from self._releases()
         if self._wanted.boot and self._wanted.boot != self._live.boot:
             yield self._choose_boot_disk(self._wanted.boot)
+        new_spares = {write.changes[0].path: write for write in self._spares("add")}
         for piece in self._wanted.pieces.values():
             if piece.key not in self._kept:
+                if piece.kind == BCACHE and piece.on[0] in new_spares:
+                    yield new_spares.pop(piece.on[0])  # it takes the RAID's size, which a spare can change
                 yield self._create(piece)
-        yield from self._spares("add")
+        yield from new_spares.values()
+        yield from self._bcache_updates(is_set_new=True)
         for piece in self._wanted.pieces.values():
             yield from self._fill(piece)
+            yield from self._tags(piece)
 
     def _id(self, key: Key) -> int:
         return int((self._kept[key].obj or {})["id"]) if key in self._kept else self._made[key]
@@ -79,10 +89,10 @@ class StorageRequests:
         }
 
     def _wipe(self, doomed: list[Piece]) -> Write:
-        """Blanks all disks, which is the only way to remove a bcache or a datastore."""
+        """Blanks all disks, which is the only way to remove a datastore."""
         if any(piece.on for piece in self._kept.values()):
             raise InfraError(
-                "a bcache, a datastore or a volume without a group is in the way;"
+                "a datastore or a volume without a group is in the way;"
                 " only `type: custom`, which starts from empty disks, removes those"
             )
         cleared = [piece for piece in self._kept.values() if piece.filesystem]
@@ -98,7 +108,9 @@ class StorageRequests:
         url = {
             PARTITION: f"blockdevices/{obj.get('device_id')}/partition/{obj['id']}",
             VOLUME: f"blockdevices/{obj['id']}/",
-            RAID: f"raid/{piece.raid_id}/",
+            RAID: f"raid/{piece.own_id}/",
+            BCACHE: f"bcache/{piece.own_id}/",
+            CACHE_SET: f"bcache-cache-set/{obj['id']}/",
             GROUP: f"volume-group/{obj['id']}/",
         }[piece.kind]
 
@@ -135,6 +147,12 @@ class StorageRequests:
         if piece.kind == VOLUME:
             url = f"{self._node}volume-group/{self._id(piece.on[0])}/"
             return client.post(url, {"name": piece.key[-1], "size": piece.size}, op="create_logical_volume")
+        member = "partition" if self._wanted.pieces[piece.on[0]].kind == PARTITION else "device"
+        if piece.kind == CACHE_SET:
+            return client.post(f"{self._node}bcache-cache-sets/", {f"cache_{member}": self._id(piece.on[0])})
+        if piece.kind == BCACHE:
+            backing = {"name": piece.name, f"backing_{member}": self._id(piece.on[0])}
+            return client.post(f"{self._node}bcaches/", backing | self._cache_form(piece))
         form = {"name": piece.name} | self._member_form(piece.on, "block_devices", "partitions")
         if piece.kind == GROUP:
             return client.post(f"{self._node}volume-groups/", form)
@@ -185,7 +203,7 @@ class StorageRequests:
                 known = (self._live.pieces[key].obj or {})["id"] if verb == "remove" else self._id(key)
                 field = f"{verb}_spare_{'devices' if len(key) == 1 else 'partitions'}"
                 form.setdefault(field, []).append(known)
-            self._maas.client.put(f"{self._node}raid/{raid.raid_id}/", form)
+            self._maas.client.put(f"{self._node}raid/{raid.own_id}/", form)
 
         old: Obj = {"spares": sorted(map(name_of, before))}
         new: Obj = {"spares": sorted(map(name_of, after))}
@@ -196,6 +214,40 @@ class StorageRequests:
             [Change(raid.key, RAID, "update", old, new)],
             send,
             lambda now: raid.key in now.pieces and set(now.pieces[raid.key].spares) == after,
+        )
+
+    def _cache_form(self, bcache: Piece) -> Obj:
+        return {"cache_set": self._id(bcache.cache or ()), "cache_mode": bcache.cache_mode}
+
+    def _bcache_updates(self, is_set_new: bool) -> Iterator[Write]:
+        """A bcache moves to an existing set before any deletion, and to a new set once that is made."""
+        for new in self._wanted.of_kind(BCACHE):
+            old = self._kept.get(new.key)
+            if old and cache_fields(old) != cache_fields(new) and (new.cache not in self._kept) == is_set_new:
+                yield self._update_bcache(old, new)
+
+    def _update_bcache(self, old: Piece, new: Piece) -> Write:
+        before, after = cache_fields(old), cache_fields(new)
+        return Write(
+            [Change(new.key, BCACHE, "update", *_differing(before, after))],
+            lambda: self._maas.client.put(f"{self._node}bcache/{old.own_id}/", self._cache_form(new)),
+            lambda now: new.key in now.pieces and cache_fields(now.pieces[new.key]) == after,
+        )
+
+    def _tags(self, piece: Piece) -> Iterator[Write]:
+        """MAAS takes one tag in each request."""
+        held = self._kept[piece.key].tags if piece.key in self._kept else frozenset()
+        for tag in (*sorted(piece.tags - held), *sorted(held - piece.tags)):
+            yield self._tag_write(replace(piece, tags=held), tag)
+            held ^= {tag}
+
+    def _tag_write(self, piece: Piece, tag: str) -> Write:
+        """Adds the tag if the piece lacks it, and otherwise removes it."""
+        is_added, before = tag not in piece.tags, own_tags(piece)
+        return Write(
+            [Change(piece.key, piece.kind, "update", {"tags": before}, {"tags": sorted({*before} ^ {tag})})],
+            partial(self._post, piece.key, "add_tag" if is_added else "remove_tag", {"tag": tag}),
+            lambda now: piece.key in now.pieces and (tag in now.pieces[piece.key].tags) == is_added,
         )
 
     def _releases(self) -> Iterator[Write]:
@@ -233,7 +285,7 @@ class StorageRequests:
     def _filesystem_write(self, key: Key, op: str, result: Filesystem | None, **form: str) -> Write:
         piece = self._so_far(key)
         before, after = filesystem_fields(piece), filesystem_fields(replace(piece, filesystem=result))
-        old, new = ({f: fields[f] for f in fields if before[f] != after[f]} for fields in (before, after))
+        old, new = _differing(before, after)
         self._filesystems[key] = result
         return Write(
             [Change(key, piece.kind, op, old, new)],
@@ -242,9 +294,14 @@ class StorageRequests:
         )
 
 
+def _differing(before: Obj, after: Obj) -> tuple[Obj, Obj]:
+    keys = [key for key in before if before[key] != after[key]]
+    return {key: before[key] for key in keys}, {key: after[key] for key in keys}
+
+
 def _held(piece: Piece) -> Obj:
     return {field: value for field, value in filesystem_fields(piece).items() if value}
 
 
 def _removal(piece: Piece) -> Change:
-    return Change(piece.key, piece.kind, "delete", fields_of(piece) | _held(piece), None)
+    return Change(piece.key, piece.kind, "delete", fields_of(piece) | _held(piece) | tag_fields(piece), None)

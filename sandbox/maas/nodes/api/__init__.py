@@ -2,6 +2,7 @@
 
 from sandbox.maas.nodes.api import (
     actions,
+    bcaches,
     blockdevices,
     events,
     groups,
@@ -12,4 +13,15 @@ from sandbox.maas.nodes.api import (
     search,
 )
 
-__all__ = ["actions", "blockdevices", "events", "groups", "hosts", "interfaces", "links", "results", "search"]
+__all__ = [
+    "actions",
+    "bcaches",
+    "blockdevices",
+    "events",
+    "groups",
+    "hosts",
+    "interfaces",
+    "links",
+    "results",
+    "search",
+]

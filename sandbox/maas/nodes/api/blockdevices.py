@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sandbox.maas.errors import Refusal, invalid, missing, text
 from sandbox.maas.forms import Errors, not_a_choice
-from sandbox.maas.nodes.fields import INVALID, read_option, read_size
+from sandbox.maas.nodes.fields import BLANK, INVALID, read_option, read_size
 from sandbox.maas.nodes.fleet import to_change, to_read
 from sandbox.maas.nodes.layouts import LAYOUTS, apply_layout
 from sandbox.maas.nodes.machine import Machine
@@ -118,18 +118,19 @@ def create_partition(call: Call, system_id: str, device: str) -> Json:
 @route("POST", DEVICE, "add_tag")
 @route("POST", PARTITION, "add_tag")
 def add_tag(call: Call, system_id: str, device: str, partition: str = "") -> Json:
-    with restructuring(call, system_id, "update block device") as machine:
-        holder = _holder(machine, device, partition)
-        holder.tags = list(dict.fromkeys([*holder.tags, call.form.require("tag")]))
+    machine, holder, tag = _for_tag(call, system_id, device, partition)
+    if not tag:
+        position = len(holder.tags) + 1
+        raise invalid("tags", f"Item {position} in the array did not validate: {BLANK}")
+    holder.tags = list(dict.fromkeys([*holder.tags, tag]))
     return machine.storage_view.holder(holder)
 
 
 @route("POST", DEVICE, "remove_tag")
 @route("POST", PARTITION, "remove_tag")
 def remove_tag(call: Call, system_id: str, device: str, partition: str = "") -> Json:
-    with restructuring(call, system_id, "update block device") as machine:
-        holder, unwanted = _holder(machine, device, partition), call.form.require("tag")
-        holder.tags = [tag for tag in holder.tags if tag != unwanted]
+    machine, holder, unwanted = _for_tag(call, system_id, device, partition)
+    holder.tags = [tag for tag in holder.tags if tag != unwanted]
     return machine.storage_view.holder(holder)
 
 
@@ -224,6 +225,14 @@ def _holder(machine: Machine, device: str, partition: str) -> Holder:
 
 def _noun(partition: str) -> str:
     return "partition" if partition else "block device"
+
+
+def _for_tag(call: Call, system_id: str, device: str, partition: str) -> tuple[Machine, Holder, str]:
+    """A disk's tags need a Ready machine, and a partition's do not."""
+    machine = to_change(call, system_id, Machine, admin=True)
+    if not partition and machine.status != Status.READY:
+        raise Refusal(409, "Cannot update block device because the machine is not Ready.")
+    return machine, _holder(machine, device, partition), call.form.require("tag")
 
 
 def _for_filesystem(

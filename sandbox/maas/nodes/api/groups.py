@@ -35,14 +35,16 @@ def create_raid(call: Call, system_id: str) -> Json:
         level = errors.required("level")
         if level and level not in FEWEST_MEMBERS:
             errors.add("level", not_a_choice(level))
-        members, spares = (_chosen(errors, storage, fields, _free(storage)) for fields in (MEMBERS, SPARES))
+        members, spares = (
+            chosen_holders(errors, storage, fields, free_holders(storage)) for fields in (MEMBERS, SPARES)
+        )
         errors.check()
         if not members:
             raise invalid("__all__", "At least one block device or partition must be added to the array.")
         if not call.form.get("name"):
             raise invalid("name", BLANK)
         if storage.boot_disk in members + spares:
-            members, spares = (_partitioned(storage, chosen, storage.devices) for chosen in (members, spares))
+            members, spares = (partitioned(storage, chosen, storage.devices) for chosen in (members, spares))
         return machine.storage_view.raid(storage.add_group(level, call.form.get("name"), members, spares))
 
 
@@ -80,11 +82,11 @@ def create_volume_group(call: Call, system_id: str) -> Json:
     with restructuring(call, system_id, "create volume group") as machine:
         storage, errors = machine.storage, Errors(call.form)
         name = errors.required("name")
-        members = _chosen(errors, storage, MEMBERS, _free(storage))
+        members = chosen_holders(errors, storage, MEMBERS, free_holders(storage))
         errors.check()
         if not members:
             raise invalid("__all__", "At least one valid block device or partition is required.")
-        group = storage.add_group(LVM, name, _partitioned(storage, members, [storage.boot_disk]))
+        group = storage.add_group(LVM, name, partitioned(storage, members, [storage.boot_disk]))
     return machine.storage_view.volume_group(group)
 
 
@@ -138,25 +140,27 @@ def delete_logical_volume(call: Call, system_id: str, key: str) -> None:
 
 
 def _raid(machine: Machine, key: str) -> Group:
-    return _find(machine.storage.groups_of(*FEWEST_MEMBERS), key, "RAID")
+    return find_group(machine.storage.groups_of(*FEWEST_MEMBERS), key, "RAID")
 
 
 def _volume_group(machine: Machine, key: str) -> Group:
-    return _find(machine.storage.groups_of(LVM), key, "VolumeGroup")
+    return find_group(machine.storage.groups_of(LVM), key, "VolumeGroup")
 
 
-def _find(groups: list[Group], key: str, model: str) -> Group:
+def find_group(groups: list[Group], key: str, model: str) -> Group:
     for group in groups:
         if key in (str(group.id), group.name):
             return group
     raise missing(model)
 
 
-def _free(storage: Storage) -> list[Holder]:
+def free_holders(storage: Storage) -> list[Holder]:
     return [holder for holder in storage.holders() if storage.is_free(holder)]
 
 
-def _chosen(errors: Errors, storage: Storage, fields: Iterable[str], choices: list[Holder]) -> list[Holder]:
+def chosen_holders(
+    errors: Errors, storage: Storage, fields: Iterable[str], choices: list[Holder]
+) -> list[Holder]:
     """What a pair of fields names by id or name: the devices, then the partitions, each in order of id."""
     chosen = []
     for field, whole in zip(fields, (True, False), strict=True):
@@ -173,7 +177,7 @@ def _chosen(errors: Errors, storage: Storage, fields: Iterable[str], choices: li
     return chosen
 
 
-def _partitioned(
+def partitioned(
     storage: Storage, members: list[Holder], devices: Iterable[BlockDevice | None]
 ) -> list[Holder]:
     """The boot disk cannot be a member itself, so those of `devices` give way to one partition each."""
@@ -185,8 +189,8 @@ def _update(call: Call, storage: Storage, group: Group) -> None:
     errors = Errors(call.form)
 
     def after(current: list[Holder], fields: tuple[str, str]) -> list[Holder]:
-        added = _chosen(errors, storage, [f"add_{field}" for field in fields], _free(storage))
-        removed = _chosen(errors, storage, [f"remove_{field}" for field in fields], current)
+        added = chosen_holders(errors, storage, [f"add_{field}" for field in fields], free_holders(storage))
+        removed = chosen_holders(errors, storage, [f"remove_{field}" for field in fields], current)
         return [holder for holder in current if holder not in removed] + added
 
     members = after(group.members, MEMBERS)
@@ -195,5 +199,5 @@ def _update(call: Call, storage: Storage, group: Group) -> None:
     group.name = call.form.get("name") or group.name
     if (members, spares) != (group.members, group.spares):
         storage.set_members(
-            group, *(_partitioned(storage, new, [storage.boot_disk]) for new in (members, spares))
+            group, *(partitioned(storage, new, [storage.boot_disk]) for new in (members, spares))
         )
