@@ -14,7 +14,7 @@ ENVS := .venv/installed .venv-openstack/installed
 PARALLEL := -n 3 --dist loadgroup
 QUICK := -n auto --dist worksteal -m "not slow"
 
-.PHONY: quick test lint demo sandbox matrix oldest newest sweep bench reference clean
+.PHONY: quick test lint demo sandbox matrix oldest newest sweep bench reference cloud-init clean
 .PRECIOUS: .venv-salt%/installed
 
 test: lint $(ENVS) .venv-bare/installed
@@ -119,6 +119,16 @@ $(BIN)/uv:
 	done
 	@rm -rf *.egg-info
 	touch $@
+
+# cloud-init is not on PyPI. Debian's packages are unpacked, not installed, so nothing of it can run at boot.
+.venv-cloud-init/installed:
+	rm -rf $(@D) && mkdir $(@D)
+	cd $(@D) && apt-get download -q -o Acquire::Retries=3 \
+		cloud-init python3-configobj python3-json-pointer python3-jsonpatch python3-six
+	set -e; for package in $(@D)/*.deb; do dpkg-deb --extract $$package $(@D); done
+	touch $@
+
+cloud-init: .venv-cloud-init/installed
 
 .venv-ansible/installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)

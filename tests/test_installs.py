@@ -64,7 +64,7 @@ def check_it_works(bare, maas):
 
 
 def check_the_roster(bare, maas, ssh_master, *runners):
-    """On a master that has the same file server, after those runners."""
+    """On a master that has the same file server, after those runners. It has our runner too."""
     maas.seed_machine("sandbox", "Deployed")
     served = ("file_roots", "disable_fileservers", "fileserver_backend", "gitfs_remotes", "gitfs_base")
     options = {key: bare.options[key] for key in served if key in bare.options}
@@ -73,6 +73,7 @@ def check_the_roster(bare, maas, ssh_master, *runners):
         assert (done := master.run(runner)).code == 0, done
     found = master.targets(("*", "glob"))
     assert found.data == [{"sandbox": {"host": maas.get("machines/")[0]["ip_addresses"][0]}}], found
+    assert "`maas_minions:owner` is required" in master.run("maasng.accept_minions").data["comment"]
     bare.configure(ext_pillar=[{"maas_machine": {"timeout": 120}}])
     assert bare.call("config.get", "maas_machine:fqdn").data == "sandbox.maas"
 

@@ -64,19 +64,32 @@ class Master(Node):
         self._write_pillar("top", {"base": {"*": ["common"], **{name: [f"minion-{name}"] for name in names}}})
         for name in names:
             self.set_pillar({}, name)
-            options = {
-                "id": name,
-                "master": "127.0.0.1",
-                "master_port": self.options["ret_port"],
-                "publish_port": self.options["publish_port"],
-                "root_dir": str(self._shortcut / "minions" / name),
-                "sock_dir": "sockets",
-                "acceptance_wait_time": 1,
-                "recon_default": 100,
-                "recon_randomize": False,
-                "mine_enabled": False,
-            }
+            options = {"id": name, "master": "127.0.0.1", **self._link(f"minions/{name}")}
             self.minions[name] = Minion(self.folder / "minions" / name, {**options, **config})
+
+    @contextmanager
+    def minion_in(self, root: str) -> Iterator[None]:
+        """Run a minion whose id, master and key are in `etc/salt` below `root`, a folder in the master's."""
+        node = Node(self.folder / root, "minion", "", extension=False)
+        del node.options["id"]
+        node.config_dir = node.folder / "etc" / "salt"
+        node.config_file = node.config_dir / "minion"
+        node.configure(**self._link(root))
+        with running(node._argv("salt-minion"), node.folder / "daemon.log", lambda: True):
+            yield
+
+    def _link(self, root: str) -> Options:
+        """What a minion in that folder needs to reach this master's ports, and to do so promptly."""
+        return {
+            "master_port": self.options["ret_port"],
+            "publish_port": self.options["publish_port"],
+            "root_dir": str(self._shortcut / root),
+            "sock_dir": "sockets",
+            "acceptance_wait_time": 1,
+            "recon_default": 100,
+            "recon_randomize": False,
+            "mine_enabled": False,
+        }
 
     def _listens(self) -> bool:
         with socket.socket() as probe:

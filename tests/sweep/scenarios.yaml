@@ -55,6 +55,18 @@ maas:
                 bcache0: {devices: [md0], cache_set: fast}
                 data: {type: lvm, devices: [bcache0], volume: {www: {size: 100G, type: xfs, mount: /var/www}}}
 
+minions:
+  before:
+    maas:
+      region:
+        machines:
+          web01: {pxe_interface_mac: "00:00:5e:00:53:01", power_parameters: {power_type: manual}}
+  after:
+    maas:
+      region:
+        machines:
+          web01: {status: deployed, revision: 1, salt_minion: {master: salt.example.org}}
+
 address_pool:
   before:
     maas:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import yaml
 
+from saltinfra.maas.minions.keys import RECORD_PREFIX
 from sandbox import aws
 from sandbox.maas import Maas
 from sandbox.openstack.project import control
@@ -18,6 +19,7 @@ from tests.fixtures.holdings import aws as aws_holdings
 from tests.fixtures.holdings.look import holdings
 from tests.fixtures.holdings.model import Key
 from tests.fixtures.holdings.octavia import KINDS
+from tests.maas.minions.helpers import public_key_in
 
 SCENARIOS, HALF_DONE = (
     yaml.safe_load((Path(__file__).parent / name).read_text())
@@ -142,6 +144,16 @@ class MaasStage(Simulated):
             for job in "import_start", "import":
                 self.simulator.region.jobs.finish(job)
         return holdings(self.simulator)
+
+    def outcome(self):
+        """Minion keys are random, so each record is listed by whether it has the key in the user data."""
+        held = self.look()
+        for fields in (it.fields for it in held.values() if it.kind == "machine"):
+            if names := [name for name in fields if name.startswith(f"annotations.{RECORD_PREFIX}")]:
+                given = fields.pop("user_data")
+                given = given and public_key_in(given)
+                fields["records match"] = sorted(fields.pop(name) == given for name in names)
+        return held.listed()
 
 
 class AwsStage(Simulated):

@@ -609,6 +609,8 @@ KINDS = {
   hwe_kernel (text): The kernel to deploy, such as `hwe-24.04`. By default, that of the series.
   user_data (text or mapping; write-only; secret): For cloud-init: plain text, or a mapping,
       which is sent as cloud-config.
+  salt_minion (nested keys): Makes it a Salt minion at its next deployment. `null` takes back a
+      template's.
   revision (text): Any text, recorded at deployment. A deployed machine with another one needs
       reinstalling.
   enable_hw_sync (true or false; default false): Deploy it with an agent that keeps MAAS's

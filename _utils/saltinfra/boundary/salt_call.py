@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from functools import cache, partial
 from typing import Any
 
+from salt.version import __saltstack_version__ as SALT_VERSION
+
 from saltinfra.boundary.files import read_file
 from saltinfra.boundary.progress import PROGRESS
 from saltinfra.boundary.sources import read_source
@@ -87,6 +89,8 @@ class SaltCall(Call):
         service.read_source = partial(read_source, self)
         if hasattr(service, "pool_names"):
             service.pool_names = _pool_names(self.pillar("address_pool"))
+        if hasattr(service, "salt_version"):
+            service.salt_version = (SALT_VERSION.major, SALT_VERSION.minor or 0)
 
     def _section(self, source: Mapping[Any, Any]) -> Obj:
         """What stands under the key, with flat keys such as `maas.url`."""

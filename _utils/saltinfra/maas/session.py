@@ -13,6 +13,7 @@ from saltinfra.maas.tree import MaasTree
 
 class MaasSession(Service[MaasTree]):
     pool_names: Set[str] = frozenset()  # the address pool's hosts, in lower case; the boundary fills it in
+    salt_version = (0, 0)  # of the Salt that runs this; the boundary fills it in too
 
     @computed_once
     def client(self) -> MaasClient:

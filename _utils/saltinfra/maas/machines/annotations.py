@@ -1,27 +1,46 @@
 """What a deployment records on its machine, as workload annotations. MAAS clears them at the release."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item
+from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import OUR_ANNOTATIONS, Status
+from saltinfra.maas.minions.keys import KeyPair, key_records
 
 
-def deploy_annotated(machines: Machines, item: Item[Machine], form: Obj, annotations: dict[str, str]) -> None:
-    """Starts the deployment, after the machine has exactly these annotations of ours.
+def deploy_annotated(
+    machines: Machines, item: Item[Machine], form: Obj, annotations: dict[str, str], keys: KeyPair | None
+) -> None:
+    """Starts the deployment, with these annotations of ours, the record of the minion's key, and no others.
 
     Only a machine's owner can annotate it, so it is allocated first. A run that stops in between leaves it
     Allocated, and the next run goes on from there.
     """
     client, url, comment = machines.client, machines.url_of(item.obj), {"comment": form["comment"]}
-    held = item.obj["workload_annotations"]
+    held, is_ready = item.obj["workload_annotations"], item.obj["status"] == Status.READY
+    record = {keys.record_name: keys.public} if keys else {}
+    if keys:
+        form = form | {"comment": f"{form['comment']} ({keys.record_name})"}
     # A machine that was marked broken and then fixed still has those of its last deployment.
-    stale = dict.fromkeys((key for key in held if key.startswith(OUR_ANNOTATIONS)), "")
-    differing = {key: text for key, text in (stale | annotations).items() if held.get(key, "") != text}
-    allocates = bool(differing) and item.obj["status"] == Status.READY
+    stale = {key: "" for key in held if key.startswith(OUR_ANNOTATIONS)}
+    if not is_ready:  # a key may be that of another run, which is about to deploy the machine with it
+        stale = dict.fromkeys(stale.keys() - key_records(item.obj).keys(), "")
+    differing = {
+        key: text for key, text in (stale | annotations | record).items() if held.get(key, "") != text
+    }
+
+    def remove(names: Iterable[str]) -> None:
+        """A record that stays does no harm, because the master checks which key the deployment named."""
+        if emptied := dict.fromkeys(names, ""):
+            with suppress(InfraError):
+                client.post(url, emptied, op="set_workload_annotations")
+
+    allocates = bool(differing) and is_ready
     if allocates:
         client.post(machines.endpoint, {"system_id": item.obj["system_id"], **comment}, op="allocate")
     try:
@@ -29,8 +48,13 @@ def deploy_annotated(machines: Machines, item: Item[Machine], form: Obj, annotat
             client.post(url, differing, op="set_workload_annotations")
         item.live = client.post(url, form, op="deploy")
     except InfraError as error:
+        if not error.failure.may_have_written:
+            remove(record)
         # MAAS changes storage only on a Ready machine, and that may be what it has refused.
         if allocates and error.failure is Failure.REFUSED:
             with suppress(InfraError):
-                client.post(url, comment, op="release")
+                # Another run may have deployed it by now.
+                if read_machine(machines.service, item.obj["system_id"])["status"] == Status.ALLOCATED:
+                    client.post(url, comment, op="release")
         raise
+    remove(key_records(item.obj).keys() - record.keys())

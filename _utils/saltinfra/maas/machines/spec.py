@@ -13,6 +13,7 @@ from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry
 from saltinfra.core.values import Mac, WordSet, mac
 from saltinfra.maas.interfaces.spec import Interface, from_old_schema
 from saltinfra.maas.machines.status import HOLD_TAG
+from saltinfra.maas.minions.spec import SaltMinion
 from saltinfra.maas.storage.spec import DiskLayout
 from saltinfra.maas.tree import Attempts
 
@@ -132,6 +133,8 @@ class Machine(Entry):
     """The kernel to deploy, such as `hwe-24.04`. By default, that of the series."""
     user_data: Annotated[UserData, SECRET, WRITE_ONLY, LOCAL] = None
     """For cloud-init: plain text, or a mapping, which is sent as cloud-config."""
+    salt_minion: Annotated[SaltMinion | None, LOCAL] = None
+    """Makes it a Salt minion at its next deployment. `null` takes back a template's."""
     revision: Annotated[Revision | None, LOCAL] = None
     """Any text, recorded at deployment. A deployed machine with another one needs reinstalling."""
     enable_hw_sync: Annotated[bool, LOCAL] = False
@@ -183,6 +186,8 @@ class Machine(Entry):
     def problems(self) -> Iterator[tuple[Path, str]]:
         if HOLD_TAG in self.tags:
             yield ("tags",), f"put `{HOLD_TAG}` on in MAAS: a held machine gets no write, not even to lift it"
+        if self.salt_minion:
+            yield from self.salt_minion.conflicts(self.distro_series or "", self.user_data or "")
 
     @property
     def power(self) -> Obj:

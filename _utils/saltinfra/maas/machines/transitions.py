@@ -32,6 +32,8 @@ from saltinfra.maas.machines.status import (
     hold_on,
 )
 from saltinfra.maas.machines.steps import until_done
+from saltinfra.maas.minions.keys import KeyPair
+from saltinfra.maas.minions.user_data import version_range, with_minion
 
 COMMENT = "Requested by Salt"  # for MAAS's event log; MAAS 3.6 refuses a release with an empty form
 DEPLOYED_WITH = ("distro_series", "hwe_kernel", "revision", "ephemeral_deploy", "enable_hw_sync")
@@ -118,16 +120,17 @@ class TransitionSteps:
         check_system(self.machines.service, spec.distro_series, spec.hwe_kernel)
         given = self._kept_options | {key: getattr(spec, key) for key in DEPLOYED_WITH if spec.has(key)}
         given["user_data"] = spec.user_data and Secret(spec.user_data)
+        if spec.salt_minion:
+            version_range(spec.salt_minion, self.machines.service.salt_version)  # it may refuse the version
+            given["salt_minion"] = f"of {', '.join(spec.salt_minion.master)}, with a new key"
         return {key: value for key, value in given.items() if value}
 
     def deploy(self) -> Bundle:
         if not self.item.spec.has("interfaces"):  # with them, this run may yet finish the rebuild
             check_not_half_rebuilt(self.item.obj)
-        form, user_data = self.deployment(), self.item.spec.user_data
-        form.pop("revision", None)
-        if user_data:
-            form["user_data"] = b64encode(user_data.encode()).decode()
-        return self._step(DEPLOY, self.change(DEPLOY, self.item.obj["status_name"], self.deployment()), form)
+        shown = self.deployment()
+        form = {key: shown[key] for key in shown if key not in ("revision", "user_data", "salt_minion")}
+        return self._step(DEPLOY, self.change(DEPLOY, self.item.obj["status_name"], shown), form)
 
     def release(self, may_erase: bool = True) -> Bundle:
         erasure = self.item.spec.erasure if may_erase else {}
@@ -194,13 +197,23 @@ class TransitionSteps:
             whole = form | {"comment": self._comment}
             if transition is DEPLOY:
                 check_not_half_rebuilt(item.obj)
-                deploy_annotated(self.machines, item, whole, {REVISION: item.spec.revision or ""})
+                self._send_deployment(whole)
             else:
                 item.live = self.machines.client.post(self.machines.url_of(item.obj), whole, op=transition.op)
 
         after = [] if transition is RELEASE else self.machines.boots_after
         step = Step(item.path, [change], write, after=after)
         return until_done(step, lambda: not self._is_still_to_do(transition, planned_on))
+
+    def _send_deployment(self, form: Obj) -> None:
+        """A minion's key is made here, so that each request has a new one and no plan holds any."""
+        item, user_data, keys = self.item, self.item.spec.user_data, None
+        if minion := item.spec.salt_minion:
+            keys, running = KeyPair.generate(), self.machines.service.salt_version
+            user_data = with_minion(user_data, minion, item.obj["hostname"], keys, running)
+        if user_data:
+            form = form | {"user_data": b64encode(user_data.encode()).decode()}
+        deploy_annotated(self.machines, item, form, {REVISION: item.spec.revision or ""}, keys)
 
     def _is_still_to_do(self, transition: Transition, planned_on: Obj) -> bool:
         """Reads the machine again. Raises if it has been put on hold, or taken by another user."""
