@@ -86,6 +86,15 @@ def test_a_run_that_is_overtaken_by_another_leaves_the_other_ones_key(fleet, yar
     assert recorded_keys(slow_maas) == [rival.public]
 
 
+def test_a_run_goes_on_where_another_has_only_allocated_the_machine(fleet, yard, slow_maas, tree):
+    def allocate():
+        slow_maas.post("machines/", "allocate", system_id=yard["web"]["system_id"])
+
+    slow_maas.tap.inject(tap.before(allocate), is_op("allocate"))
+    assert (fleet.apply(tree)["errors"], yard.statuses()) == ([], {"web": "Deployed"})
+    assert recorded_keys(slow_maas) == [given_key(slow_maas)]
+
+
 @pytest.mark.parametrize("fault", [tap.lose_reply, tap.hang_up], ids=["it arrived", "it did not"])
 def test_a_deployment_without_a_reply_keeps_the_key_that_the_machine_got(fleet, slow_maas, tree, fault):
     slow_maas.tap.inject(fault, is_op("deploy"))

@@ -42,7 +42,7 @@ def deploy_annotated(
 
     allocates = bool(differing) and is_ready
     if allocates:
-        client.post(machines.endpoint, {"system_id": item.obj["system_id"], **comment}, op="allocate")
+        _allocate(machines, item, comment)
     try:
         if differing:
             client.post(url, differing, op="set_workload_annotations")
@@ -51,10 +51,28 @@ def deploy_annotated(
         if not error.failure.may_have_written:
             remove(record)
         # MAAS changes storage only on a Ready machine, and that may be what it has refused.
-        if allocates and error.failure is Failure.REFUSED:
-            with suppress(InfraError):
-                # Another run may have deployed it by now.
-                if read_machine(machines.service, item.obj["system_id"])["status"] == Status.ALLOCATED:
-                    client.post(url, comment, op="release")
+        if allocates and error.failure is Failure.REFUSED and not _gave_back(machines, item, comment):
+            error.args = (f"{error}; this run has allocated it, and the next goes on from there",)
         raise
     remove(key_records(item.obj).keys() - record.keys())
+
+
+def _allocate(machines: Machines, item: Item[Machine], comment: Obj) -> None:
+    try:
+        machines.client.post(
+            machines.endpoint, {"system_id": item.obj["system_id"], **comment}, op="allocate"
+        )
+    except InfraError as error:
+        if error.failure is Failure.STALE:  # if another run of this user came first, both can go on
+            error.failure = Failure.CONFLICT
+        raise
+
+
+def _gave_back(machines: Machines, item: Item[Machine], comment: Obj) -> bool:
+    """Releases the machine, unless another run has deployed it by now. False if MAAS could not be asked."""
+    try:
+        if read_machine(machines.service, item.obj["system_id"])["status"] == Status.ALLOCATED:
+            machines.client.post(machines.url_of(item.obj), comment, op="release")
+    except InfraError:
+        return False
+    return True
