@@ -51,6 +51,7 @@ KINDS = {
     ),
     ("maas", "iprange"): Irregular(argument="start_ip", argument_help="Its first address."),
     ("maas", "machine"): Irregular(argument="hostname", argument_default=""),
+    ("maas", "machine_group"): Irregular(without="list get create update delete present absent"),
     ("maas", "reserved_ip"): Irregular(argument_help="The address, unless `ip` is given."),
     ("maas", "setting"): Irregular(
         without="create",

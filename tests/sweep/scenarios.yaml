@@ -67,6 +67,24 @@ minions:
         machines:
           web01: {status: deployed, revision: 1, salt_minion: {master: salt.example.org}}
 
+# One group is new, and one loses a deployed member. `free` has Ready machines, each with its tags.
+groups:
+  free: {a: [], b: [], c: [ssd], d: [ssd], spare: [ssd]}
+  before:
+    maas:
+      region:
+        machine_templates: &templates
+          # An automatic address would depend on which machine is deployed first.
+          app: {status: deployed, revision: 1, interfaces: {eth0: {mode: dhcp}}}
+        machine_groups: {old: {count: 2, template: app}}
+  after:
+    maas:
+      region:
+        machine_templates: *templates
+        machine_groups:
+          old: {count: 1, template: app, force: true}
+          web: {count: 2, template: app, match: {tags: [ssd]}, machine: {description: Web}}
+
 address_pool:
   before:
     maas:

@@ -127,6 +127,11 @@ class MaasStage(Simulated):
     def start(self, request):
         maas = Maas(clock=self.clock)
         self.settings = {"url": self.serve(maas), "token": maas.token}
+        free = self.scenario.get("free", {})
+        for tag in {tag for tags in free.values() for tag in tags}:
+            maas.post("tags/", name=tag)
+        for hostname, tags in free.items():
+            maas.seed_machine(hostname, tags=tags)
 
     def save(self):
         self.clock.sleep(60)  # a job that is pending cannot be copied

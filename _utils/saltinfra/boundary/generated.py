@@ -576,6 +576,24 @@ KINDS = {
                 'dhcp_snippet_absent': Regular('absent', 'The DHCP snippet does not exist.', 'lease-time:\n  maasng.dhcp_snippet_absent'),
             },
         ),
+        "machine_group": KindHelp(
+            about='Any few Ready machines that fit, which then get the same template.',
+            argument_help='Its name.',
+            keys="""\
+  count (integer; required to create): How many members it has. A lower count is drift until
+      `force` is true.
+  match ({min_cpus, min_memory, tags, not_tags, zone, pool, architecture})
+  spread (one of zone, pool): Keep the members even over zones or pools, as far as the
+      candidates allow.
+  template (text): One of `machine_templates`, which every member is given.
+  machine (nested keys): Keys for every member, merged over the template.
+  force (true or false; default false): Release the members above `count`, and take them out of
+      the group.
+  max_remove (count or share): The most members that may leave in one run. Default: the root's
+      `max_remove`, or else half, or 2.
+""" + ID + PRUNE + REPLACE + EXISTING,
+            deletion_keys=ID,
+        ),
         "machine": KindHelp(
             about='Machines. A new one is enlisted and commissioned. Deleting one that is in use takes\n`force: true`.',
             argument='hostname',

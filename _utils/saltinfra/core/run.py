@@ -38,7 +38,7 @@ class Run:
 
     def carry_out(self, events: list[Event], test: bool, permit: Permit | None = None) -> Report:
         """A preview leaves `events` as they are, so they can be carried out after it."""
-        report = Report(test, self.secrets, self.origin)
+        report = Report(test, self.secrets, self._origin)
         if self.progress and not test:
             report.watch = self.progress.watch(self.root, self.secrets, report.as_data)
         if self.service is None:
@@ -50,6 +50,9 @@ class Run:
         if interruption.signal:
             report.log_interruption()
         return report
+
+    def _origin(self, path: Path, message: str) -> str:
+        return self.origin(self.service.where_declared(path) if self.service else path, message)
 
     def finish(self, test: bool, full: bool = False) -> Obj:
         """Plan, carry the plan out, and return the report."""

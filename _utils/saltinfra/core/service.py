@@ -12,7 +12,7 @@ from saltinfra.core.expansion import Expansion, ReadFile
 from saltinfra.core.link import Link
 from saltinfra.core.messages import did_you_mean
 from saltinfra.core.only import narrowed
-from saltinfra.core.plan import Events, Failed, Note, Obj, Path
+from saltinfra.core.plan import Events, Failed, Note, Obj, Path, prefixes
 from saltinfra.core.planning.kind import K, Kind
 from saltinfra.core.settings import Settings, Tree
 from saltinfra.core.sources import Host, Source
@@ -50,6 +50,8 @@ class Service(Generic[T]):
         self.objections: list[Failed | Note] = []  # what hooks add to the end of the plan
         # By entry, the digest of the script or image that it declares. A saved plan binds it.
         self.digests: dict[Path, str] = {}
+        # By resource that has no entry of its own, such as a group's member, the entry that stands for it.
+        self.declared_by: dict[Path, Path] = {}
         self.outputs: Obj = {}  # further keys for the result
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # set by the boundary
         self.growing_sources: list[Source] = []  # in a preview: those that earlier changes add hosts to
@@ -81,6 +83,11 @@ class Service(Generic[T]):
                 yield Note(
                     "warnings", (*self.root, "prune"), f"`{name}` is not declared, so it is not pruned"
                 )
+
+    def where_declared(self, path: Path) -> Path:
+        """The place in the pillar that a path of the report comes from."""
+        resource = next(filter(self.declared_by.__contains__, prefixes(path)), None)
+        return (*self.declared_by[resource], *path[len(resource) :]) if resource else path
 
     def kind(self, kind: type[K]) -> K:
         """A top-level collection."""

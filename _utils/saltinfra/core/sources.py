@@ -12,6 +12,8 @@ from saltinfra.core.settings import MaxRemove, removal_limit
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Network
 
+GROUP_TAG_PREFIX = "salt-group-"  # the name of a machine group follows
+
 
 class Host(NamedTuple):
     name: str
@@ -24,11 +26,23 @@ def hosts_to_come(path: Path, now: str = "") -> Change:
 
 
 class MachineSource(Spec):
+    group: Annotated[str, Field(min_length=1)] | None = None
+    """One of `machine_groups`."""
     tag: str | None = None
     pool: str | None = None
     zone: str | None = None
     subnet: Network | None = None
     """Take each machine's address in this network. Without it, a machine must have only one."""
+
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        if self.has("group") and self.group is None:
+            yield ("group",), "has no value, so every deployed machine would be taken"
+
+    @property
+    def tags(self) -> list[str]:
+        """The tags that a machine must have."""
+        group = [] if self.group is None else [GROUP_TAG_PREFIX + self.group]
+        return group if self.tag is None else [*group, self.tag]
 
 
 class MineSource(Spec):

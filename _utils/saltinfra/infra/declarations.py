@@ -18,6 +18,7 @@ def declaration(service: Service[Any], resource: Path, hosts: Hosts) -> list[Any
     The list is shorter where the pillar has no such entry, and shorter still without its collection.
     """
     found: list[Any] = []
+    resource = service.where_declared(resource)
     value: Any = service.declared
     for key in resource[len(service.root) :]:
         found.append(_own_keys(value, service) if isinstance(value, Spec) else None)

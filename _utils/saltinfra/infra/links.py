@@ -83,14 +83,15 @@ def _creates_filter(change: Change, source: Source) -> bool:
     if not source.maas or change.kind not in ("tag", "pool", "zone"):
         return False
     is_new = change.action == "create" or "name" in (change.new or {})  # or it is renamed
-    return is_new and change.path[-1] == getattr(source.maas, change.kind)
+    names = source.maas.tags if change.kind == "tag" else [getattr(source.maas, change.kind)]
+    return is_new and change.path[-1] in names
 
 
 def _takes_out(change: Change, source: Source) -> bool:
     assert source.maas
-    old, new, tag = change.old or {}, change.new or {}, source.maas.tag
+    old, new, tags = change.old or {}, change.new or {}, source.maas.tags
     moves = any(getattr(source.maas, key) not in (None, new[key]) for key in new.keys() & {"pool", "zone"})
-    loses_tag = "tags" in new and tag in old.get("tags", ()) and tag not in new["tags"]
+    loses_tag = "tags" in new and any(tag in old.get("tags", ()) and tag not in new["tags"] for tag in tags)
     return change.action in ("release", "delete") or moves or loses_tag
 
 

@@ -20,4 +20,5 @@ from saltinfra.maas.region.routes import StaticRoutes
 from saltinfra.maas.region.reserved_ips import ReservedIps
 from saltinfra.maas.region.devices import Devices
 from saltinfra.maas.region.snippets import DhcpSnippets
+from saltinfra.maas.groups.machine_groups import MachineGroups
 from saltinfra.maas.machines.machines import Machines

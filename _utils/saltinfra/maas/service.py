@@ -3,9 +3,11 @@
 from saltinfra.core.expansion import Expansion, ReadFile
 from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.core.planning.tree import with_collections
-from saltinfra.core.planning.writer import steps_for_all
+from saltinfra.core.planning.writer import steps_for
 from saltinfra.maas import registry
 from saltinfra.maas.expansion.machines import expanded
+from saltinfra.maas.groups.machine_groups import MachineGroups
+from saltinfra.maas.groups.plan import GroupPlan
 from saltinfra.maas.images.selections import Selections
 from saltinfra.maas.images.uploads import BootResources
 from saltinfra.maas.machines.machines import Machines
@@ -47,7 +49,9 @@ class Maas(MaasSession):
 
     def plan(self) -> Events:
         if self.declared.region.enabled:
-            events = list(steps_for_all(self))
+            groups = GroupPlan(self)
+            others = (self.kind(kind) for kind in self.kinds if kind not in (MachineGroups, Machines))
+            events = [*(event for kind in others for event in steps_for(kind)), *groups.events()]
             yield from events
             yield from SideEffects(self, events).events()
 

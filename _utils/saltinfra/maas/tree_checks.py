@@ -7,8 +7,10 @@ from typing import Any
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.item import E
 from saltinfra.core.reading import canonical
+from saltinfra.core.sources import GROUP_TAG_PREFIX
 from saltinfra.core.spec import declared_twice
 from saltinfra.maas.expansion.sheet import MachinesFrom
+from saltinfra.maas.groups.machine_groups import MachineGroups
 from saltinfra.maas.images.selections import Selections, release_in
 from saltinfra.maas.images.sources import BootSources, as_url
 from saltinfra.maas.images.uploads import BootResources, image_in
@@ -24,6 +26,7 @@ from saltinfra.maas.region.reserved_ips import ReservedIps
 from saltinfra.maas.region.routes import StaticRoutes
 from saltinfra.maas.region.settings import Settings
 from saltinfra.maas.region.sshkeys import SshKeys, label_of, labelled
+from saltinfra.maas.region.tags import Tags
 from saltinfra.maas.region.users import Users
 from saltinfra.maas.tree import MaasTree, Region
 
@@ -65,6 +68,7 @@ class CheckedRegion(Region):
             if canonical(name) in ARCHIVES and archive and archive.url not in (None, setting.value):
                 yield ("maas_config", name), f"differs from `package_repositories:{name}:url`; keep one"
         yield from self._bad_names()
+        yield from self._group_problems()
         yield from self._repeats()
         yield from self._image_problems()
         yield from declared_twice("subnets", self._entries(Subnets), lambda subnet: subnet.cidr)
@@ -74,6 +78,17 @@ class CheckedRegion(Region):
         """The field that `with_collections` adds for the kind."""
         entries: dict[str, E] = getattr(self, kind.place[-1])
         return entries
+
+    def _group_problems(self) -> Found:
+        for name in self._entries(MachineGroups):
+            if not re.fullmatch("[A-Za-z0-9_-]{1,245}", name):
+                yield ("machine_groups", name), "is part of a tag, so it takes only letters, digits, - and _"
+            tag = self._entries(Tags).get(GROUP_TAG_PREFIX + name)
+            if tag and (tag.absent or tag.definition):
+                yield (
+                    ("tags", GROUP_TAG_PREFIX + name),
+                    "marks a group's members: no `absent` or `definition`",
+                )
 
     def _bad_names(self) -> Found:
         for name, domain in self._entries(Domains).items():
@@ -130,6 +145,11 @@ class CheckedRegion(Region):
 
 class CheckedTree(MaasTree):
     region: CheckedRegion = CheckedRegion.model_construct()
+
+    def problems(self) -> Found:
+        yield from super().problems()
+        if "machine_groups" in self.prune:
+            yield ("prune",), "does not take `machine_groups`; `count: 0` with `force: true` empties a group"
 
 
 def _entry(field: str, value: Any) -> Any:

@@ -12,12 +12,13 @@ from saltinfra.maas.expansion.layers import Layer, origin, standard
 from saltinfra.maas.expansion.sheet import MAX_BYTES, MachinesFrom, Sheet
 
 MAX_TEMPLATE_DEPTH = 32
-KEYS = ("machines", "machine_templates", "machines_from")
+KEYS = ("machines", "machine_templates", "machines_from", "machine_groups")
 NOT_A_MAPPING = "should be a mapping (`key: value` lines)"
+TOO_LARGE = f"with their templates, they hold more than {MAX_VALUES:,} values"
 
 
 def expanded(tree: Obj, root: Path, read_file: ReadFile) -> Expansion:
-    """The tree without `machine_templates`, `machines_from` and `template`."""
+    """The tree with its templates and its sheet merged into the machines, and into each group's `machine`."""
     region_key = next((key for key in tree if canonical(key) == "region"), "")
     region = tree.get(region_key)
     if not isinstance(region, dict):
@@ -47,21 +48,57 @@ class Expander:
         self._region = region
         self._templates: dict[str, Layer] = {}
         self._layers: dict[str, list[Layer]] = {}  # by machine, the lowest first
+        self._group_layers: dict[str, list[Layer]] = {}  # the same by group, for its members
 
     def refuse(self, path: Path, message: object) -> None:
         self.errors.append(Failed((*self._region, *path), InfraError(str(message))))
 
     def origin(self, path: Path, message: str, is_bad_input: bool = False) -> str:
         depth = len(self._region) + 1
+        if path[:depth] == (*self._region, "machine_groups") and path[depth + 1 : depth + 2] == ("machine",):
+            return origin(self._group_layers.get(path[depth], []), path[depth + 2 :], message, is_bad_input)
         if path[:depth] != (*self._region, "machines") or len(path) == depth:
             return ""
         return origin(self._layers.get(path[depth], []), path[depth + 1 :], message, is_bad_input)
 
     def expand(self, own: Obj, read_file: ReadFile) -> Obj:
-        """What the region gets in place of its `own` keys: `machines`, if any are declared."""
+        """What the region gets in place of its `own` keys: `machines` and `machine_groups`, if declared."""
         templates = self._entries("machine_templates", own.get("machine_templates"))
         self._templates = {name: Layer(keys, f"template `{name}`") for name, keys in templates.items()}
         chains = {name: self._chain(name) for name in self._templates}
+        found = self._machines(own, chains, read_file)
+        if "machine_groups" in own:
+            found["machine_groups"] = self._groups(own["machine_groups"], chains)
+        return found
+
+    def _groups(self, raw: Any, chains: dict[str, list[Layer]]) -> Any:
+        """What is not a mapping is left for the schema to refuse."""
+        if not isinstance(raw, dict):
+            return raw
+        groups, values = dict(raw), 0
+        for name, group in raw.items():
+            if not isinstance(group, dict):
+                continue
+            spellings = {canonical(key): key for key in group}
+            template, key = group.get(spellings.get("template")), spellings.get("machine", "machine")
+            if not isinstance(own := group.get(key) or {}, dict):
+                continue
+            try:
+                layers = [Layer(standard(own))]
+                if (template := layers[0].keys.get("template", template)) is not None:
+                    layers[:0] = chains[self._template_name(template)]
+            except InfraError as error:
+                self.refuse(("machine_groups", str(name)), error)
+                continue
+            self._group_layers[str(name)] = layers
+            groups[name] = group | {key: _merged_entry(layers)}
+            values += sum(layer.size for layer in layers)
+            if values > MAX_VALUES:
+                self.refuse(("machine_groups",), TOO_LARGE)
+                break
+        return groups
+
+    def _machines(self, own: Obj, chains: dict[str, list[Layer]], read_file: ReadFile) -> Obj:
         rows = self._rows(own["machines_from"], read_file) if "machines_from" in own else {}
         if own.get("machines", {}) is None and rows:
             # An empty Jinja loop leaves null, and `prune` would take the sheet for all that is declared.
@@ -82,7 +119,7 @@ class Expander:
             machines[name] = self._merge(name, chains)
             values += sum(layer.size for layer in self._layers[name])
             if values > MAX_VALUES:
-                self.refuse(("machines",), f"with their templates, they hold more than {MAX_VALUES:,} values")
+                self.refuse(("machines",), TOO_LARGE)
                 return {}
         return {"machines": machines}
 
@@ -158,5 +195,9 @@ class Expander:
             except InfraError as error:
                 place = chooser.place_of(("template",))
                 self.refuse(("machines", name, "template"), f"{error} (from {place})" if place else error)
-        entry = reduce(merged, (layer.keys for layer in layers))
-        return {key: value for key, value in entry.items() if key != "template"}
+        return _merged_entry(layers)
+
+
+def _merged_entry(layers: list[Layer]) -> Obj:
+    entry = reduce(merged, (layer.keys for layer in layers))
+    return {key: value for key, value in entry.items() if key != "template"}

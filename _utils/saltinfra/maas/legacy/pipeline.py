@@ -13,11 +13,12 @@ from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Change, Events, Failed, Note, Obj, Path, Step
 from saltinfra.core.reading import canonical
 from saltinfra.core.values import Seconds
+from saltinfra.maas.groups.machine_groups import MachineGroups
 from saltinfra.maas.legacy.adapter import keys_of, region, succeeded
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import hostname_in
-from saltinfra.maas.machines.stages import Names, Statuses, only_machines, run_stage, watch
+from saltinfra.maas.machines.stages import Names, Statuses, declared_entries, only_machines, run_stage, watch
 from saltinfra.maas.machines.status import INSTALLED, Status, condition
 from saltinfra.maas.service import Maas
 from saltinfra.maas.tree import Attempts
@@ -87,6 +88,7 @@ def _old_result(names: dict[str, str], changed: set[str]) -> Obj:
 def plan_region(maas: Maas) -> Events:
     machines = maas.kind(Machines).collection
     machines.entries, machines.is_exhaustive = None, False
+    maas.kind(MachineGroups).collection.entries = None
     return maas.plan()
 
 
@@ -100,7 +102,7 @@ def plan_addresses(maas: Maas, machines: Names | None = None) -> Events:
         for event in remarks_in(events)
         if isinstance(event, Note) and event.topic == "drift"
     }
-    declared = maas.kind(Machines).collection.declared
+    declared = declared_entries(maas)
     names = [name for name in sorted(skipped) if declared[name].interfaces]
     for item in only_machines(maas, names).collection.items if names else ():
         if item.live is None:
@@ -124,7 +126,7 @@ def plan_wait(
     timeout: Seconds | None = None,
     attempts: Attempts | None = None,
 ) -> Events:
-    declared, ignored = maas.kind(Machines).collection.declared, [*(ignore_machines or ())]
+    declared, ignored = declared_entries(maas), [*(ignore_machines or ())]
     if machines is None and Status.READY not in req_status:  # no stage takes these any further
         ignored += [key for key, entry in declared.items() if entry.status == "ready"]
     attempts = attempts or maas.declared.region.timeout.attempts

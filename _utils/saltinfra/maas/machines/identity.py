@@ -18,6 +18,7 @@ class WrongMachine(InfraError):
 class Identities:
     def __init__(self, collection: Collection[Machine]) -> None:
         self._collection = collection
+        self.named = dict(collection.declared)  # without the members of groups, which are added later
 
     def self_enlisted(self, item: Item[Machine]) -> Obj | None:
         """The machine that has the entry's MAC under a hostname that MAAS made up."""
@@ -30,9 +31,10 @@ class Identities:
         return found
 
     def is_mentioned(self, machine: Obj) -> bool:
-        """Whether some entry has the machine's hostname, or one of its MACs."""
+        """Whether some entry has the machine's hostname, its id, or one of its MACs."""
         has_declared_mac = not self._declared_macs.isdisjoint(macs_of(machine))
-        return has_declared_mac or machine["hostname"] in self._declared_hostnames
+        has_declared_id = machine["system_id"] in self._declared_ids
+        return has_declared_mac or has_declared_id or machine["hostname"] in self._declared_hostnames
 
     def lacking_macs(self, item: Item[Machine]) -> list[str]:
         """The declared MACs that the entry's machine does not have. Raises if another machine has one."""
@@ -60,11 +62,15 @@ class Identities:
 
     @computed_once
     def _declared_hostnames(self) -> set[str]:
-        return set(map(hostname_in, self._collection.declared))
+        return set(map(hostname_in, self.named))
+
+    @computed_once
+    def _declared_ids(self) -> set[str | None]:
+        return {entry.id for entry in self.named.values()}
 
     @computed_once
     def _declared_macs(self) -> set[str]:
-        entries = self._collection.declared.values()
+        entries = self.named.values()
         return {mac for entry in entries if not entry.absent for mac in entry.pxe_interface_mac}
 
 

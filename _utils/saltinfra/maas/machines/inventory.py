@@ -5,14 +5,13 @@ import re
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
+from saltinfra.core.sources import GROUP_TAG_PREFIX
 from saltinfra.maas.machines.logs import printable
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.status import Status
 from saltinfra.maas.session import MaasSession
 
 log = logging.getLogger(__name__)
-
-GROUP_TAG_PREFIX = "salt-group-"
 
 
 def inventory(maas: MaasSession) -> dict[str, Obj]:

@@ -19,7 +19,7 @@ from saltinfra.maas.machines.lookup import declared_machines, machines_by
 from saltinfra.maas.machines.power import Power, commission_options, is_setting, power_form
 from saltinfra.maas.machines.reader import MachineReader
 from saltinfra.maas.machines.spec import Machine, hostname_in
-from saltinfra.maas.machines.status import RELEASING, Status, hold_on, is_idle, why_in_use
+from saltinfra.maas.machines.status import RELEASING, Status, group_tags, hold_on, is_idle, why_in_use
 from saltinfra.maas.network.fabrics import Fabrics
 from saltinfra.maas.network.subnets import Subnets
 from saltinfra.maas.region.domains import DefaultDomain, Domains
@@ -50,14 +50,30 @@ class Machines(MaasKind[Machine]):
         self.reader = MachineReader(service)
         self.identities = Identities(self.collection)
         self.power = Power(service, self.collection)
+        self._members: dict[str, Obj] = {}  # of groups, by system id
+
+    def add_members(
+        self, tag: str, machines: Iterable[Obj], entry: Machine, selected: Machine | None = None
+    ) -> None:
+        """Declare a group's members, before any pairing. `selected` is what `only` leaves of `entry`."""
+        collection = self.collection
+        entries = collection.entries = collection.entries or {}
+        for machine in machines:
+            name, id = machine["hostname"], machine["system_id"]
+            collection.declared[name] = entry.for_member(machine)
+            entries[name] = (selected or entry).for_member(machine)
+            self._members[id], self.reader.group_tags[id] = machine, tag
 
     # Which machine is this entry?
 
     def listing(self) -> list[Obj]:
         entries = self.collection.entries
         if entries is None or self.collection.prunes:
-            return super().listing()
-        return declared_machines(self.service, entries)
+            found = super().listing()
+        else:
+            unread = {name: entry for name, entry in entries.items() if entry.id not in self._members}
+            found = declared_machines(self.service, unread)
+        return list(({machine["system_id"]: machine for machine in found} | self._members).values())
 
     def name_of(self, obj: Obj) -> str:
         return str(obj["hostname"])
@@ -70,8 +86,9 @@ class Machines(MaasKind[Machine]):
         return None if item.declared.absent else self.identities.self_enlisted(item)
 
     def is_builtin(self, obj: Obj) -> bool:
-        """A machine that an entry may mean is never pruned, even if it was not paired with that entry."""
-        return not self.collection.entry_for(obj) and self.identities.is_mentioned(obj)
+        """A group's member is never pruned, nor a machine that an entry may mean but is not paired with."""
+        is_in_doubt = not self.collection.entry_for(obj) and self.identities.is_mentioned(obj)
+        return is_in_doubt or bool(group_tags(obj))
 
     # How do the two differ?
 

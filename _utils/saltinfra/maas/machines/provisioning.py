@@ -156,7 +156,7 @@ def redeploy(
             item.spec.hwe_kernel = item.spec.hwe_kernel or machine["hwe_kernel"]
         yield from _user_data_warning(item, user_data)
         if machine["distro_series"] and not item.spec.has("user_data"):
-            yield item.warning(_without_user_data(maas, name))
+            yield item.warning(_without_user_data(maas, item))
         life_cycle = LifeCycle(kind, item)
         life_cycle.transitions.keep_options()
         if machine["status"] == Status.READY:
@@ -167,8 +167,10 @@ def redeploy(
     return reported(item, plan())
 
 
-def _without_user_data(maas: MaasSession, name: str) -> str:
-    is_declared = hostname_in(name) in map(hostname_in, maas.kind(Machines).collection.declared)
+def _without_user_data(maas: MaasSession, item: Item[Machine]) -> str:
+    is_declared = item.spec.id or hostname_in(item.name) in map(
+        hostname_in, maas.kind(Machines).identities.named
+    )
     lack = "its pillar entry has none" if is_declared else "this minion's pillar has no entry for it"
     return (
         f"is deployed without `user_data`, because {lack} and MAAS does not reuse that of the last"

@@ -33,6 +33,7 @@ class _Reading:
 class MachineReader:
     def __init__(self, maas: MaasSession) -> None:
         self._maas = maas
+        self.group_tags: dict[str, str] = {}  # by system id, the tag that a member must still have
         self._latest: dict[str, _Reading] = {}
         self._due: dict[str, None] = {}  # the system ids whose guard is still to run, in the plan's order
         self._serials, self._turn = itertools.count(), 0
@@ -60,6 +61,11 @@ class MachineReader:
         owner: str | None = machine["owner"]
         return owner if owner and owner != self._user else None
 
+    def has_left_group(self, machine: Obj) -> str | None:
+        """Says so if the machine was planned as a group's member, and has lost the group's tag since."""
+        tag = self.group_tags.get(machine["system_id"])
+        return f"it has lost the tag `{tag}`" if tag and tag not in machine["tag_names"] else None
+
     def guard(self, system_id: str, objection: Objection) -> Guard:
         """Before the first of the writes that it wraps, the guard takes a fresh look at the machine.
 
@@ -73,7 +79,9 @@ class MachineReader:
                 machine = self._recent(system_id)
             except InfraError as error:  # raised as it is, it would have the write repeated without a look
                 return f"it could not be read again: {error}"
-            return objection(machine) if machine else "it was deleted during the run"
+            if machine is None:
+                return "it was deleted during the run"
+            return objection(machine) or self.has_left_group(machine)
 
         @cache
         def join_queue() -> None:

@@ -9,7 +9,7 @@ from saltinfra.core.planning.item import Item, LeftAlone
 from saltinfra.maas.maas_kind import MOST_NAMED
 from saltinfra.maas.machines.lookup import is_called, macs_of
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import RELEASABLE, RELEASING, hold_on, is_idle, why_in_use
+from saltinfra.maas.machines.status import RELEASABLE, RELEASING, group_tags, hold_on, is_idle, why_in_use
 from saltinfra.maas.machines.steps import NO_PROVISION
 from saltinfra.maas.session import MaasSession
 
@@ -35,6 +35,8 @@ def check_still_removable(item: Item[Machine], was_idle: bool) -> None:
     """Just before the request, for a machine that has been read again."""
     if hold := hold_on(item.obj):
         raise InfraError(f"not deleted, because {hold}")
+    if group_tags(item.obj) and not (item.selected or item.is_replaced):
+        raise InfraError("not pruned, because it joined a group during the run")
     if not is_idle(item.obj):
         _check_is_forced(item)
         if was_idle:

@@ -189,6 +189,10 @@ class Machine(Entry):
         if self.salt_minion:
             yield from self.salt_minion.conflicts(self.distro_series or "", self.user_data or "")
 
+    def for_member(self, machine: Obj) -> "Machine":
+        """A group's entry, for one of its members. With the id, it can never enlist another machine."""
+        return self.model_copy(update={"id": machine["system_id"]})
+
     @property
     def power(self) -> Obj:
         return {**self.power_parameters, **self.power_secrets}
@@ -222,12 +226,12 @@ def machines_twice(machines: Mapping[str, Machine]) -> Iterator[tuple[Path, str]
     """A problem for each hostname, MAC or address that two machines declare."""
     first: dict[str, str] = {}
     for key, machine in machines.items():
-        for value in (hostname_in(key), *(() if machine.absent else _unique_values(machine))):
+        for value in (hostname_in(key), *(() if machine.absent else unique_values(machine))):
             if first.setdefault(value, key) != key:
                 yield ("machines", key), f"{value} is declared twice, here and for `{first[value]}`; keep one"
 
 
-def _unique_values(machine: Machine) -> Iterable[str]:
+def unique_values(machine: Machine) -> Iterable[str]:
     """The MACs and addresses that no other machine can have."""
     interfaces = [interface for interface in machine.interfaces.values() if not interface.absent]
     macs = (interface.mac for interface in interfaces if interface.type in (None, "physical"))

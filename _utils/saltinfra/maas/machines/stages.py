@@ -15,6 +15,7 @@ from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import plan_collection
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
+from saltinfra.maas.groups.machine_groups import MachineGroups
 from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
@@ -44,13 +45,22 @@ Statuses = Annotated[list[Status], BeforeValidator(_statuses)]
 def only_machines(maas: MaasSession, names: Iterable[str], **keys: Any) -> Machines:
     """The kind, in a session that plans those machines alone.
 
-    Each has its pillar entry if there is one, with `keys` laid over it.
+    Each has its pillar entry or its group's if there is one, with `keys` laid over it.
     """
-    declared = maas.kind(Machines).collection.declared
+    names, declared = list(names), maas.kind(Machines).collection.declared
     by_hostname = {hostname_in(key): key for key in declared}
+    members = maas.kind(MachineGroups).entries_of(
+        it for it in map(hostname_in, names) if it not in by_hostname
+    )
+    declared, by_hostname = declared | members, by_hostname | {name: name for name in members}
     unlisted = Machine.model_construct(existing=True)
     chosen = (by_hostname.get(hostname_in(name), name) for name in names)
-    entries = {key: declared.get(key, unlisted).model_copy(update=keys) for key in chosen}
+    return with_entries(maas, {key: declared.get(key, unlisted).model_copy(update=keys) for key in chosen})
+
+
+def with_entries(maas: MaasSession, entries: dict[str, Machine]) -> Machines:
+    """The kind, in a session that reads MAAS afresh and plans only these entries."""
+    declared = maas.kind(Machines).identities.named
     region = maas.declared.region.model_copy(update={"machines": declared | entries})
     part = type(maas)(maas.root, maas.declared.model_copy(update={"region": region}), maas.context)
     part.tree = type(maas.tree).model_construct(
@@ -60,12 +70,16 @@ def only_machines(maas: MaasSession, names: Iterable[str], **keys: Any) -> Machi
     return part.kind(Machines)
 
 
-def _declared(maas: MaasSession) -> dict[str, Machine]:
-    return maas.kind(Machines).collection.declared if maas.declared.region.enabled else {}
+def declared_entries(maas: MaasSession) -> dict[str, Machine]:
+    """The pillar's machines, with the members that its groups have now."""
+    if not maas.declared.region.enabled:
+        return {}
+    members = maas.cached("members of groups", maas.kind(MachineGroups).member_entries)
+    return maas.kind(Machines).collection.declared | members
 
 
 def run_stage(maas: MaasSession, stage: Stage, machines: Names | None = None) -> Events:
-    declared = _declared(maas)
+    declared = declared_entries(maas)
     hostnames = set(map(hostname_in, declared))
     for name in machines if machines and maas.declared.region.enabled else ():
         if hostname_in(name) not in hostnames:
@@ -129,7 +143,7 @@ def watch(
     The result's `machines` has each one's last status, and `awaited` names those that had to be waited for.
     """
     if machines is None:
-        machines = [key for key, entry in _declared(maas).items() if not entry.absent]
+        machines = [key for key, entry in declared_entries(maas).items() if not entry.absent]
     ignored = set(map(hostname_in, ignore or ()))
     kind = only_machines(
         maas, (name for name in machines if hostname_in(name) not in ignored), attempts=attempts

@@ -5,6 +5,7 @@ from enum import IntEnum
 from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
+from saltinfra.core.sources import GROUP_TAG_PREFIX
 from saltinfra.core.wait import Counted
 
 HOLD_TAG = "salt-hold"
@@ -104,6 +105,11 @@ def hold_on(machine: Obj) -> str | None:
     if machine["locked"]:
         return "it is locked"
     return f"it is tagged `{HOLD_TAG}`" if HOLD_TAG in machine["tag_names"] else None
+
+
+def group_tags(machine: Obj) -> list[str]:
+    """The tags of the machine groups that it is in, sorted."""
+    return sorted(tag for tag in machine["tag_names"] if tag.startswith(GROUP_TAG_PREFIX))
 
 
 def why_in_use(machine: Obj) -> str | None:

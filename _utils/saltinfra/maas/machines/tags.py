@@ -12,7 +12,7 @@ from saltinfra.maas.session import MaasSession
 
 
 def is_automatic(maas: MaasSession, name: str) -> bool:
-    """Whether MAAS, a hold or an unfinished rebuild put the tag on, so that the pillar need not list it."""
+    """Whether MAAS, a hold, a group or an unfinished rebuild put it on, so the pillar need not list it."""
     if is_never_pruned(name):
         return True
     tags = maas.kind(Tags).collection

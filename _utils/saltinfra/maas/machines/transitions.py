@@ -195,6 +195,8 @@ class TransitionSteps:
             if not self._is_still_to_do(transition, planned_on):
                 raise InfraError(f"it became {item.obj['status_name']} meanwhile", Failure.STALE)
             whole = form | {"comment": self._comment}
+            if left := self.machines.reader.has_left_group(item.obj):
+                raise InfraError(f"its {transition.noun} was called off, because {left}")
             if transition is DEPLOY:
                 check_not_half_rebuilt(item.obj)
                 self._send_deployment(whole)

@@ -15,6 +15,8 @@ def check_not_assigned(group: MaasKind[Any], item: Item[Any], key: str) -> None:
     entries = [entry for nodes in collections for entry in nodes.declared.items()]
     given = ((name, getattr(entry, key)) for name, entry in entries if entry.has(key) and not entry.absent)
     users = [name for name, value in given if item.name in (value if isinstance(value, list) else [value])]
+    machine_groups = group.service.collection_of("machine_group").declared.items()
+    users += [f"the group `{name}`" for name, entry in machine_groups if entry.mentions(key, item.name)]
     if users and not item.selected:
         raise InfraError(f"not pruned, because the pillar gives it to {some(users)}; declare it")
 

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj
 from saltinfra.core.planning.item import Difference, Item
+from saltinfra.core.sources import GROUP_TAG_PREFIX
 from saltinfra.core.spec import Entry
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
 from saltinfra.maas.machines.status import REBUILDING_TAG_PREFIX
@@ -13,7 +14,7 @@ NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
 
 
 def is_never_pruned(name: str) -> bool:
-    return name in NEVER_PRUNED or name.startswith(REBUILDING_TAG_PREFIX)
+    return name in NEVER_PRUNED or name.startswith((REBUILDING_TAG_PREFIX, GROUP_TAG_PREFIX))
 
 
 class Tag(Entry):
