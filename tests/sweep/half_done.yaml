@@ -41,7 +41,9 @@ storage:
               disk:
                 sdb: {partition_schema: {part1: {size: 50G, type: ext4, mount: /srv}, part2: {size: 9G}}}
                 sdc: {partition_schema: {part1: {size: 100G, type: xfs, mount: /data}}}
-                data: {type: lvm, devices: [sdd], volume: {www: {size: 100G, type: xfs, mount: /var/www}}}
+                fast: {type: cache_set, partitions: [sdb-part2]}
+                bcache0: {devices: [sdd], cache_set: fast}
+                data: {type: lvm, devices: [bcache0], volume: {www: {size: 100G, type: xfs, mount: /var/www}}}
 
 rebuilt_interface:
   before:

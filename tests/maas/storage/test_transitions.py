@@ -101,7 +101,8 @@ class Drawing:
                 for n, entry in enumerate(entries, 1)
                 if "type" not in entry and is_big[n - 1]
             ]
-            entries[0] |= self.tags(f"{name} 1")
+            if entries[0]["size"] != "rest":  # that one may live on as a whole member's, with its tags
+                entries[0] |= self.tags(f"{name} 1")
             return parts(*(entry | {"bootable": entry["size"] == "10G"} for entry in entries))
         if use == "filesystem" and may_format:
             return self.filesystem(name, "fs_type")
