@@ -1,6 +1,7 @@
 """A machine group as the source of a set, in one run and in a saved plan."""
 
 import pytest
+import yaml
 
 MACHINES = "maas:region:machines"
 
@@ -31,6 +32,17 @@ def test_one_apply_deploys_the_group_and_fills_the_set(site, maas):
     site.converge(pillar(2))
     assert site.addresses("web") == addresses(maas, "b", "c")
     assert (site.converge(pillar(2))["changes"], site.writes) == ([], [])
+
+
+@pytest.mark.openstack
+def test_the_shared_example_fills_its_pool_in_one_apply(salt, maas, project, shared_data):
+    maas.seed_machine("e")
+    salt.config = {"maas": dict(maas.settings), "octavia": dict(project.settings)}
+    salt.pillar = yaml.safe_load((shared_data.parent / "examples/group.yaml").read_text())
+    assert salt.call("infra.apply")["errors"] == []
+    members = salt.call("octavia.list_members", loadbalancer="shop", pool="web")
+    assert sorted(f"{it['address']}/32" for it in members) == addresses(maas, *"bcde")
+    assert salt.call("infra.apply")["changes"] == []
 
 
 def test_saved_plans_grow_and_shrink_it(site, maas):

@@ -3,6 +3,9 @@
 import pytest
 import yaml
 
+from saltinfra.core.operations import Operations
+from saltinfra.maas.groups.members import group_machines
+from saltinfra.maas.service import Maas
 from sandbox import tap
 
 WEB = "maas:region:machine_groups:web"
@@ -208,6 +211,15 @@ def test_calls_on_one_machine_and_stages_see_the_template(fleet, groups, yard):
         assert fleet.call("apply_machine_stage", stage)["errors"] == []
     assert fleet.call("wait_for_machines", status="deployed")["machines"] == deployed("a b")
     assert (yard["b"]["distro_series"], yard.partitions("b")) == ("jammy", 2)
+
+
+def test_a_command_can_get_the_members_as_items(groups, slow_maas):
+    groups.seed("b a named", "Deployed", group="web")
+    tree = groups.tree((), {"machines": {"named": {}}}, web=3)
+    run = Operations(Maas, ("maas",), slow_maas.settings, {}, set(), None).start(tree, None)
+    items = group_machines(run.service, "web", attempts=2).collection.items
+    found = [(it.obj["hostname"], it.spec.distro_series, it.spec.attempts) for it in items]
+    assert found == [("a", "noble", 2), ("b", "noble", 2)]
 
 
 @pytest.mark.parametrize(

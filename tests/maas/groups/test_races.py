@@ -50,6 +50,14 @@ def test_a_machine_that_a_run_of_the_same_group_deploys_is_kept(fleet, groups, m
     assert (groups.members(), groups.deployed()) == (deployed("b c"), ["b", "c"])
 
 
+def test_a_surplus_that_the_other_run_was_deploying_gets_its_tag_back(fleet, groups, meanwhile, slow_maas):
+    groups.seed("a b c")
+    meanwhile(lambda: groups.tag("web", add="b c"))
+    meanwhile(lambda: slow_maas.post(f"machines/{groups.id('b')}/", op="deploy", distro_series="noble"))
+    assert fleet.apply(groups.tree(web=2))["errors"] == []
+    assert (groups.members(), groups.deployed()) == (deployed("b c"), ["b", "c"])
+
+
 def test_a_machine_that_was_put_on_hold_is_let_go(fleet, groups, meanwhile, slow_maas):
     groups.seed("a b")
     slow_maas.post("tags/", name="salt-hold")

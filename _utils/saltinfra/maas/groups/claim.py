@@ -5,7 +5,7 @@ may not keep, before any other write. Of two runs that tag one machine, at least
 one always withdraws, because the other may have read back earlier and gone on to deploy the machine.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from saltinfra.core import clock
 from saltinfra.core.bundles import in_turn
@@ -100,11 +100,20 @@ class Claim:
         yield Note("warnings", self._path, f"let go of {names}, because another run or user came in between")
         step = tagging(self._groups.machines, self._path, machines, self._tag, is_on=False)
         self._has_withdrawn = True
-        yield in_turn([Bundle([step], is_repair=True), Step(self._path, then=self._after_a_pause)])
+        surplus = [machine["system_id"] for machine in machines if not self._is_lost(machine)]
+        then = Step(self._path, then=lambda: self._after_a_pause(surplus))
+        yield in_turn([Bundle([step], is_repair=True), then])
 
-    def _after_a_pause(self) -> Events:
+    def _after_a_pause(self, surplus: Iterable[str] = ()) -> Events:
+        """Another run of the group may have begun to deploy a withdrawn surplus. That gets its tag back."""
         yield Pause(clock.backoff(self._rounds))
-        yield from self.settle()
+        kind = self._groups.machines
+        owned = (it for it in kind.reader.poll(list(surplus)).values() if it["owner"] and not group_tags(it))
+        if in_use := [machine for machine in owned if not kind.reader.other_owner(machine)]:
+            step = tagging(kind, self._path, in_use, self._tag, is_on=True)
+            yield in_turn([Bundle([step], is_repair=True), Step(self._path, then=self.settle)])
+        else:
+            yield from self.settle()
 
     def _is_for_another_group(self, machine: Obj) -> bool:
         return machine["system_id"] in self._chosen and machine["system_id"] not in self._planned
