@@ -1,7 +1,11 @@
 """`machine_groups`: who joins, who leaves, and what else respects a group."""
 
+from base64 import b64decode
+from email import message_from_bytes
+
 import pytest
 import yaml
+from salt.version import __saltstack_version__ as SALT_VERSION
 
 from saltinfra.core.operations import Operations
 from saltinfra.maas.groups.members import group_machines
@@ -253,3 +257,13 @@ def test_the_old_pipelines_region_stage_takes_no_machine(fleet, groups):
     fleet.salt.pillar = {"maas": groups.tree((), {"zones": {"new": {}}}, web=1)}
     fleet.salt.call("maasng.apply_region")
     assert ([request.form["name"] for request in fleet.tap.writes], groups.members()) == ([["new"]], {})
+
+
+def test_each_member_is_deployed_as_a_minion_of_its_own(fleet, groups):
+    groups.seed("a b")
+    minion = {"master": "salt.example.org", "master_finger": ":".join(["ab"] * 32)}
+    fleet.converge(groups.tree({"salt_minion": minion}, web=2))
+    sent = {b64decode(it.form["user_data"][0]) for it in fleet.tap.writes if it.action == "deploy"}
+    assert len(sent) == 2
+    scripts = [message_from_bytes(it).get_payload()[-1].get_payload(decode=True).decode() for it in sent]
+    assert all(f"{SALT_VERSION.major}.{SALT_VERSION.minor + 1}~" in script for script in scripts)

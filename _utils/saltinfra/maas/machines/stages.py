@@ -66,7 +66,7 @@ def with_entries(maas: MaasSession, entries: dict[str, Machine]) -> Machines:
     part.tree = type(maas.tree).model_construct(
         region=type(region).model_construct().model_copy(update={"machines": entries})
     )
-    part.is_partial, part.secrets = True, maas.secrets
+    part.is_partial, part.secrets, part.salt_version = True, maas.secrets, maas.salt_version
     return part.kind(Machines)
 
 
