@@ -6,7 +6,6 @@ from saltinfra.boundary import libraries
 
 if TYPE_CHECKING:
     __opts__: dict[str, Any] = {}
-    __context__: dict[str, Any] = {}
 
 
 def accept_minions(id: Any = None, pub: Any = None, test: Any = False) -> dict[str, Any]:
@@ -32,5 +31,4 @@ def accept_minions(id: Any = None, pub: Any = None, test: Any = False) -> dict[s
     from saltinfra.boundary.minion_keys import accept
 
     result = accept(__opts__, id, pub, test)
-    __context__["retcode"] = 0 if result["result"] else 1
-    return result
+    return result if result["result"] else result | {"retcode": 1}  # salt-run exits with that

@@ -73,7 +73,8 @@ def check_the_roster(bare, maas, ssh_master, *runners):
         assert (done := master.run(runner)).code == 0, done
     found = master.targets(("*", "glob"))
     assert found.data == [{"sandbox": {"host": maas.get("machines/")[0]["ip_addresses"][0]}}], found
-    assert "`maas_minions:owner` is required" in master.run("maasng.accept_minions").data["comment"]
+    unset = master.run("maasng.accept_minions")
+    assert (unset.code, "`maas_minions:owner` is required" in unset.stdout) == (1, True), unset
     bare.configure(ext_pillar=[{"maas_machine": {"timeout": 120}}])
     assert bare.call("config.get", "maas_machine:fqdn").data == "sandbox.maas"
 
