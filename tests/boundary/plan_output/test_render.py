@@ -197,8 +197,8 @@ def test_remarks_have_their_own_parts():
     )
     assert [line for line in shown(returned) if line] == [
         "Differs from the pillar, and is left alone:",
-        "    maas:region:machines:m0, m1, m2:",
-        "        interfaces:eth0: it is Deployed {mtu: 1500 -> 9000}",
+        "    maas:region:machines:*:interfaces:eth0: it is Deployed {mtu: 1500 -> 9000}",
+        "        where * is m0, m1, m2",
         "Undeclared, and kept: maas machine m0, m1, m2, m3, m4, m5, m6, m7, m8, m9, and 2 more (full=True shows all)",  # noqa: E501
         "Warning: maas:region:machines:m0: slow",
         "Error:",
@@ -207,6 +207,44 @@ def test_remarks_have_their_own_parts():
         "The plan is incomplete: 1 error",
     ]
     assert "m10, m11" in "".join(shown(returned | {"full": True}))
+
+
+def test_like_errors_of_bad_input_have_a_star_where_their_paths_differ():
+    members = "octavia:loadbalancers:site:pools:web:members"
+    errors = [{"path": f"{members}:{name}:wieght", "comment": "unknown key"} for name in ("a", "b")]
+    assert shown(report(errors=errors))[1:3] == [
+        f"    {members}:*:wieght: unknown key",
+        "        where * is a, b",
+    ]
+
+
+def test_the_writes_that_one_object_does_not_get_make_one_line_of_drift():
+    def withheld(action, old, new):
+        comment = f"no {action} of the volume, because it is Deployed"
+        return {"path": "vg0:root", "comment": comment, "old": old, "new": new}
+
+    resized = [
+        withheld("delete", {"size": "10G", "type": "xfs", "mount": "/", "label": "a"}, None),
+        withheld("create", None, {"size": "20G"}),
+        withheld("format", {"type": None}, {"type": "xfs"}),
+        withheld("mount", {"mount": None}, {"mount": "/"}),
+    ]
+    assert shown(report(drift=resized))[1:-2] == [
+        "    vg0:root: not replaced, because it is Deployed {size: 10 GB -> 20 GB, label: a -> (none)}",
+    ]
+    assert "\n".join(shown(report(drift=resized, full=True))).count("because") == 4
+    for apart in [resized[0]] * 2, [resized[1], withheld("create", None, {"size": "30G"})]:
+        assert "not " not in "\n".join(shown(report(drift=apart)))
+
+
+def test_a_source_with_too_few_hosts_so_far_does_not_read_as_an_error():
+    old, new = (
+        {"hosts": "the source yields 0 hosts, and `min_count` is 1"},
+        {"hosts": "(known after the run)"},
+    )
+    assert "hosts: (known after the run), so far: fewer than min_count" in "".join(
+        shown(report(change("wafv2:ip_sets:office", "source", "read", old, new)))
+    )
 
 
 def test_a_saved_plan_says_what_is_bound_loosely():

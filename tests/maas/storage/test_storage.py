@@ -363,9 +363,8 @@ def test_a_machine_in_use_is_only_compared(region, maas):
 def test_the_layout_of_a_new_machine_is_known_after_the_run(region, maas):
     maas.seed_machine("web01", "New")
     declared = {"region": {"machines": {"web01": {"status": "ready", "disk_layout": stacked()}}}}
-    assert {"layout": "(known after the run)"} in [
-        change["new"] for change in region.plan(declared)["changes"]
-    ]
+    (shown,) = (change["new"] for change in region.plan(declared)["changes"] if change["kind"] == "storage")
+    assert (shown["layout"], shown["volume data/www"]["mount"]) == ("(known after the run)", "/srv")
     assert region.apply(declared)["errors"] == []
     assert mounts(maas)["/srv"] == "data-www"
     region.unchanged(declared)

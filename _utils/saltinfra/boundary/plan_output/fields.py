@@ -61,6 +61,9 @@ def fields_of(values: dict[str, History], full: bool) -> list[Field]:
 def _fields(name: str, history: History, full: bool) -> Iterator[Field]:
     if name == "size":
         history = tuple(map(_size, history))
+    history = tuple(
+        it | {"size": _size(it["size"])} if isinstance(it, dict) and "size" in it else it for it in history
+    )
     key, old, new = word(name), history[0], history[-1]
     if any(map(_is_shortened, history)):
         yield _shortened_list(key, history)
@@ -135,8 +138,8 @@ def _split(items: list[str], others: list[str]) -> tuple[list[str], list[str]]:
 def _text_change(key: str, old: str, new: str, full: bool) -> Field:
     """The lines from the first that differs to the last. A finer comparison could take quadratic time."""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    start = 0 if full else _common_start(before, after)
-    end = 0 if full else _common_start(before[start:][::-1], after[start:][::-1])
+    start = 0 if full else common_start(before, after)
+    end = 0 if full else common_start(before[start:][::-1], after[start:][::-1])
     rows = [
         Line(f"{mark} {quoted(row)}", colour)
         for (mark, colour), side in zip(_SIDES, (before, after), strict=True)
@@ -146,7 +149,7 @@ def _text_change(key: str, old: str, new: str, full: bool) -> Field:
     return Field.of(key, f"{inline(old)} -> {inline(new)}", [heading, *indented(rows)])
 
 
-def _common_start(one: list[str], other: list[str]) -> int:
+def common_start(one: list[str], other: list[str]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
 
 

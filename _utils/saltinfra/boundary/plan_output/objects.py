@@ -75,6 +75,8 @@ def affected_by(changes: list[Obj]) -> list[Affected]:
     for change in changes:
         identity, effect = (str(change["path"]), str(change["kind"])), _effect(change)
         values = histories(change["old"], change["new"])
+        if effect is Effect.READ and change["old"]:  # that is the error which too few hosts would cause
+            values = histories(None, change["new"]) | {"so far": ("fewer than min_count",)}
         target = latest.get(identity)
         if not (target and effect is Effect.CHANGE and target.continues_with(values)):
             found.append(target := Affected(*identity, effect))

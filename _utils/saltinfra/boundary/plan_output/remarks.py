@@ -1,14 +1,16 @@
 """The parts of a report beside its changes: drift, undeclared objects, messages and the saved plan."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable
 
-from saltinfra.boundary.plan_output.fields import Field, fields_of, histories
+from saltinfra.boundary.plan_output.fields import Field, common_start, fields_of, histories
 from saltinfra.boundary.plan_output.names import Names, Place, noun
 from saltinfra.boundary.plan_output.objects import Obj
 from saltinfra.boundary.plan_output.text import SEE_ALL, WIDTH, Line, indented, inline, packed, prose, word
 
 MOST_NAMED = 10
+_WITHHELD = re.compile(r"no \w+ of the ([\w ]+), because (.+)")  # as `as_drift` words it for a machine
 
 
 def part(heading: str, colour: str, lines: list[Line]) -> list[Line]:
@@ -19,7 +21,7 @@ def part(heading: str, colour: str, lines: list[Line]) -> list[Line]:
 
 
 def messages(records: list[Obj], names: Names, full: bool) -> list[Line]:
-    """Each with its path in the pillar. What several resources share is said once, below their names."""
+    """Each with its path in the pillar. What several share is said once, with a star for their names."""
     sayings: dict[Hashable, tuple[Obj, list[Place]]] = {}
     for index, record in enumerate(records):
         place = names.place(record["path"])
@@ -27,18 +29,74 @@ def messages(records: list[Obj], names: Names, full: bool) -> list[Line]:
         sayings.setdefault(index if full else repr(said), (record, []))[1].append(place)
     by_resources = defaultdict(list)
     for record, places in sayings.values():
-        by_resources[places[0].collection, tuple(place.name for place in places)].append((record, places[0]))
+        named = _narrowed(places)
+        by_resources[named[0].collection, tuple(place.name for place in named)].append((record, named[0]))
     lines = []
     for (collection, resources), group in by_resources.items():
-        if len(group) == len(resources) == 1:
-            lines += _message(group[0][0], group[0][0]["path"], full)
-            continue
-        heading = word(":".join(filter(None, [collection, resources[0]])))
-        first, *more = packed([heading, *map(word, resources[1:])], WIDTH - 12)
-        rows = [first, *(f"        {row}" for row in more)]
-        lines += map(Line, [*rows[:-1], f"{rows[-1]}:"])
-        lines += indented(line for record, place in group for line in _message(record, place.within, full))
+        name = "*" if len(resources) > 1 else resources[0]
+        if len(group) == 1:
+            record, place = group[0]
+            lines += _message(record, place.pattern if len(resources) > 1 else record["path"], full)
+        else:
+            lines.append(Line(f"{word(':'.join(filter(None, [collection, name])))}:"))
+            lines += indented(
+                line for record, place in group for line in _message(record, place.within, full)
+            )
+        if len(resources) > 1:
+            row, *more = packed(map(word, resources), WIDTH - 20)
+            lines += indented(map(Line, [f"where * is {row}", *(f"           {row}" for row in more)]))
     return lines
+
+
+def _narrowed(places: list[Place]) -> list[Place]:
+    """Bad input has no resources, so there the names are the part in which the paths differ."""
+    if len(places) == 1 or places[0].resource_kind:
+        return places
+    paths = [place.name.split(":") for place in places]
+    room = min(map(len, paths)) - 1
+    start = _shared_start([path[:room] for path in paths])
+    end = _shared_start([path[::-1][: room - len(start)] for path in paths])[::-1]
+    collection = ":".join([places[0].collection, *start])
+    return [
+        Place(collection, ":".join(path[len(start) : len(path) - len(end)]), ":".join(end), "")
+        for path in paths
+    ]
+
+
+def _shared_start(paths: list[list[str]]) -> list[str]:
+    return paths[0][: common_start(min(paths), max(paths))]
+
+
+def drift(records: list[Obj], names: Names, full: bool) -> list[Line]:
+    """The writes that one object does not get, such as delete, create, format and mount, make one line."""
+    by_object = defaultdict(list)
+    for index, record in enumerate(records):
+        withheld = None if full else _WITHHELD.fullmatch(str(record["comment"]))
+        by_object[(record["path"], *withheld.groups()) if withheld else index].append(record)
+    return messages([record for group in by_object.values() for record in _as_one(group)], names, full)
+
+
+def _as_one(writes: list[Obj]) -> list[Obj]:
+    """They stay apart unless each goes on from the one before it, so that no value is hidden."""
+    first, *later = writes
+    old, new = dict(first.get("old") or {}), dict(first.get("new") or {})
+    for write in later:
+        before, after = write.get("old") or {}, write.get("new") or {}
+        if not after or any(new[key] != before.get(key) for key in after.keys() & new.keys()):
+            return writes
+        old, new = before | old, new | after
+    if not later:
+        return writes
+    keys = [key for key in old | new if old.get(key) != new.get(key)] or list(new)
+    verb = "not created" if not first.get("old") else "not changed" if first.get("new") else "not replaced"
+    return [
+        first
+        | {
+            "comment": f"{verb}, because {str(first['comment']).partition(', because ')[2]}",
+            "old": first.get("old") and {key: old.get(key) for key in keys},
+            "new": {key: new.get(key) for key in keys},
+        }
+    ]
 
 
 def _message(record: Obj, path: str, full: bool) -> list[Line]:

@@ -60,7 +60,7 @@ def _report(report: Obj) -> list[Line]:
         *changes.constructive(objects, names, full),
     ]
     for topic, heading, colour, lines in (
-        ("drift", "Differs from the pillar, and is left alone", "MAGENTA", remarks.messages),
+        ("drift", "Differs from the pillar, and is left alone", "MAGENTA", remarks.drift),
         ("undeclared", "Undeclared, and kept", "CYAN", remarks.undeclared),
         (
             "warnings",

@@ -57,7 +57,23 @@ def forecast_storage(layout: DiskLayout, path: Path, needs_root: bool) -> list[C
         raise InfraError(NO_ROOT)
     if not (layout.type or layout.bootable_device or layout.disk):
         return []
-    return [Change(path, "storage", "configure", {"layout": UNKNOWN}, {"layout": UNKNOWN}, covers=path)]
+    unknown = {"layout": UNKNOWN}
+    shown = unknown, unknown | _as_declared(layout)
+    return [Change(path, "storage", "configure", unknown, unknown, shown=shown, covers=path)]
+
+
+def _as_declared(layout: DiskLayout) -> Obj:
+    """For a reviewer: the layout's own keys, and a field for each device, partition and volume."""
+    fields = layout.model_dump(exclude_unset=True, exclude={"disk"})
+    for name, device in layout.disk.items():
+        own = device.model_dump(exclude_unset=True)
+        partitions, volumes = own.pop("partition_schema", {}), own.pop("volume", {})
+        # These differ from machine to machine, so as fields of their own they let a rack be folded.
+        fields |= {f"{key} of {name}": own.pop(key) for key in ("serial", "id_path") if key in own}
+        fields |= {f"disk {name}": own} if own else {}
+        fields |= {f"partition {name}/{key}": keys for key, keys in partitions.items()}
+        fields |= {f"volume {name}/{key}": keys for key, keys in volumes.items()}
+    return fields
 
 
 def matches(maas: MaasSession, layout: DiskLayout, live: Storage) -> bool:
