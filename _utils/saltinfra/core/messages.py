@@ -22,6 +22,13 @@ def did_you_mean(word: object, known: Iterable[object]) -> str:
     return f"; did you mean `{by_lower_case[close[0]]}`?" if close else ""
 
 
+def printable(text: str) -> str:
+    """With each character that a terminal might obey written out, as in `\\x1b`. Tabs stay."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() or char == "\t" else ascii(char)[1:-1] for char in text)
+
+
 def shortened(text: str, most: int = 80) -> str:
     text = without_passwords(text)  # once cut, a password could not be told from other text
     return text if len(text) <= most else f"{text[:most]}..."

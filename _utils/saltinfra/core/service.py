@@ -36,6 +36,9 @@ class Service(Generic[T]):
     kinds: ClassVar[tuple[type[Kind[Any, Any]], ...]]  # the top-level ones, in the order of the report
     writers: ClassVar[dict[type, type]] = {}  # by kind, where the default of one request each will not do
     call_settings: ClassVar[tuple[str, ...]] = ()  # settings that any call may also give as arguments
+    passing_tags: ClassVar[
+        tuple[str, ...]
+    ] = ()  # how the tags start that a half-built object has for a while
 
     def __init__(self, root: Path, declared: T, context: Obj, only: list[str] | None = None) -> None:
         self.root = root

@@ -1,7 +1,7 @@
 """`members_from` and `addresses_from`: hosts that one service takes from another, or from the Salt mine."""
 
 from collections.abc import Collection, Iterator
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -55,6 +55,9 @@ class MineSource(Spec):
 
 
 class Source(Spec):
+    # The collection beside it whose entries the hosts become. Without one, they go into the entry itself.
+    fills: ClassVar[tuple[str, ...]] = ()
+
     maas: MachineSource | None = None
     """Deployed MAAS machines."""
     address_pool: str | None = None

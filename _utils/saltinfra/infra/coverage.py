@@ -6,7 +6,7 @@ lies in a part that is known only after the run. In the last two, the resource's
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from saltinfra.core.messages import UNKNOWN
@@ -14,7 +14,6 @@ from saltinfra.core.plan import Change, Obj, Path, prefixes
 from saltinfra.core.secrets import HIDDEN
 from saltinfra.infra.plan_file import SavedChange, as_json
 
-OWN_TAGS = ("salt-building", "salt-awaits-pool:")  # a run puts them on a half-built object of Octavia's
 NOT_SAVED = "is not in the saved plan"
 OTHER_VALUES = "has other values than in the saved plan"
 OTHER_ENTRY = "is declared differently than when the plan was saved"
@@ -28,12 +27,15 @@ class Coverage:
         saved: Iterable[SavedChange],
         is_declared_alike: Callable[[Path], bool],
         awaited: Container[Path],
+        passing_tags: Mapping[str, tuple[str, ...]],
     ) -> None:
         """`is_declared_alike` tells whether a resource's entry is still the one that was saved.
 
         `awaited` has the `covers` of the forecasts that are still forecasts when the apply begins.
+        `passing_tags` has those of each service, by its pillar key.
         """
         self._is_declared_alike, self._awaited = is_declared_alike, awaited
+        self._passing_tags = passing_tags
         self._by_object: dict[tuple[Path, str], list[SavedChange]] = defaultdict(list)
         self._forecasts: dict[Path, SavedChange] = {}
         self._wholes: set[tuple[Any, ...]] = set()
@@ -57,12 +59,22 @@ class Coverage:
         saved, is_same = self._saved_for(change), self.has(change)
         if is_same and not (change.covers or has_unknown(change.new)):
             return None
+        saved, change = list(map(self._without_passing_tags, saved)), self._without_passing_tags(change)
         if is_same or _is_rest_of(saved, change, has_begun) or self._was_unknown(saved, change):
             return None if self._is_declared_alike(change.resource) else OTHER_ENTRY
         return OTHER_VALUES if saved else NOT_SAVED
 
     def _saved_for(self, change: SavedChange) -> list[SavedChange]:
         return self._by_object.get((change.path, change.kind), [])
+
+    def _without_passing_tags(self, change: SavedChange) -> SavedChange:
+        starts = self._passing_tags.get(change.path[0], ())
+        sides = {
+            side: values | {"tags": [tag for tag in values["tags"] if not str(tag).startswith(starts)]}
+            for side, values in (("old", change.old), ("new", change.new))
+            if isinstance(values.get("tags"), list)
+        }
+        return change.model_copy(update=sides) if sides else change
 
     def _was_unknown(self, saved: list[SavedChange], change: SavedChange) -> bool:
         """Whether it lies in a part that the plan could only call "known after the run"."""
@@ -169,19 +181,12 @@ def mentions(value: Any, is_sought: Callable[[str], bool]) -> bool:
 
 
 def _compared(change: SavedChange) -> tuple[Obj, Obj]:
-    """The old and new values, without the tags that come and go by themselves."""
+    """The old and new values. A request to tag names one tag, and commissioning may add others."""
     old, new = change.old, change.new
-    if change.action in ("tag", "untag"):  # the request names one tag, and commissioning may add others
-        return {"tags": sorted({*old["tags"]} - {*new["tags"]})}, {
-            "tags": sorted({*new["tags"]} - {*old["tags"]})
-        }
-    return _without_own_tags(old), _without_own_tags(new)
-
-
-def _without_own_tags(values: Obj) -> Obj:
-    if not isinstance(tags := values.get("tags"), list):
-        return values
-    return values | {"tags": [tag for tag in tags if not str(tag).startswith(OWN_TAGS)]}
+    if change.action in ("tag", "untag"):
+        before, after = {*old["tags"]}, {*new["tags"]}
+        return {"tags": sorted(before - after)}, {"tags": sorted(after - before)}
+    return old, new
 
 
 def removes_a_value(change: Change) -> bool:

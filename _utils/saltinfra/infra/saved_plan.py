@@ -87,7 +87,9 @@ class HeldApply:
         self._is_declared_alike = cache(self._compare_declaration)
         sections = site.sections.values()
         awaited = {it.covers for section in sections for it in section.preview.changes if it.covers}
-        self._coverage = Coverage(plan.changes, self._is_declared_alike, awaited)
+        passing_tags = {section.key: section.service.passing_tags for section in sections}
+        self._coverage = Coverage(plan.changes, self._is_declared_alike, awaited, passing_tags)
+        self._first_previews = {section.key: section.preview for section in sections}
         self._changed = {dotted(change.path) for change in plan.changes}
         self._warned: dict[str, set[str]] = {}  # by path, the words of its warnings
         for warning in plan.warnings:
@@ -108,9 +110,10 @@ class HeldApply:
 
     def _carry_out(self, section: Section) -> Obj:
         """A section that has waited for another was planned anew, so it is compared again."""
-        pending, report = _pending(section), section.preview.as_data(self._full)
-        if differences := list(self._uncovered(pending, report, bool(self._no_longer_due(pending)))):
-            return self._refusal(report, differences, _what_differs(differences), False, section.key)
+        if section.preview is not self._first_previews[section.key]:
+            pending, report = _pending(section), section.preview.as_data(self._full)
+            if differences := list(self._uncovered(pending, report, bool(self._no_longer_due(pending)))):
+                return self._refusal(report, differences, _what_differs(differences), False, section.key)
 
         def permit(steps: Sequence[Step]) -> None:
             for step in steps:

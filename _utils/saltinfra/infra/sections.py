@@ -77,9 +77,6 @@ class Section(ABC):
         self.only = only
         self.run = self.start()
 
-    def foreseen_failures(self) -> Obj:
-        return self.run.carry_out([], test=True).as_data()
-
     def plan(self) -> None:
         self.events = self.run.plan()
 
@@ -167,11 +164,11 @@ class ServiceSection(Section):
 
     def _declared_beside_sources(self, unplanned: set[Path]) -> Iterator[Note]:
         """The apply writes these values too, so a reviewer has to see them although they are not planned."""
-        for path in self._sources:
-            if path in unplanned or (*path, "members") in unplanned:
+        for path, source in self._sources.items():
+            if path in unplanned or (*path, *source.fills) in unplanned:
                 entry = as_json(self.declaration(path)[-1])
                 keys = sorted(
-                    entry.keys() - {"addresses_from"} if path in unplanned else entry.keys() & {"members"}
+                    entry.keys() - {"addresses_from"} if path in unplanned else entry.keys() & source.fills
                 )
                 if values := {key: entry[key] for key in keys if entry[key] != []}:
                     comment = "is planned only once its source has hosts, and also declares"

@@ -36,7 +36,7 @@ class Site:
         return merged(self._input, test)
 
     def validate(self) -> Obj:
-        foreseen = [section.foreseen_failures() for section in self.sections.values()]
+        foreseen = [it.foreseen_failures() for it in self.sections.values() if isinstance(it, ServiceSection)]
         return merged([*self._input, *foreseen], test=True)
 
     def preview(self) -> None:

@@ -54,6 +54,7 @@ class Member(MemberOptions, OctaviaEntry):
 
 
 class MembersFrom(MemberOptions, Source):
+    fills = ("members",)
     aliases = {"subnet_id": "subnet"}
 
     protocol_port: Port

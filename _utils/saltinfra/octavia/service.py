@@ -13,8 +13,8 @@ from saltinfra.octavia.pools import Pools
 from saltinfra.octavia.session import FEW, OctaviaSession
 from saltinfra.octavia.settings import OctaviaSettings
 from saltinfra.octavia.tree import OctaviaTree
-from saltinfra.octavia.writers.default_pool import PoolWriter
-from saltinfra.octavia.writers.disabled_until_whole import DisabledUntilWhole
+from saltinfra.octavia.writers.default_pool import AWAITS_POOL, PoolWriter
+from saltinfra.octavia.writers.disabled_until_whole import BUILDING, DisabledUntilWhole
 from saltinfra.octavia.writers.loadbalancer import FloatingIpWriter, LoadBalancerWriter
 from saltinfra.octavia.writers.member_batch import MemberWriter
 from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
@@ -22,6 +22,7 @@ from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
 
 class Octavia(OctaviaSession):
     kinds = (LoadBalancers,)
+    passing_tags = (BUILDING, AWAITS_POOL)
     writers = {
         OctaviaKind: OctaviaWriter,
         LoadBalancers: LoadBalancerWriter,

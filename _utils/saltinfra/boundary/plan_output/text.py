@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from saltinfra.core.messages import UNKNOWN
+from saltinfra.core.messages import UNKNOWN, printable
 from saltinfra.core.secrets import HIDDEN
 
 WIDTH = 120
@@ -28,9 +28,7 @@ def indented(lines: Iterable[Line]) -> list[Line]:
 
 def prose(text: object) -> str:
     """A message on one line, with escapes for characters that do not print. It must not start a line."""
-    text = str(text)
-    if not text.isprintable():
-        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    text = printable(str(text)).replace("\t", r"\t")
     return _RUNS.sub(lambda run: r"\`" * len(run[0]) if "`" in run[0] else f"({len(run[0])} spaces)", text)
 
 

@@ -4,9 +4,9 @@ import logging
 import re
 
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import printable
 from saltinfra.core.plan import Obj
 from saltinfra.core.sources import GROUP_TAG_PREFIX
-from saltinfra.maas.machines.logs import printable
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.status import Status
 from saltinfra.maas.session import MaasSession

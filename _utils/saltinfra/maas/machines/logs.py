@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.messages import did_you_mean, some
+from saltinfra.core.messages import did_you_mean, printable, some
 from saltinfra.core.plan import Obj
 from saltinfra.core.secrets import scrubbed
 from saltinfra.maas.machines.lookup import find_machine
@@ -19,13 +19,6 @@ RunType = Literal["commissioning", "testing", "installation"]
 MOST_CHARACTERS = 500_000  # of output in one result, which has to cross Salt's event bus
 
 _COLOUR_OR_CURSOR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-
-
-def printable(text: str) -> str:
-    """One line from a machine, with each character that a terminal might obey written out, as in `\\x1b`."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() or char == "\t" else ascii(char)[1:-1] for char in text)
 
 
 def machine_log(

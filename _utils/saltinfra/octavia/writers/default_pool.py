@@ -15,6 +15,8 @@ from saltinfra.octavia.octavia_kind import TAGS_SINCE
 from saltinfra.octavia.pools import Pools
 from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
 
+AWAITS_POOL = "salt-awaits-pool:"  # the start of that tag
+
 
 class PoolWriter(OctaviaWriter[Pools]):
     def is_all_or_nothing(self, item: Item[Any]) -> bool:
@@ -67,4 +69,4 @@ class PoolWriter(OctaviaWriter[Pools]):
 
 def _awaiting_tag(pool: Item[Any]) -> str:
     """A name can be as long as a whole tag, so the tag holds its digest."""
-    return f"salt-awaits-pool:{sha256(pool.name.encode()).hexdigest()[:12]}"
+    return f"{AWAITS_POOL}{sha256(pool.name.encode()).hexdigest()[:12]}"
