@@ -12,6 +12,7 @@ maas:
         status: deployed
         distro_series: noble
         revision: first
+        salt_minion: {master: salt.example.org, grains: {rack: a3}}
         power_parameters: {power_type: ipmi, power_user: admin, power_pass: example}
         interfaces:
           pair: {match: {pxe: false, count: 2}}
