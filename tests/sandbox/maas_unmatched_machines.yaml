@@ -69,3 +69,7 @@ events_audit:
   27: *unlogged
 storage_bcache:
   22: MAAS lists the same cache sets in another order, which is that of its database.
+annotations_life:
+annotations_values:
+  18: &overlap These requests overlapped, so MAAS's replies lack each other's keys. The next read has all.
+  19: *overlap

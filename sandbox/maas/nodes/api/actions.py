@@ -217,6 +217,8 @@ def mark_fixed(call: Call, system_id: str) -> Json:
         raise Refusal(409, "Can't mark a non-broken node as 'Ready'.")
     machine.log_request(call.user, "marking node fixed", call.form.get("comment"))
     machine.become(Status.DEPLOYED if machine.resting_status == Status.DEPLOYED else Status.READY)
+    if machine.status == Status.READY:
+        machine.owner = None  # its annotations stay
     machine.error_description, machine.installation = "", ScriptRun()
     return machine.json()
 
@@ -295,7 +297,12 @@ def set_workload_annotations(call: Call, system_id: str) -> Json:
         raise Refusal(409, "Cannot set workload annotation: it hasn't been acquired.")
     if not all(re.fullmatch(r"[\w.-]+", key) for key in call.form.lists):
         raise Refusal(500, "Invalid character in key name")
-    merged = machine.annotations | {key: call.form.get(key) for key in call.form.lists}
+    if longer := [len(key) for key in call.form.lists if len(key) > 255]:
+        raise invalid("key", f"Ensure this value has at most 255 characters (it has {longer[0]}).")
+    given = {key: call.form.get(key) for key in call.form.lists if key != "op"}
+    if any("\0" in value for value in given.values()):
+        raise Refusal(500, "A string literal cannot contain NUL (0x00) characters.")
+    merged = machine.annotations | given
     machine.annotations = {key: value for key, value in merged.items() if value}
     return machine.json()
 
