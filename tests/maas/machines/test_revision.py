@@ -112,3 +112,13 @@ def test_an_unknown_script_fails_the_preview(fleet, yard):
     assert (
         "did you mean `memtester`" in fleet.refused(yard.tree(web=yard.entry(testing_scripts="memtest")))[WEB]
     )
+
+
+def test_a_test_that_overwrites_the_disks_runs_only_by_name_and_is_not_exported(fleet, yard, slow_maas):
+    keys = {"type": "testing", "tags": "storage", "destructive": True}
+    slow_maas.post("scripts/", name="wipe", script="#!/bin/true", **keys)
+    refusal = fleet.refused(yard.tree(web=yard.entry(testing_scripts="storage")))[WEB]
+    assert "tests that overwrite the disks: wipe" in refusal
+    fleet.converge(yard.tree(web=yard.entry(testing_scripts="wipe, memtester")))
+    assert ran(slow_maas, "testing") == {"wipe", "memtester"}
+    assert fleet.call("export")["maas"]["region"]["machines"]["web"]["testing_scripts"] == ["memtester"]

@@ -2,7 +2,7 @@
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.messages import did_you_mean
+from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Obj
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.session import MaasSession
@@ -27,6 +27,19 @@ def check_scripts(maas: MaasSession, spec: Machine) -> None:
         for word in (word for word in words if word not in known):
             message = f"`{key}` has `{word}`, which is no such script's name or tag in MAAS"
             raise InfraError(message + did_you_mean(word, known), Failure.MISSING)
+    if spec.testing_scripts:
+        _check_no_hidden_wipe(maas, spec.testing_scripts)
+
+
+def _check_no_hidden_wipe(maas: MaasSession, words: list[str]) -> None:
+    """A test that overwrites the disks must be named. MAAS's own have the harmless-looking tag `storage`."""
+    unnamed = [s for s in _scripts(maas, "testing_scripts") if s["destructive"] and s["name"] not in words]
+    for word in words:
+        if names := sorted(script["name"] for script in unnamed if word in script["tags"]):
+            raise InfraError(
+                f"`testing_scripts` has the tag `{word}`, which includes tests that overwrite the disks:"
+                f" {some(names)}. List the tests that you want by name"
+            )
 
 
 def exported_scripts(maas: MaasSession, machine: Obj) -> dict[str, list[str]]:
@@ -38,8 +51,10 @@ def exported_scripts(maas: MaasSession, machine: Obj) -> dict[str, list[str]]:
         ran = _last_run(maas, machine, "commissioning") & {script["name"] for script in custom}
         if ran != {script["name"] for script in custom if "noauto" not in script["tags"]}:
             keys["commissioning_scripts"] = sorted(ran)
-    ran = _last_run(maas, machine, "testing")
-    if ran != {s["name"] for s in _scripts(maas, "testing_scripts") if "commissioning" in s["tags"]}:
+    # A disk wipe that someone once ran must not come with every commissioning. A deleted test cannot run.
+    harmless = [script for script in _scripts(maas, "testing_scripts") if not script["destructive"]]
+    ran = _last_run(maas, machine, "testing") & {script["name"] for script in harmless}
+    if ran != {script["name"] for script in harmless if "commissioning" in script["tags"]}:
         keys["testing_scripts"] = sorted(ran)
     return keys
 
