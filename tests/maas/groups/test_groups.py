@@ -14,6 +14,7 @@ from sandbox import tap
 
 WEB = "maas:region:machine_groups:web"
 MACHINES = "maas:region:machines"
+FORCED_TO_TWO = {"count": 2, "force": True}
 
 
 def deployed(names):
@@ -234,6 +235,8 @@ def test_a_command_can_get_the_members_as_items(groups, slow_maas):
         ({"absent": True}, {}, "absent", "`count: 0`"),
         ({"match": {"min_memory": 2048}}, {}, "match:min_memory", "has no unit"),
         ({"match": {"min_cpu": 2}}, {}, "match:min_cpu", "did you mean `min_cpus`"),
+        ({"match": {"pool": None}}, {}, "match:pool", "any machine could be taken"),
+        ({"match": {"zone": ""}}, {}, "match:zone", "any machine could be taken"),
         ({"template": "bass"}, {}, "", "did you mean `base`"),
         ({}, {"zoen": "a"}, "machine:zoen", "(from template `base`)"),
         ({}, {"pxe_interface_mac": "00:00:5e:00:53:01"}, "machine:pxe_interface_mac", "one machine"),
@@ -267,3 +270,49 @@ def test_each_member_is_deployed_as_a_minion_of_its_own(fleet, groups):
     assert len(sent) == 2
     scripts = [message_from_bytes(it).get_payload()[-1].get_payload(decode=True).decode() for it in sent]
     assert all(f"{SALT_VERSION.major}.{SALT_VERSION.minor + 1}~" in script for script in scripts)
+
+
+def test_groups_that_grow_together_find_an_assignment_if_there_is_one(fleet, groups):
+    groups.seed("a", tags=["x", "y"])
+    groups.seed("b", tags=["x"])
+    groups.seed("c d", tags=["y"])
+    wishes = {name: {"count": count, "match": {"tags": [name]}} for name, count in (("x", 1), ("y", 3))}
+    too_many = fleet.plan(groups.tree(**wishes, z=1))
+    assert "4 chosen for another group" in fleet.errors(too_many)["maas:region:machine_groups:z"]
+    fleet.converge(groups.tree(**wishes))
+    assert (groups.members("x"), groups.members("y")) == (deployed("b"), deployed("a c d"))
+
+
+def test_a_group_without_spread_leaves_the_zones_to_one_with_it(fleet, groups):
+    groups.seed("a", zone="small")
+    groups.seed("b c", zone="large")
+    fleet.converge(groups.tree(db=1, web={"count": 2, "spread": "zone"}))
+    assert (groups.members(), groups.members("db")) == (deployed("a b"), deployed("c"))
+
+
+@pytest.mark.parametrize(
+    ("seed", "entry"),
+    [
+        ({"owner": "eve"}, None),
+        ({"group": "web db"}, None),
+        ({"status": "Ready", "tags": ["salt-hold"]}, None),
+        ({}, {"absent": True, "force": True}),
+        ({}, {"status": "ready", "force": True}),
+    ],
+)
+def test_no_working_member_is_released_in_place_of_one_that_does_no_work(
+    fleet, groups, slow_maas, seed, entry
+):
+    slow_maas.post("users/", username="eve", email="eve@example.org", password="x", is_superuser=0)
+    groups.seed("a b", "Deployed", group="web")
+    groups.seed("odd", **{"status": "Deployed", "group": "web"} | seed)
+    report = fleet.apply(groups.tree((), (entry and {"machines": {"odd": entry}}) or {}, web=FORCED_TO_TWO))
+    assert {"a", "b"} <= set(groups.deployed())
+    assert any("odd (" in note["comment"] for note in report["drift"])
+
+
+def test_prune_spares_the_candidates_of_a_group_whose_choice_cannot_be_planned(fleet, groups, yard):
+    groups.seed("a spare")
+    report = fleet.apply(groups.tree({"zone": "nowhere"}, {"machines": {}, "prune": ["machines"]}, web=1))
+    assert set(yard.statuses()) == {"a", "spare"}
+    assert "not pruned while the group `web`" in report["warnings"][0]["comment"]

@@ -1,7 +1,8 @@
 """Which machines join a group, and which leave it. The same machines always give the same choice."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
@@ -36,7 +37,7 @@ class Candidates:
         self.fitting = kept
 
     def choose(self, members: list[Obj], rank: Callable[[Obj], int] = lambda machine: 0) -> list[Obj]:
-        """Each comes from the zone with the fewest members, then by lowest `rank`, size and hostname."""
+        """As many as the group lacks, in the order of `preferred`."""
         group, lacking = self._group, self._group.count - len(members)
         if lacking > len(self.fitting):
             left_out = f". Left out: {'; '.join(self._left_out)}" if self._left_out else ""
@@ -44,12 +45,56 @@ class Candidates:
                 f"has {len(members)} of {group.count} members, and takes none, because only"
                 f" {len(self.fitting)} of the {self._total} Ready machines could join{left_out}"
             )
-        filled = Counter(_place(group, machine) for machine in members)
-        turns = []
-        for machine in sorted(self.fitting, key=lambda it: (rank(it), _size(it), it["hostname"])):
-            filled[place := _place(group, machine)] += 1
-            turns.append((filled[place], machine))
-        return [machine for _, machine in sorted(turns, key=lambda turn: turn[0])[:lacking]]
+        return preferred(group, members, self.fitting, rank)[:lacking]
+
+
+def preferred(
+    group: MachineGroup, members: list[Obj], machines: list[Obj], rank: Callable[[Obj], int]
+) -> list[Obj]:
+    """Each comes from the zone with the fewest members, then by lowest `rank`, size and hostname."""
+    filled = Counter(_place(group, machine) for machine in members)
+    turns = []
+    for machine in sorted(machines, key=lambda it: (rank(it), _size(it), it["hostname"])):
+        filled[place := _place(group, machine)] += 1
+        turns.append((filled[place], machine))
+    return [machine for _, machine in sorted(turns, key=lambda turn: turn[0])]
+
+
+class Wish(NamedTuple):
+    """A group that lacks members, and the machines that it could take."""
+
+    group: MachineGroup
+    members: list[Obj]
+    fitting: list[Obj]
+
+
+def share_out(wishes: Mapping[str, Wish]) -> dict[str, str]:
+    """By system id, the group that a machine is set aside for. Each group gets all that it lacks, or none.
+
+    Groups choose in the order of `wishes`. One that finds too few takes from an earlier group that can do
+    with another machine, so all are served whenever some assignment allows it.
+    """
+    holders: dict[str, str] = {}
+    choices: dict[str, list[str]] = {}  # by group, the ids of its candidates, the best first
+
+    def take_one(name: str, asked: set[str]) -> bool:
+        asked.add(name)
+        taken = next((id for id in choices[name] if id not in holders), None) or next(
+            (id for id in choices[name] if holders[id] not in asked and take_one(holders[id], asked)), None
+        )
+        if taken:
+            holders[taken] = name
+        return bool(taken)
+
+    for name, (group, members, fitting) in wishes.items():
+        free = preferred(
+            group, members, [it for it in fitting if it["system_id"] not in holders], lambda _: 0
+        )
+        held = sorted((it for it in fitting if it["system_id"] in holders), key=lambda it: it["hostname"])
+        choices[name], before = [machine["system_id"] for machine in (*free, *held)], dict(holders)
+        if not all(take_one(name, set()) for _ in range(group.count - len(members))):
+            holders = before
+    return holders
 
 
 def leaving_order(group: MachineGroup, members: list[Obj], may_leave: Callable[[Obj], bool]) -> list[Obj]:

@@ -12,8 +12,8 @@ from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.machines.identity import Identities
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.machines import Machines
-from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import RELEASABLE, group_tags, hold_on
+from saltinfra.maas.machines.spec import Machine, hostname_in
+from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, group_tags, hold_on
 from saltinfra.maas.session import MaasSession
 
 
@@ -79,17 +79,39 @@ class MachineGroups(MaasKind[MachineGroup]):
         """Whether a member gets its group's template: it has no entry of its own, and no second group."""
         return len(group_tags(machine)) == 1 and not self.is_named(machine)
 
+    def why_kept(self, machine: Obj) -> str | None:
+        """Why a lower `count` cannot take this member out of its group, or None."""
+        if hold := hold_on(machine):
+            return hold
+        if not self.is_governed(machine):
+            return "it is declared by name" if self.is_named(machine) else "it is in two groups"
+        if owner := self.machines.reader.other_owner(machine):
+            return f"it belongs to {owner}"
+        is_releasable = is_vacant(machine) or machine["status"] in RELEASABLE
+        return None if is_releasable else f"it is {machine['status_name']}"
+
     def surplus(self, name: str, members: list[Obj]) -> list[Obj]:
-        """The members above `count` that can leave, in the order in which they do."""
+        """The members above `count` that can leave, in the order in which they do.
 
-        def may_leave(machine: Obj) -> bool:
-            is_releasable = is_vacant(machine) or machine["status"] in RELEASABLE
-            is_ours = self.is_governed(machine) and not self.machines.reader.other_owner(machine)
-            return is_releasable and is_ours and not hold_on(machine)
-
+        No member leaves in place of one that is kept but does no work for the group. A stray tag would
+        otherwise release a deployed machine.
+        """
         group = self.declared(name)
-        excess = len(members) - group.count
-        return leaving_order(group, members, may_leave)[:excess] if excess > 0 else []
+        if len(members) <= group.count:
+            return []
+        counted = [it for it in members if not self.why_kept(it) or self._goes_on_working(it)]
+        order = leaving_order(group, counted, lambda machine: not self.why_kept(machine))
+        return order[: max(0, len(counted) - group.count)]
+
+    def _goes_on_working(self, machine: Obj) -> bool:
+        """Whether it is deployed for this group alone, and no entry of its own asks for an end to that."""
+        is_ours = len(group_tags(machine)) == 1 and not self.machines.reader.other_owner(machine)
+        is_ending = any(
+            entry.absent or entry.status == "ready"
+            for key, entry in self._named.named.items()
+            if machine["hostname"] == hostname_in(key) or machine["system_id"] == entry.id
+        )
+        return machine["status"] in INSTALLED and is_ours and not is_ending
 
     def to_converge(self, name: str, members: list[Obj]) -> list[Obj]:
         """Those that a run gives the template. It does not deploy a member that is above `count`."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from saltinfra.core.bundles import changes_in, failures_in, guarded, in_turn, placed, remarks_in
@@ -12,6 +13,7 @@ from saltinfra.core.planning.planner import plan_collection
 from saltinfra.core.planning.writer import writer_for
 from saltinfra.core.settings import removal_limit
 from saltinfra.core.sources import GROUP_TAG_PREFIX
+from saltinfra.maas.groups.choosing import Wish, share_out
 from saltinfra.maas.groups.claim import Claim
 from saltinfra.maas.groups.machine_groups import MachineGroups
 from saltinfra.maas.groups.members import retagged, tag_change, tagging
@@ -57,8 +59,11 @@ class GroupPlan:
         self._withdrawn: dict[str, set[str]] = defaultdict(set)  # by id, the group tags that a machine loses
         for group in self._groups:
             group.events += guarded(group.path, self._read(group))
-        # A group with few candidates chooses first, so that one which could take any leaves them to it.
-        for group in sorted((it for it in self._groups if it.lacking > 0), key=self._choices):
+        wishes = self._wishes()
+        self._set_aside = share_out(wishes)
+        turns = {name: turn for turn, name in enumerate(wishes)}
+        growing = (group for group in self._groups if group.lacking > 0)
+        for group in sorted(growing, key=lambda it: turns.get(it.name, 0)):
             group.events += guarded(group.path, self._choose(group))
         for group in self._groups:
             group.events += guarded(group.path, self._add_members(group))
@@ -68,16 +73,19 @@ class GroupPlan:
         """The steps of the groups, and of all machines."""
         plan, writer = plan_collection(self._machines), writer_for(self._machines)
         by_name = {each.item.name: each for each in plan.items}
+        items = plan.items
         for group in self._groups:
             yield Resource(group.path, self._kind.noun)
             yield from group.events
             plans = [by_name.pop(name) for name in _hostnames(group.joining) if name in by_name]
+            planned = [event for each in plans for event in writer.entry(each)]
             if plans:
-                yield from self._joining(group, [event for each in plans for event in writer.entry(each)])
+                yield from self._joining(group, planned)
+            if failures_in(planned) and self._machines.collection.prunes:
+                yield self._not_pruned(group)
+                items = [it for it in items if it.item.selected or it.item.is_replaced]
         joining = {name for group in self._groups for name in _hostnames(group.joining)}
-        yield from writer.collection(
-            replace(plan, items=[it for it in plan.items if it.item.name not in joining])
-        )
+        yield from writer.collection(replace(plan, items=[it for it in items if it.item.name not in joining]))
 
     # Who is a member?
 
@@ -100,16 +108,22 @@ class GroupPlan:
                 yield Failed(group.path, InfraError(message))
         group.members = members
 
-    def _choices(self, group: _Group) -> int:
-        try:
-            return len(self._kind.candidates(group.name).fitting)
-        except InfraError:
-            return 0  # `_choose` reports it
+    def _wishes(self) -> dict[str, Wish]:
+        """Of the groups that lack members. Those with `spread` come first, then those with few candidates."""
+        wishes = {}
+        for group in (it for it in self._groups if it.lacking > 0):
+            with suppress(InfraError):  # `_choose` reports it
+                fitting = self._kind.candidates(group.name).fitting
+                wishes[group.name] = Wish(group.spec, group.members or [], fitting)
+        return dict(sorted(wishes.items(), key=lambda it: (not it[1].group.spread, len(it[1].fitting))))
 
     def _choose(self, group: _Group) -> Events:
         candidates = self._kind.candidates(group.name)
-        candidates.leave_out("chosen for another group", lambda it: it["system_id"] in self._chosen)
+        others = {id: name for id, name in self._set_aside.items() if name != group.name}
+        candidates.leave_out("chosen for another group", lambda it: it["system_id"] in others)
+        # It chooses afresh, because giving machines up to other groups may have undone its spread.
         picks = sorted(candidates.choose(group.members or []), key=lambda machine: machine["hostname"])
+        self._set_aside = others | {machine["system_id"]: group.name for machine in picks}
         self._chosen.update(machine["system_id"] for machine in picks)
         if not self._maas.declared.provision:
             yield self._count_drift(group, f"does not take {_listed(picks)}, because {NO_PROVISION}")
@@ -149,9 +163,11 @@ class GroupPlan:
         collection = self._machines.collection
         if collection.prunes and (group.members is None or group.lacking > len(group.joining)):
             collection.is_exhaustive = False
-            yield Note(
-                "warnings", collection.path, f"not pruned while the group `{group.name}` lacks members"
-            )
+            yield self._not_pruned(group)
+
+    def _not_pruned(self, group: _Group) -> Note:
+        comment = f"not pruned while the group `{group.name}` lacks members"
+        return Note("warnings", self._machines.collection.path, comment)
 
     # Joining.
 
@@ -184,8 +200,9 @@ class GroupPlan:
         members = group.members or []
         surplus = self._kind.surplus(group.name, members)
         if len(surplus) < -group.lacking:
-            reasons = "locked, on hold, busy, another user's, in two groups, or declared by name"
-            yield self._count_drift(group, f"cannot come down to its count; the other members are {reasons}")
+            reasons = ((it["hostname"], self._kind.why_kept(it)) for it in members)
+            kept = some((f"{name} ({reason})" for name, reason in reasons if reason), MOST_NAMED)
+            yield self._count_drift(group, f"cannot come down to its count; it does not release {kept}")
         if not surplus:
             return
         if not group.spec.force:

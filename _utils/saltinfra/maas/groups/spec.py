@@ -40,6 +40,12 @@ class Constraints(Spec):
     architecture: Lowered | None = None
     """Such as `amd64` or `arm64/generic`."""
 
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        """An undefined Jinja variable leaves a key empty, and deploying overwrites a machine's disks."""
+        for key in ("zone", "pool", "architecture"):
+            if self.has(key) and not getattr(self, key):
+                yield (key,), "has no value, so any machine could be taken; give it one, or leave it out"
+
 
 class MachineGroup(Entry):
     """Members keep their hostnames, and carry the tag `salt-group-NAME`."""
