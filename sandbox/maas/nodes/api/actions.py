@@ -216,8 +216,9 @@ def mark_fixed(call: Call, system_id: str) -> Json:
     if machine.status != Status.BROKEN:
         raise Refusal(409, "Can't mark a non-broken node as 'Ready'.")
     machine.log_request(call.user, "marking node fixed", call.form.get("comment"))
-    machine.become(Status.DEPLOYED if machine.resting_status == Status.DEPLOYED else Status.READY)
-    if machine.status == Status.READY:
+    is_installed = machine.resting_status == Status.DEPLOYED
+    machine.become(Status.DEPLOYED if is_installed else Status.READY)
+    if not is_installed:
         machine.owner = None  # its annotations stay
     machine.error_description, machine.installation = "", ScriptRun()
     return machine.json()
