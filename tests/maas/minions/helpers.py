@@ -15,6 +15,8 @@ STAND_INS = {
     "apt-cache": 'for version in $OFFERED; do echo "salt-minion | $version | the repository"; done',
     "apt-get": "",
     "apt-helper": 'echo "BEGIN PGP" > "$3"',
+    # The key is accepted at the third try, and the highstate has a state that fails.
+    "salt-call": '[ "$1" = test.ping ] && [ "$(grep -c test.ping "$COMMANDS")" -ge 3 ]',
     "sleep": "",
     "systemctl": "",
 }
@@ -55,7 +57,12 @@ def boot(sent, root, offered=()):
         (tools / name).write_text(f'#!/bin/sh\necho {name} "$@" >> "$COMMANDS"\n{body}\n')
         (tools / name).chmod(0o755)
     (root / "script").write_text(script_in(sent), encoding="utf-8")
-    environ = {"PATH": f"{tools}:{os.defpath}", "COMMANDS": root / "commands", "OFFERED": " ".join(offered)}
-    done = subprocess.run(["sh", root / "script", root], env=environ, capture_output=True, text=True)
-    done.commands = (root / "commands").read_text().splitlines()
+    return run_script(root / "script", root, offered)
+
+
+def run_script(script, root, offered=()):
+    (commands := root / "commands").write_text("")
+    environ = {"PATH": f"{root / 'tools'}:{os.defpath}", "COMMANDS": commands, "OFFERED": " ".join(offered)}
+    done = subprocess.run(["sh", script, root], env=environ, capture_output=True, text=True)
+    done.commands = commands.read_text().splitlines()
     return done

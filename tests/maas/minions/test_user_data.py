@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import yaml
 from salt import version
 
 from sandbox.process import ROOT
-from tests.maas.minions.helpers import boot, given_key, minion_entry, private_key_in, script_in
+from tests.maas.minions.helpers import boot, given_key, minion_entry, private_key_in, run_script, script_in
 
 CLOUD_INIT = ROOT / ".venv-cloud-init/usr/lib/python3/dist-packages"
 # The sorts of key that MAAS sends, as for `enable_hw_sync` or an Open vSwitch bridge.
@@ -107,7 +108,7 @@ def booted(region, maas, tmp_path, monkeypatch):
 def test_the_files_hold_what_was_declared_whatever_its_characters(booted, maas, tmp_path):
     grains = {"note": "it's $(touch x) `touch x` \\ %s\nü", "racks": [1, "02"], "on": True}
     finger = ":".join(["AB"] * 32)
-    keys = {"master": "a, b", "master_finger": finger, "highstate": "yes", "config": {"saltenv": "prod"}}
+    keys = {"master": "a, b", "master_finger": finger, "config": {"saltenv": "prod"}}
     done, salt = booted(hostname="010", install=False, grains=grains, **keys), tmp_path / "etc/salt"
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert done.commands == ["systemctl enable salt-minion", "systemctl restart salt-minion"]
@@ -118,13 +119,30 @@ def test_the_files_hold_what_was_declared_whatever_its_characters(booted, maas, 
         "master_finger": finger.lower(),
         "master_tries": -1,
         "rejected_retry": True,
-        "startup_states": "highstate",
         "saltenv": "prod",
     }
     private = salt / "pki/minion/minion.pem"
     assert private.read_text() == private_key_in(maas.machine("010").user_data)
     assert private.stat().st_mode & 0o777 == 0o600
     assert private.with_suffix(".pub").read_text() == given_key(maas, "010")
+
+
+def test_the_highstate_runs_once_when_the_key_is_accepted_and_not_at_each_start(booted, tmp_path):
+    done = booted(install=False, highstate="yes")
+    assert (done.returncode, done.commands[-1]) == (
+        0,
+        "systemctl enable --now --no-block salt-first-highstate",
+    )
+    assert "startup_states" not in (tmp_path / "etc/salt/minion.d/saltext-infra.conf").read_text()
+    unit = (tmp_path / "etc/systemd/system/salt-first-highstate.service").read_text()
+    service = run_script(tmp_path / re.search("^ExecStart=/bin/sh /(.+)", unit, re.MULTILINE)[1], tmp_path)
+    assert service.returncode == 1  # so systemd shows that a state failed
+    assert service.commands == [
+        *["salt-call test.ping", "sleep 10"] * 2,
+        "salt-call test.ping",
+        "salt-call --state-output=terse state.highstate queue=True",
+        "systemctl disable salt-first-highstate",
+    ]
 
 
 @needs_dpkg
@@ -172,3 +190,19 @@ def test_a_repository_that_apt_has_already_is_not_listed_twice(booted, tmp_path)
     (sources / "own.sources").write_text("URIs: http://apt.example.org/salt\n")
     assert booted(repository="http://apt.example.org/salt/").returncode == 0
     assert [file.name for file in sources.iterdir()] == ["own.sources"]
+
+
+@needs_dpkg
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("own.list", "deb http://apt.example.org/salt-formulas noble main"),
+        ("own.list", "# deb http://apt.example.org/salt stable main"),
+        ("own.list.disabled", "deb http://apt.example.org/salt stable main"),
+    ],
+)
+def test_a_longer_url_or_one_that_apt_ignores_is_not_taken_for_the_repository(booted, tmp_path, file, line):
+    (sources := tmp_path / "etc/apt/sources.list.d").mkdir(parents=True)
+    (sources / file).write_text(line + "\n")
+    assert booted(repository="http://apt.example.org/salt").returncode == 0
+    assert " http://apt.example.org/salt stable main" in (sources / "saltext-infra.list").read_text()

@@ -78,7 +78,7 @@ class SaltMinion(Spec):
     grains: FreeMapping = {}
     """Written to `/etc/salt/grains`."""
     highstate: bool = False
-    """Run a highstate once the key is accepted, and whenever the minion starts again."""
+    """Run one highstate, as soon as the master has accepted the key."""
     config: Annotated[FreeMapping, UNSAVED] = {}
     """Further minion options, such as `saltenv`."""
     install: bool = True
@@ -97,8 +97,6 @@ class SaltMinion(Spec):
             yield ("master",), "is empty; name the master"
         for key in sorted(RESERVED_OPTIONS.keys() & self.config.keys()):
             yield ("config", key), f"cannot be set here: {RESERVED_OPTIONS[key]}"
-        if self.highstate and "startup_states" in self.config:
-            yield ("config", "startup_states"), "is what `highstate` sets; keep one"
 
     def conflicts(self, series: str, user_data: str) -> Iterator[tuple[Path, str]]:
         """Problems with the machine's other keys, each with its path from the machine."""

@@ -47,10 +47,13 @@ add_repository() {
     printf 'deb [signed-by=%s] %s\\n' "${PWD%/}/$keyring.$suffix" "$repository" \\
         > etc/apt/sources.list.d/saltext-infra.list
 }
+is_listed() {
+    grep -rhsv '^ *#' --include='*.list' --include='*.sources' --exclude=saltext-infra.list etc/apt |
+        tr -s ' \\t' '\\n' | grep -qxF -e "$url" -e "$url/"
+}
 install_salt() {
     # apt refuses a repository that is listed twice with different keys.
-    grep -rqsF --exclude=saltext-infra.list -- "$url" etc/apt/sources.list etc/apt/sources.list.d ||
-        add_repository || return
+    is_listed || add_repository || return
     apt-get update || true  # another repository may be the one that failed
     version=
     for offered in $(apt-cache madison salt-minion | cut -d '|' -f 2); do
@@ -76,6 +79,31 @@ done
 END = """\
 systemctl enable salt-minion
 systemctl restart salt-minion
+"""
+
+# Salt's `startup_states` would run at every start of the minion. This service runs until one highstate has
+# ended, so a reboot before that does not lose it, and a state that restarts the minion does not cut it short.
+FIRST_HIGHSTATE = """\
+mkdir -p etc/systemd/system
+cat > etc/salt/first-highstate.sh << 'END'
+until salt-call test.ping; do sleep 10; done  # it fails until the master has accepted the key
+salt-call --state-output=terse state.highstate queue=True
+result=$?
+systemctl disable salt-first-highstate
+exit $result
+END
+cat > etc/systemd/system/salt-first-highstate.service << 'END'
+[Unit]
+Description=The first highstate of this Salt minion
+After=salt-minion.service
+
+[Service]
+ExecStart=/bin/sh /etc/salt/first-highstate.sh
+
+[Install]
+WantedBy=multi-user.target
+END
+systemctl enable --now --no-block salt-first-highstate
 """
 
 
@@ -119,7 +147,8 @@ def _script(minion: SaltMinion, hostname: str, keys: KeyPair, running: tuple[int
         "pki/minion/minion.pub": keys.public,
     }
     writes = "".join(f"put etc/salt/{name} {shlex.quote(text)}\n" for name, text in files.items() if text)
-    return START + writes + (_installation(minion, running) if minion.install else "") + END
+    installation = _installation(minion, running) if minion.install else ""
+    return START + writes + installation + END + (FIRST_HIGHSTATE if minion.highstate else "")
 
 
 def _options(minion: SaltMinion, hostname: str) -> Obj:
@@ -129,7 +158,6 @@ def _options(minion: SaltMinion, hostname: str) -> Obj:
         "master_finger": minion.master_finger,
         "master_tries": -1,  # the master may be down at the first boot
         "rejected_retry": True,  # after a reinstall the new key is denied at first, and the minion would exit
-        "startup_states": minion.highstate and "highstate",
     }
     return {key: value for key, value in options.items() if value} | minion.config
 
