@@ -1,4 +1,4 @@
-"""Real Keystone and Octavia, with a Neutron stub, on loopback. No traffic flows through a load balancer."""
+"""Real Keystone and Octavia, with a Neutron stub, on loopback. A VIP on loopback gets a real HAProxy."""
 
 from sandbox.openstack.launch import Cloud, cloud
 from sandbox.openstack.neutron import NETWORK_ID, SUBNET_ID

@@ -38,7 +38,7 @@ class Cloud:
         return self._project(name, password, self._keystone("add_project", name=name, password=password))
 
     def reset(self) -> None:
-        """Let waiting jobs finish, then undo all controls, additions to Neutron, and the tap's record."""
+        """Let waiting jobs finish, then stop every HAProxy, and reset the controls, Neutron and the tap."""
         self._octavia("reset")
         self._keystone("reset")
         self.neutron.reset()

@@ -1,4 +1,4 @@
-"""Octavia's API and its real worker in one process, on SQLite and the no-op drivers."""
+"""Octavia's API and its real worker in one process, on SQLite, the no-op drivers and our data plane."""
 
 import datetime
 import functools
@@ -54,8 +54,10 @@ class Octavia:
         database.create()
 
         # The worker reads its settings on import.
+        from sandbox.openstack.services.dataplane import DataPlane
         from sandbox.openstack.services.worker import Worker
 
+        self.dataplane = DataPlane(folder, self.lock)
         self.worker = Worker(self.lock)
 
     def respond(self, request: Request) -> Reply:
@@ -70,6 +72,7 @@ class Octavia:
         if not self.worker.await_jobs(120):
             raise TimeoutError("The worker has not finished its jobs")
         self.worker.failures = 0
+        self.dataplane.stop_all()
         self.conf.clear_override("pagination_max_limit", "api_settings")
 
     def await_jobs(self, seconds: float) -> None:

@@ -4,6 +4,7 @@ import configparser
 import gc
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -65,4 +66,4 @@ def serve(load: Callable[..., Service]) -> None:
     loaded.set()
     while os.getppid() == parent:  # end with an owner that was killed
         time.sleep(1)
-    os._exit(0)
+    os.killpg(os.getpid(), signal.SIGKILL)  # this process leads a group, which has its children too
