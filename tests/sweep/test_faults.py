@@ -160,7 +160,7 @@ def test_two_applies_at_once_leave_no_duplicate(stage):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["sigint", "sigkill"])
 def test_a_signal_to_salt_call_itself(stage, number, minion):
     """The other trials fork a Salt that is already loaded."""
-    target = next(target for target in clean_run(stage).targets if target.is_write)
+    clean_run(stage)
     stage.reset()
     minion.configure(**{stage.key: stage.settings | {"concurrency": 1}})
     minion.set_pillar(stage.after)
@@ -170,7 +170,7 @@ def test_a_signal_to_salt_call_itself(stage, number, minion):
         process.send_signal(number)
         process.wait(LONGEST)
 
-    target.inject(stage, never_answered)
+    stage.tap.inject(never_answered, when=lambda request: request.is_write)
     command = minion.command("--out=json", stage.function)
     with subprocess.Popen(command, env=minion.environ, stdout=subprocess.PIPE, text=True) as process:
         printed = process.stdout.read()

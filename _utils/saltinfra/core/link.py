@@ -104,9 +104,9 @@ class Link:
 
         It runs in a thread, because a socket's timeout covers neither a DNS look-up nor a trickling reply.
         """
-        reply = in_thread(send)
         timeout = self._settings.request_timeout
         deadline = monotonic() + timeout
+        reply = in_thread(send)
         while not futures.wait([reply], min(GLANCE, deadline - monotonic())).done:
             if is_write and self.interruption.is_grace_over:
                 raise self.interruption.error(f"during {what}; {IN_DOUBT}")
