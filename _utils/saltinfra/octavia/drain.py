@@ -14,16 +14,15 @@ from saltinfra.core.planning.planner import Edit
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Pause
 from saltinfra.octavia.drain_tag import DRAINED, drained_weight
-from saltinfra.octavia.health import IDLE, Count, Health, find_members, watch
+from saltinfra.octavia.health import Count, find_members
 from saltinfra.octavia.members import Member, Members
 from saltinfra.octavia.octavia_kind import repairing
+from saltinfra.octavia.pool_health import IDLE, Health, watch
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.service import Octavia
 from saltinfra.octavia.writers.member_batch import MemberWriter
 
 Duration = Annotated[float, Field(ge=0, le=24 * 3600)]
-
-HEARTBEAT = 10  # seconds between an amphora's reports, by default
 
 
 def _weight_in_service(member: Obj) -> int:
@@ -63,7 +62,9 @@ class _Restore:
 
         def restore() -> Events:
             if is_checked and drained_weight(item.obj) is not None:
-                yield from self._await_up(item, self._blind_time() if steady is None else steady, timeout)
+                yield from self._await_up(
+                    item, self.health.detection_time if steady is None else steady, timeout
+                )
             yield from self.writer.read_again(item)
             yield from self.writer.converge(item)
 
@@ -101,12 +102,6 @@ class _Restore:
             lambda held: _among(held, item)["operating_status"],
             steady + (timeout or self.members.service.declared.wait_timeout),
         )
-
-    def _blind_time(self) -> float:
-        """How long a member that has just failed can still be reported as up."""
-        if monitor := self.health.monitor:
-            return float((monitor["delay"] + monitor["timeout"]) * monitor["max_retries_down"] + HEARTBEAT)
-        return 0
 
 
 class _Drain(MemberWriter):

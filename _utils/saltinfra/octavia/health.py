@@ -1,6 +1,5 @@
 """How a load balancer is doing: statuses, statistics, healthy members, and failover."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -8,26 +7,21 @@ from pydantic import Field
 from saltinfra.core.bundles import retried
 from saltinfra.core.errors import InfraError
 from saltinfra.core.http import segment
-from saltinfra.core.messages import some
-from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Change, Events, Obj, Resource, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.values import Seconds
 from saltinfra.core.wait import Wait
-from saltinfra.octavia.healthmonitors import HealthMonitors
 from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.loadbalancers import LoadBalancers
 from saltinfra.octavia.members import Members
 from saltinfra.octavia.parents import with_parents
+from saltinfra.octavia.pool_health import IDLE, POLL_INTERVAL, Health, watch
 from saltinfra.octavia.pools import Pools
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.service import Octavia
 from saltinfra.octavia.status import BY_STATUS, is_pending, status_of
 
 Count = Annotated[int, Field(ge=0)]
-
-IDLE = "Octavia does not check a pool that no listener or L7 policy uses"
-POLL_INTERVAL = 0.5
 
 
 def find_balancer(service: Octavia, reference: str) -> Item[Any]:
@@ -41,73 +35,6 @@ def find_members(service: Octavia, pool: str, loadbalancer: str | None) -> tuple
     pools = service.kind(LoadBalancers).below(find_balancer(service, parents["loadbalancer"]), Pools)
     found = pools.collection.find(pool)
     return found, pools.below(found, Members)
-
-
-class Health:
-    """What the statuses of one pool's members mean."""
-
-    def __init__(self, members: Members) -> None:
-        assert members.owner and members.parent
-        self._pool = members.above
-        self._monitors = members.owner.below(members.parent, HealthMonitors)
-
-    @computed_once
-    def monitor(self) -> Obj | None:
-        """The pool's monitor, unless it is disabled."""
-        monitors = self._monitors.collection.live if self._pool.get("healthmonitor_id") else []
-        return next((monitor for monitor in monitors if monitor["admin_state_up"]), None)
-
-    @property
-    def is_idle(self) -> bool:
-        """Whether it has a monitor that never runs."""
-        return self._pool.get("listeners") == [] and self.monitor is not None
-
-    def is_up(self, member: Obj) -> bool:
-        """NO_MONITOR in a pool with a monitor means that the member has not been checked yet."""
-        status = member["operating_status"]
-        return bool(status == "ONLINE" or (status == "NO_MONITOR" and not self.monitor))
-
-    def why_unhealthy(self, member: Obj) -> str | None:
-        """Why the member is not known to serve; None if it is healthy."""
-        if status_of(member) not in ("ACTIVE", "PENDING_UPDATE"):
-            return f"in provisioning status {status_of(member)}"
-        if not member["admin_state_up"]:
-            return "disabled"
-        if not member["weight"]:
-            return "at weight 0"
-        status = str(member["operating_status"])
-        return None if self.is_up(member) else status.replace("NO_MONITOR", "not checked yet")
-
-    def healthy(self, members: list[Obj]) -> list[str]:
-        return [obj["name"] or obj["id"] for obj in members if not self._why_not_counted(obj)]
-
-    def summary(self, members: list[Obj]) -> str:
-        """For a message: how many are healthy, and why the others are not."""
-        out = [f"`{m['name'] or m['id']}` is {why}" for m in members if (why := self._why_not_counted(m))]
-        return f"{len(members) - len(out)} healthy" + (f" ({some(out)})" if out else "")
-
-    def _why_not_counted(self, member: Obj) -> str | None:
-        """A backup does not count: it takes traffic only when all the others are out."""
-        return self.why_unhealthy(member) or ("a backup" if member.get("backup") else None)
-
-
-def watch(
-    members: Members,
-    what: str,
-    done: Callable[[list[Obj]], bool],
-    status: Callable[[list[Obj]], object],
-    timeout: float | None,
-) -> Wait:
-    """A wait on the pool's list of members."""
-    return Wait(
-        what,
-        lambda keys: dict.fromkeys(keys, members.fresh()),
-        members.url,
-        done,
-        status,
-        timeout,
-        shortest_interval=POLL_INTERVAL,
-    )
 
 
 def status_tree(service: Octavia, name: str) -> Obj:
