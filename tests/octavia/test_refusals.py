@@ -148,7 +148,7 @@ def test_a_load_balancer_goes_where_neutron_lists_no_floating_ips(octavia, proje
     assert "its floating IP, if it has one" in warning["comment"]
 
 
-def test_members_of_an_ovn_pool_converge_and_are_not_drained_by_weight(octavia, project, cloud):
+def test_members_of_an_ovn_pool_converge_and_are_drained_by_disabling(octavia, project, cloud):
     cloud.neutron.add_subnet("far", "10.30.0.0/24")
 
     def tree(*numbers):
@@ -161,12 +161,15 @@ def test_members_of_an_ovn_pool_converge_and_are_not_drained_by_weight(octavia, 
     octavia.converge(tree(1, 3))
     assert (writes(project), held_members(project).keys()) == (["PUT members"], {"m1", "m3", "near"})
 
-    for call, words in (
-        (("drain_member", "m1", "web"), "ignores weights"),
-        (("failover", "site"), "no failover"),
-    ):
-        (error,) = octavia.call(*call)["errors"]
-        assert (words in error["comment"], project.tap.writes) == (True, [])
+    (error,) = octavia.call("failover", "site")["errors"]
+    assert ("no failover" in error["comment"], project.tap.writes) == (True, [])
+
+    assert octavia.call("drain_member", "m1", "web", min_healthy=0, grace=0)["errors"] == []
+    assert held_members(project)["m1"]["admin_state_up"] is False
+    cloud.set_status(held_members(project)["m1"]["id"], operating="NO_MONITOR")
+    restored = octavia.call("restore_member", "m1", "web")
+    assert (restored["errors"], "before any check" in restored["warnings"][0]["comment"]) == ([], True)
+    assert (held_members(project)["m1"]["admin_state_up"], held_members(project)["m1"]["tags"]) == (True, [])
 
 
 def test_a_server_that_may_refuse_nested_cidrs_gets_the_tree_piece_by_piece(octavia, project, monkeypatch):

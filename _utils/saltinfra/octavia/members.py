@@ -11,7 +11,15 @@ from saltinfra.core.planning.item import Difference, Item, LeftAlone
 from saltinfra.core.sources import Source
 from saltinfra.core.spec import FIXED, KEY, Spec, Wire
 from saltinfra.core.values import Address, Port, SetOf, address
-from saltinfra.octavia.drain_tag import DRAINED, drained_weight
+from saltinfra.octavia.drain_tag import (
+    DISABLED,
+    drain_tags,
+    drained_by,
+    drained_weight,
+    is_disabled_by_drain,
+    is_enabled_in_service,
+    other_tags,
+)
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.step_keys import filled
@@ -26,6 +34,8 @@ def endpoint(ip: str | None, port: int | None) -> str | None:
 def _drain_comment(member: Obj) -> str:
     if weight := member["weight"]:
         return f"is not drained: it has the tag of a drain, but weight {weight}, so it takes traffic"
+    if member["admin_state_up"] and is_disabled_by_drain(member):
+        return "is half restored: it is enabled at weight 0; restore it, or drain it again"
     return "is drained"
 
 
@@ -126,19 +136,37 @@ class Members(OctaviaKind[Member]):
         addresses = {key: address(obj[key]) for key in ("address", "monitor_address") if obj.get(key)}
         return super().observe(obj) | addresses | {"request_sriov": obj.get("vnic_type") == "direct"}
 
-    def desired(self, item: Item[Member]) -> Obj:
-        """A drained member keeps its weight of 0, and one that takes its place starts out drained."""
-        values = super().desired(item)
-        if item.live and drained_weight(item.live) is not None:
-            values.pop("weight", None)
-        if item.live or not self._succeeds_drained(item.name):
-            return values
-        tag = f"{DRAINED}{values.get('weight', self.shapes['weight'].default)}"
-        return values | {"weight": 0, "tags": [*values.get("tags", ()), tag]}
+    @property
+    def drains_by_disabling(self) -> bool:
+        """Weight 0 keeps neither the clients that persistence has tied to a member away, nor any on OVN."""
+        return self.provider == OVN or bool(self.above.get("session_persistence"))
 
-    def _succeeds_drained(self, name: str) -> bool:
+    def desired(self, item: Item[Member]) -> Obj:
+        """A drained member stays out of service, and one that takes its place starts out drained."""
+        values = super().desired(item)
+        if item.live:
+            return values if drained_weight(item.live) is None else self._still_drained(item.live, values)
+        if (old := self._drained_namesake(item.name)) is None:
+            return values
+        disables = self.drains_by_disabling and values.get("admin_state_up") is not False
+        tags = drain_tags(values.get("weight", self.shapes["weight"].default), drained_by(old), disables)
+        drained = {"weight": 0, "tags": [*other_tags(values.get("tags")), *tags]}
+        return values | drained | ({"admin_state_up": False} if disables else {})
+
+    def _still_drained(self, member: Obj, values: Obj) -> Obj:
+        """Where the drain disables, a declared `admin_state_up` only decides how the member is restored."""
+        values.pop("weight", None)
+        if "admin_state_up" not in values or not (is_disabled_by_drain(member) or self.drains_by_disabling):
+            return values
+        tags = [tag for tag in (member | values)["tags"] if tag != DISABLED]
+        if not values["admin_state_up"]:
+            return values | {"tags": tags}
+        del values["admin_state_up"]
+        return values if is_enabled_in_service(member) else values | {"tags": [*tags, DISABLED]}
+
+    def _drained_namesake(self, name: str) -> Obj | None:
         held = self.listing() if name in self._by_name and name in self._addressed else []
-        return any(obj["name"] == name and drained_weight(obj) is not None for obj in held)
+        return next((obj for obj in held if obj["name"] == name and drained_weight(obj) is not None), None)
 
     def check(self, item: Item[Member], change: Difference) -> None:
         super().check(item, change)
@@ -188,8 +216,9 @@ class Members(OctaviaKind[Member]):
         return body
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
-        weight = drained_weight(obj)
-        return super().exported(obj if weight is None else obj | {"weight": weight}, with_name)
+        if (weight := drained_weight(obj)) is not None:
+            obj = obj | {"weight": weight, "admin_state_up": is_enabled_in_service(obj)}
+        return super().exported(obj, with_name)
 
     # Entries.
 

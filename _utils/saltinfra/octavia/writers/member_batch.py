@@ -9,7 +9,7 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Bundle, Event, Events, Failed, Obj, Order, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import CollectionPlan, Edit, ItemPlan
-from saltinfra.octavia.drain_tag import drained_weight
+from saltinfra.octavia.drain_tag import drained_weight, is_disabled_by_drain
 from saltinfra.octavia.members import Members
 from saltinfra.octavia.step_keys import filled
 from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
@@ -39,7 +39,10 @@ class MemberWriter(OctaviaWriter[Members]):
     def settle(self, edit: Edit) -> Events:
         before = edit.item.obj
         yield from super().settle(edit)
-        if edit.difference.action == "update" and "weight" in edit.difference.values:
+        if edit.difference.action == "update" and edit.difference.values.keys() & {
+            "weight",
+            "admin_state_up",
+        }:
             yield from self._drain_again([before], [edit.item.obj])
 
     def _batchable(self, plan: CollectionPlan) -> list[Edit]:
@@ -116,21 +119,26 @@ class MemberWriter(OctaviaWriter[Members]):
             item.live = by_id.get((item.live or {}).get("id")) or by_endpoint.get(self.kind.identity_of(item))
 
     def _drain_again(self, before: list[Obj], after: list[Obj]) -> Events:
-        """A drain can land between the last read and a write, which then gives the member a weight again."""
+        """A drain can land between the last read and a write, which then puts the member in service again."""
         members = self.kind.collection
         in_service = {obj["id"] for obj in before if drained_weight(obj) is None}
         for obj in after:
-            if obj["id"] in in_service and drained_weight(obj) is not None and obj["weight"]:
+            if obj["id"] in in_service and _is_drain_undone(obj):
                 item = members.stand_in(obj)
                 item.path = (members.entry_for(obj) or item).path
                 yield item.warning("was drained while this run wrote it, so it is drained again")
-                yield Bundle(
-                    MemberWriter(self.kind, _no_weight_unless_restored).converge(item), is_repair=True
-                )
+                yield Bundle(MemberWriter(self.kind, _drained_unless_restored).converge(item), is_repair=True)
 
 
-def _no_weight_unless_restored(item: Item[Any]) -> Obj:
-    return {} if drained_weight(item.obj) is None else {"weight": 0}
+def _is_drain_undone(member: Obj) -> bool:
+    is_enabled = member["admin_state_up"] and is_disabled_by_drain(member)
+    return drained_weight(member) is not None and bool(member["weight"] or is_enabled)
+
+
+def _drained_unless_restored(item: Item[Any]) -> Obj:
+    if drained_weight(item.obj) is None:
+        return {}
+    return {"weight": 0} | ({"admin_state_up": False} if is_disabled_by_drain(item.obj) else {})
 
 
 def _is_removal(edit: Edit) -> bool:
