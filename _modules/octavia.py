@@ -45,6 +45,8 @@ def validate(tree: dict[str, Any] | None = None, **kwargs: Any) -> dict[str, Any
 def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
     """The project's load balancers as a pillar tree. `name` lists globs.
 
+    What the whole cloud shares is exported only if `kind` lists it, as in `kind=flavors,flavor_profiles`.
+
     CLI Example: salt-call octavia.export name=site --out=yaml
     """
     return _octavia.export(kind, name, kwargs)

@@ -70,6 +70,15 @@ KINDS = {
         argument_help="A label, or the rule's content as reports show it.",
         found_by="type compare_type key value invert",
     ),
+    ("octavia", "quota"): Irregular(
+        hidden_keys="id replace",
+        summaries={
+            "list": "The quotas of the projects that have limits of their own.",
+            "create": "Give limits to a project that has only the cloud's defaults.",
+            "delete": "Put the project back on the cloud's defaults.",
+            "absent": "The project has only the cloud's defaults.",
+        },
+    ),
     ("wafv2", "association"): ASSOCIATION,
     ("waf_classic", "association"): ASSOCIATION,
     ("wafv2", "logging"): Irregular(without="list"),  # `list_logging` has no plural

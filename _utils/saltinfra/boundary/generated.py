@@ -704,6 +704,120 @@ KINDS = {
         ),
     },
     "octavia": {
+        "flavor_profile": KindHelp(
+            about="A provider's settings for a flavor. Only an admin can read or change them.",
+            argument_help='Its name.',
+            keys="""\
+  provider_name (text; required to create): The driver, such as `amphora`. It cannot change
+      while the profile is in use. Also `provider`.
+  flavor_data (mapping; required to create): The provider's settings, replaced whole. They
+      cannot change while a flavor uses the profile.
+""" + ID + REPLACE + EXISTING,
+            deletion_keys=ID,
+            functions={
+                'list_flavor_profiles': Regular('list', 'The flavor profiles, as the server returns them.', ''),
+                'get_flavor_profile': Regular('get', 'One flavor profile, as the server returns it.', 'pair'),
+                'create_flavor_profile': Regular('create', 'Create the flavor profile, which must not exist yet.', "pair provider_name=amphora flavor_data='{loadbalancer_topology: ACTIVE_STANDBY}'"),
+                'update_flavor_profile': Regular('update', 'Change the given keys of the flavor profile.', "pair flavor_data='{loadbalancer_topology: ACTIVE_STANDBY}'"),
+                'delete_flavor_profile': Regular('delete', 'Delete the flavor profile, if it exists.', 'pair'),
+            },
+            states={
+                'flavor_profile_present': Regular('present', 'The flavor profile exists, with the given keys.', 'pair:\n  octavia.flavor_profile_present:\n    - provider_name: amphora\n    - flavor_data: {loadbalancer_topology: ACTIVE_STANDBY}'),
+                'flavor_profile_absent': Regular('absent', 'The flavor profile does not exist.', 'pair:\n  octavia.flavor_profile_absent'),
+            },
+        ),
+        "flavor": KindHelp(
+            about='The sizes of load balancer that the whole cloud offers. Only an admin can change them.',
+            argument_help='Its name.',
+            keys="""\
+  flavor_profile (text; required to create; fixed): By name or id. Also `flavor_profile_id`.
+  description (text)
+  enabled (true or false; default true): False keeps new load balancers from using it. Those
+      that have it go on working.
+""" + ID + REPLACE + EXISTING,
+            deletion_keys=ID,
+            functions={
+                'list_flavors': Regular('list', 'The flavors, as the server returns them.', ''),
+                'get_flavor': Regular('get', 'One flavor, as the server returns it.', 'redundant'),
+                'create_flavor': Regular('create', 'Create the flavor, which must not exist yet.', "redundant flavor_profile=pair description='Two amphorae'"),
+                'update_flavor': Regular('update', 'Change the given keys of the flavor.', "redundant description='Two amphorae'"),
+                'delete_flavor': Regular('delete', 'Delete the flavor, if it exists.', 'redundant'),
+            },
+            states={
+                'flavor_present': Regular('present', 'The flavor exists, with the given keys.', 'redundant:\n  octavia.flavor_present:\n    - flavor_profile: pair\n    - description: Two amphorae'),
+                'flavor_absent': Regular('absent', 'The flavor does not exist.', 'redundant:\n  octavia.flavor_absent'),
+            },
+        ),
+        "availability_zone_profile": KindHelp(
+            about="A provider's settings for an availability zone. Only an admin can read or change them.",
+            argument_help='Its name.',
+            keys="""\
+  provider_name (text; required to create): The driver, such as `amphora`. It cannot change
+      while the profile is in use. Also `provider`.
+  availability_zone_data (mapping; required to create): The provider's settings, replaced whole.
+      They cannot change while a zone uses the profile.
+""" + ID + REPLACE + EXISTING,
+            deletion_keys=ID,
+            functions={
+                'list_availability_zone_profiles': Regular('list', 'The availability zone profiles, as the server returns them.', ''),
+                'get_availability_zone_profile': Regular('get', 'One availability zone profile, as the server returns it.', 'east'),
+                'create_availability_zone_profile': Regular('create', 'Create the availability zone profile, which must not exist yet.', "east provider_name=amphora availability_zone_data='{compute_zone: nova-east}'"),
+                'update_availability_zone_profile': Regular('update', 'Change the given keys of the availability zone profile.', "east availability_zone_data='{compute_zone: nova-east}'"),
+                'delete_availability_zone_profile': Regular('delete', 'Delete the availability zone profile, if it exists.', 'east'),
+            },
+            states={
+                'availability_zone_profile_present': Regular('present', 'The availability zone profile exists, with the given keys.', 'east:\n  octavia.availability_zone_profile_present:\n    - provider_name: amphora\n    - availability_zone_data: {compute_zone: nova-east}'),
+                'availability_zone_profile_absent': Regular('absent', 'The availability zone profile does not exist.', 'east:\n  octavia.availability_zone_profile_absent'),
+            },
+        ),
+        "availability_zone": KindHelp(
+            about='The places for a load balancer that the whole cloud offers. Only an admin can change them.',
+            argument_help='Its name.',
+            keys="""\
+  availability_zone_profile (text; required to create; fixed): By name or id. Also
+      `availability_zone_profile_id`.
+  description (text)
+  enabled (true or false; default true): False keeps new load balancers from using it. Those
+      that have it go on working.
+""" + ID + REPLACE + EXISTING,
+            deletion_keys=ID,
+            functions={
+                'list_availability_zones': Regular('list', 'The availability zones, as the server returns them.', ''),
+                'get_availability_zone': Regular('get', 'One availability zone, as the server returns it.', 'east'),
+                'create_availability_zone': Regular('create', 'Create the availability zone, which must not exist yet.', "east availability_zone_profile=east description='East hall'"),
+                'update_availability_zone': Regular('update', 'Change the given keys of the availability zone.', "east description='East hall'"),
+                'delete_availability_zone': Regular('delete', 'Delete the availability zone, if it exists.', 'east'),
+            },
+            states={
+                'availability_zone_present': Regular('present', 'The availability zone exists, with the given keys.', 'east:\n  octavia.availability_zone_present:\n    - availability_zone_profile: east\n    - description: East hall'),
+                'availability_zone_absent': Regular('absent', 'The availability zone does not exist.', 'east:\n  octavia.availability_zone_absent'),
+            },
+        ),
+        "quota": KindHelp(
+            about="The limits that projects have in place of the cloud's defaults. Only an admin can change them.",
+            argument_help="The project's id.",
+            keys="""\
+  loadbalancer (integer): How many the project may have. Here and below, -1 is no limit, and
+      `null` the cloud's default. Also `load_balancer`.
+  listener (integer)
+  pool (integer)
+  member (integer)
+  healthmonitor (integer): Also `health_monitor`.
+  l7policy (integer)
+  l7rule (integer)
+""" + EXISTING,
+            functions={
+                'list_quotas': Regular('list', 'The quotas of the projects that have limits of their own.', ''),
+                'get_quota': Regular('get', 'One quota, as the server returns it.', '8f1c2b7e5d6a4c3b9e0f1a2b3c4d5e6f'),
+                'create_quota': Regular('create', "Give limits to a project that has only the cloud's defaults.", '8f1c2b7e5d6a4c3b9e0f1a2b3c4d5e6f loadbalancer=10 member=200'),
+                'update_quota': Regular('update', 'Change the given keys of the quota.', '8f1c2b7e5d6a4c3b9e0f1a2b3c4d5e6f member=200'),
+                'delete_quota': Regular('delete', "Put the project back on the cloud's defaults.", '8f1c2b7e5d6a4c3b9e0f1a2b3c4d5e6f'),
+            },
+            states={
+                'quota_present': Regular('present', 'The quota exists, with the given keys.', '8f1c2b7e5d6a4c3b9e0f1a2b3c4d5e6f:\n  octavia.quota_present:\n    - loadbalancer: 10\n    - member: 200'),
+                'quota_absent': Regular('absent', "The project has only the cloud's defaults.", '8f1c2b7e5d6a4c3b9e0f1a2b3c4d5e6f:\n  octavia.quota_absent'),
+            },
+        ),
         "loadbalancer": KindHelp(
             about="The project's load balancers. Deleting one that has listeners or pools takes `cascade: true`.",
             argument_help='Its name.',

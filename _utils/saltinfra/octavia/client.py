@@ -56,6 +56,11 @@ class OctaviaClient(HttpClient):
                     raise
         raise InfraError(f"the list of {key} kept changing while it was read", Failure.CONFLICT)
 
+    def unpaged(self, path: str) -> list[Obj]:
+        """A whole list in one reply. Octavia cannot page zones or quotas, since they have no id."""
+        objects: list[Obj] = self.request("GET", path, query={"limit": 0})[_list_key(path)]
+        return objects
+
     def _pages(self, path: str, key: str, query: Obj) -> list[Obj]:
         found: dict[str, Obj] = {}
         marker: Obj = {}
@@ -110,12 +115,14 @@ class OctaviaClient(HttpClient):
     def confirms(self, reply: requests.Response, body: Any) -> bool:
         method, last = reply.request.method, urlsplit(str(reply.request.url)).path.rpartition("/")[2]
         if method == "DELETE":
-            return reply.status_code == 204
+            return reply.status_code == (202 if "/lbaas/quotas/" in str(reply.request.url) else 204)
         if method == "PUT" and last in ("members", "failover"):
             return reply.status_code == 202
         if not isinstance(body, dict):
             return False
         if method == "GET" and (_list_key(last) in body or last in ("", "status", "statuses", "stats")):
+            return True
+        if body.keys() & {"availability_zone", "quota"}:  # these have no id
             return True
         return any(isinstance(inner, dict) and "id" in inner for inner in body.values())
 
@@ -151,7 +158,8 @@ class OctaviaClient(HttpClient):
 
 
 def _list_key(path: str) -> str:
-    return path.rpartition("/")[2].replace("availabilityzones", "availability_zones")
+    last = path.rpartition("/")[2]
+    return last.replace("availabilityzone", "availability_zone").replace("zoneprofiles", "zone_profiles")
 
 
 def _opened(reply: Obj) -> Obj:

@@ -46,6 +46,10 @@ class Keystone:
             return str(project)
         raise InfraError("the credentials name no project; add `project_name` or `project_id`", fatal=True)
 
+    @property
+    def roles(self) -> list[str]:
+        return list(self._access().role_names)
+
     def endpoint(self, service_type: str) -> str:
         configured = self._cloud["services"].get(service_type, {})
         if override := configured.get("endpoint"):

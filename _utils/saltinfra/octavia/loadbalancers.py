@@ -5,17 +5,20 @@ from netaddr import IPNetwork
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import did_you_mean, some
-from saltinfra.core.plan import Note, Obj, Path
+from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
 from saltinfra.core.values import Address, WordSet, address
+from saltinfra.octavia.admin.offers import AvailabilityZones, Flavors, Offers
 from saltinfra.octavia.floating_ip import FloatingIp, attached
 from saltinfra.octavia.listeners import Listener, Listeners, check_guards, socket
 from saltinfra.octavia.names import unless_hidden
-from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pools import Pool, Pools
 from saltinfra.octavia.session import FEW
 from saltinfra.octavia.status import is_pending, status_of
+
+OFFERS: dict[str, type[Offers[Any]]] = {"flavor": Flavors, "availability_zone": AvailabilityZones}
 
 
 class AdditionalVip(Spec):
@@ -163,7 +166,18 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
         provider = None if item.spec.provider else self.kept_provider(item)
         return super().desired(item) | ({"provider": provider} if provider else {})
 
+    def _offer(self, key: str, reference: str | None) -> Item[Any] | None:
+        """The flavor or zone, where the same pillar manages those."""
+        return self.service.kind(OFFERS[key]).declared(reference) if key in OFFERS and reference else None
+
+    def id_for(self, key: str, reference: str) -> str | None:
+        if offer := self._offer(key, reference):
+            return (offer.live or {}).get(OFFERS[key].id_field)
+        return super().id_for(key, reference)
+
     def same(self, key: str, held: Any, wanted: Any) -> bool:
+        if (offer := self._offer(key, wanted)) and offer.predecessor:
+            return bool(held == offer.predecessor.obj[OFFERS[key].id_field])  # in use, so it is not replaced
         if key != "additional_vips":
             return super().same(key, held, wanted)
         addresses = {vip["subnet"]: vip["ip_address"] for vip in held}
@@ -219,6 +233,12 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             ]:
                 raise InfraError(f"still has {some(held, 20)}; `cascade: true` deletes them with it")
 
+    def order(self, item: Item[LoadBalancer], change: Difference) -> Iterator[Order]:
+        yield from super().order(item, change)
+        if item.successor or change.action == "create":  # the old one goes only once these are there
+            offers = [self._offer(key, getattr((item.successor or item).spec, key)) for key in OFFERS]
+            yield Order(needs=[offer.path for offer in offers if offer])
+
     def _check_nothing_is_lost(self, old: Item[LoadBalancer], new: LoadBalancer) -> None:
         for listener in self.below(old, Listeners).collection.live:
             successor = new.listeners.get(listener["name"])
@@ -237,6 +257,18 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
                 if values["provider"] not in known:
                     hint = did_you_mean(values["provider"], known) or f"; it has {some(known)}"
                     yield f"the cloud has no provider `{values['provider']}`{hint}"
+        for key in filter(values.get, OFFERS):
+            offer, named = self._offer(key, values[key]), f"the {OFFERS[key].label} `{values[key]}`"
+            if offer:
+                is_disabled = after_run(offer, "enabled") is False
+            else:
+                is_disabled = self.service.names.is_disabled(self.refers_to[key], values[key])
+            if is_disabled:
+                yield f"{named} is disabled, so no new load balancer can have it"
+            if offer and key == "flavor" and values.get("provider"):
+                provider = self.service.kind(Flavors).provider_of(offer)
+                if provider not in (None, values["provider"]):
+                    yield f"{named} is for the provider `{provider}`, not `{values['provider']}`"
         if item.spec.replace and values.get("vip_address") and values.get("vip_subnet"):
             cidr = self.service.names.cidr(values["vip_subnet"])
             if cidr and IPNetwork(values["vip_address"]) not in IPNetwork(cidr):

@@ -1,4 +1,4 @@
-"""Subnets, networks, flavors and zones: what a tree refers to by name or id, and does not manage."""
+"""Subnets, networks, flavors and zones: what a tree refers to by name or id, without declaring it."""
 
 import re
 from collections.abc import Iterator
@@ -36,6 +36,7 @@ class Names:
         self._ids: dict[tuple[str, str], list[str]] = {}
         self._names: dict[str, str] = {}
         self._objects: dict[str, Obj | None] = {}
+        self._listed: dict[str, Obj] = {}
 
     def id_of(self, sort: str, reference: str) -> str:
         if is_id(reference):
@@ -51,6 +52,11 @@ class Names:
         """Look an id up too, for a write that deletes before Octavia gets to check it."""
         if sort in self._paths and sort != "zone":
             self._details(sort, reference)
+
+    def is_disabled(self, sort: str, reference: str) -> bool:
+        """As far as the look-ups so far have shown."""
+        id = self.id_of(sort, reference)
+        return (self._objects.get(id) or self._listed.get(id, {})).get("enabled") is False
 
     def cidr(self, subnet: str) -> str | None:
         return self._details("subnet", subnet).get("cidr")
@@ -79,6 +85,7 @@ class Names:
         """The ids with this name. An admin sees every project's, so this project's own are preferred."""
         if (sort, name) not in self._ids:
             found = [obj for obj in self._client.listing(self._paths[sort], name=name) if obj["name"] == name]
+            self._listed |= {obj.get("id", name): obj for obj in found}
             own = [obj for obj in found if obj.get("project_id") == self._client.keystone.project_id]
             self._ids[sort, name] = [obj.get("id", name) for obj in own or found]
         return self._ids[sort, name]

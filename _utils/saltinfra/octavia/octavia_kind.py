@@ -22,6 +22,7 @@ from saltinfra.octavia.parents import with_parents
 from saltinfra.octavia.providers import AMPHORA, check_provider
 from saltinfra.octavia.session import OctaviaSession
 from saltinfra.octavia.status import status_of
+from saltinfra.octavia.step_keys import QUOTAS
 
 OWN_TAG = "salt-"
 TAGS_SINCE = 5
@@ -236,7 +237,7 @@ class OctaviaKind(Kind[OctaviaSession, E]):
         return old, change.new
 
     def order(self, item: Item[E], change: Difference) -> Iterator[Order]:
-        yield Order(lane=(self.balancer if self.parent else item).path)
+        yield Order(lane=(self.balancer if self.parent else item).path, after=[QUOTAS])
 
     def _descendants(self, item: Item[E]) -> Iterator[Item[Any]]:
         for kind in self.children:
@@ -266,9 +267,9 @@ class OctaviaKind(Kind[OctaviaSession, E]):
                         f"`{feature}` needs Octavia's API 2.{since[feature]}, and the server {server}"
                     )
             if key in self.refers_to and value is not None:
-                self.id_for(key, value)
-                if change.action == "create" and self.may_replace(item):
-                    self.service.names.require(self.refers_to[key], value)
+                id = self.id_for(key, value)
+                if id and change.action == "create" and self.may_replace(item):
+                    self.service.names.require(self.refers_to[key], id)
         if self.parent:
             check_provider(self.provider, self.noun, change.values)
         for refusal in self.refusals(item, change.values) if change.values else ():

@@ -3,6 +3,9 @@
 from saltinfra.core.plan import Events
 from saltinfra.core.planning.tree import with_collections
 from saltinfra.core.planning.writer import steps_for_all
+from saltinfra.octavia.admin.offers import AvailabilityZones, Flavors
+from saltinfra.octavia.admin.profiles import AvailabilityZoneProfiles, FlavorProfiles
+from saltinfra.octavia.admin.quotas import Quotas
 from saltinfra.octavia.floating_ip import FloatingIp
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listeners
@@ -21,7 +24,14 @@ from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
 
 
 class Octavia(OctaviaSession):
-    kinds = (LoadBalancers,)
+    kinds = (
+        FlavorProfiles,
+        Flavors,
+        AvailabilityZoneProfiles,
+        AvailabilityZones,
+        Quotas,
+        LoadBalancers,
+    )
     passing_tags = (BUILDING, AWAITS_POOL)
     writers = {
         OctaviaKind: OctaviaWriter,

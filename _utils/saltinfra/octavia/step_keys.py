@@ -4,6 +4,8 @@ from collections.abc import Hashable
 
 from saltinfra.core.plan import Path
 
+QUOTAS = "quotas"  # every quota of this run is written
+
 
 def filled(members: Path) -> Hashable:
     """The pool has all of its new members."""

@@ -44,6 +44,7 @@ class Kind(ABC, Generic[S, E]):
     verbs: ClassVar[dict[str, str]] = {}  # what the report calls `create`, `update` or `delete` instead
     allows_duplicates: ClassVar[bool] = False  # the server lets two runs create the same thing twice
     comes_with_parent: ClassVar[tuple[Obj, ...]] = ()  # the objects that a new parent starts out with
+    is_exported_unasked: ClassVar[bool] = True  # otherwise only when `export` is given its name
     is_part: ClassVar[bool] = False
     has_summaries: ClassVar[bool]  # whether it overrides `load`
 

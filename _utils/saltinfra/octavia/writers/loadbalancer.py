@@ -77,10 +77,12 @@ class LoadBalancerWriter(OctaviaWriter[LoadBalancers]):
 
     def _whole_tree(self, plan: ItemPlan, own: Edit) -> Bundle:
         """One request leaves nothing half built, so nothing has to be disabled meanwhile."""
-        item, body = plan.item, {"loadbalancer": _nested(plan)}
+        item, tree = plan.item, _nested(plan)
 
         def write() -> None:
-            item.live = self.service.client.post(self.kind.url, body)
+            # Its flavor may have been created since the plan, and so have an id only now.
+            body = tree | self.kind.body(item, own.difference.values)
+            item.live = self.service.client.post(self.kind.url, {"loadbalancer": body})
 
         step = Step(item.path, [edit.change for edit in _edits_in(plan)], write, lambda: self.settle(own))
         return retried(lambda: [] if item.live else [own.order.around([step])], lambda: self.read_again(item))
