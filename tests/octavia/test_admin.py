@@ -5,6 +5,7 @@ import secrets
 
 import pytest
 
+from sandbox import tap
 from tests.octavia.trees import site
 
 PAIR = {"loadbalancer_topology": "ACTIVE_STANDBY"}
@@ -125,6 +126,16 @@ def test_what_is_unused_is_changed_replaced_and_pruned(admin, cloud, name):
     admin.converge(others | {"prune": list(paths)})
     assert written(admin) == [("DELETE", "flavors"), ("DELETE", "flavorprofiles")]
     assert held(cloud, "flavorprofiles", name) == []
+
+
+def test_no_write_is_repeated_when_its_reply_is_lost(admin, cloud, project, name, simulated_clock):
+    making = flavor(name) | zone(name) | {"quotas": {project.id: {"pool": 1}}}
+    for tree in making, absent(name, *SHARED) | absent(project.id, "quotas"):
+        lose = tap.answer(None, after_write=True)
+        cloud.tap.inject(lose, lambda request: request.method != "GET" and "/lbaas/" in request.path, times=5)
+        report = admin.audited("apply", tree)
+        assert (report["errors"], len(report["changes"]), len(admin.tap.writes)) == ([], 5, 5)
+        admin.unchanged(tree)
 
 
 def test_a_preview_refuses_what_the_provider_would(admin, name):
