@@ -58,6 +58,7 @@ class Service(Generic[T]):
         self.outputs: Obj = {}  # further keys for the result
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # set by the boundary
         self.growing_sources: list[Source] = []  # in a preview: those that earlier changes add hosts to
+        self.drained_by_then: set[str] = set()  # in a preview: the ids of the members that releases drain
         self._hosts: dict[str, list[Host]] = {}
         self._kinds: dict[type, Any] = {}
         self._reads: dict[Hashable, Any] = {}

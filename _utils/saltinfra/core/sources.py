@@ -1,13 +1,14 @@
 """`members_from` and `addresses_from`: hosts that one service takes from another, or from the Salt mine."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import UNKNOWN, some
-from saltinfra.core.plan import Change, Path
+from saltinfra.core.plan import Change, Obj, Path
 from saltinfra.core.settings import MaxRemove, removal_limit
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Network
@@ -18,6 +19,18 @@ GROUP_TAG_PREFIX = "salt-group-"  # the name of a machine group follows
 class Host(NamedTuple):
     name: str
     address: str
+
+
+@dataclass(frozen=True)
+class OutOfService:
+    """The key that a machine's release or deletion needs. Under `infra`, its members' drains give it."""
+
+    system_id: str
+    machine: Obj = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, machine: Obj) -> "OutOfService":
+        return cls(machine["system_id"], machine)
 
 
 def hosts_to_come(path: Path, now: str = "") -> Change:

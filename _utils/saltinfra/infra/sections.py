@@ -19,7 +19,7 @@ from saltinfra.core.plan import Change, Event, Events, Failed, Note, Obj, Path, 
 from saltinfra.core.report import Report
 from saltinfra.core.run import Run
 from saltinfra.core.service import Service
-from saltinfra.core.sources import Host, Source, hosts_to_come
+from saltinfra.core.sources import Host, OutOfService, Source, hosts_to_come
 from saltinfra.infra.coverage import removes_a_value
 from saltinfra.infra.declarations import declaration, sources_in
 from saltinfra.infra.links import POOL, Outlook, supplier
@@ -99,6 +99,10 @@ class Section(ABC):
 
 
 class ServiceSection(Section):
+    def __init__(self, key: str, call: Call) -> None:
+        super().__init__(key, call)
+        self._drained: dict[str, set[str]] = {}  # by the key of a MAAS, the members that its releases drain
+
     def start(self) -> Run:
         return self.call.operations.start(self.call.tree, lambda service: service.plan(), self.only)
 
@@ -118,7 +122,32 @@ class ServiceSection(Section):
         return self.run.carry_out(events, test=True).as_data()
 
     def waits_for(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(supplier, self._sources.values()))))
+        return list(dict.fromkeys([*filter(None, map(supplier, self._sources.values())), *self._drained]))
+
+    @property
+    def has_pools(self) -> bool:
+        return any(kind.noun == "loadbalancer" for kind in self.service.kinds)
+
+    def drain_before_releases(self, balancers: list[ServiceSection]) -> None:
+        """Adds the drains of the machines that the plan releases or deletes. With none, it asks nothing."""
+        if not (balancers and (leaving := self._leaving())):
+            return
+        from saltinfra.infra.release_drains import ReleaseDrains
+
+        for section in balancers:
+            octavia: Any = section.start().service
+            self.run.secrets.update(octavia.secrets)
+            octavia.secrets = self.run.secrets  # its errors go into this section's report
+            drains = ReleaseDrains(octavia, self.key, leaving)
+            self.events = [*drains.events, *self.events]
+            if drains.member_ids:
+                section._drained[self.key] = drains.member_ids
+
+    def _leaving(self) -> dict[OutOfService, Path]:
+        """A release that another failure keeps from being attempted is left out."""
+        steps = {key: it for it in steps_in(self.events) for key in it.needs if isinstance(key, OutOfService)}
+        due = set(map(id, self.run.carry_out(self.events, test=True).changes)) if steps else set()
+        return {key: step.path for key, step in steps.items() if id(step.changes[0]) in due}
 
     def with_forecasts(self, upstream: dict[str, list[Change]]) -> list[Event]:
         first = self.service
@@ -134,13 +163,14 @@ class ServiceSection(Section):
 
         changing = {path: it for path, source in self._sources.items() if (it := outlook(source)).changes}
         self._awaited = set(changing)
-        if any(it.is_too_early or it.certain_hosts != it.hosts_now for it in changing.values()):
+        drained = {id for key in upstream for id in self._drained.get(key, ())}
+        if drained or any(it.is_too_early or it.certain_hosts != it.hosts_now for it in changing.values()):
             # A reviewer has to see what goes with the hosts that leave, so it is planned again without them.
-            self._plan_with(hosts_for_certain, [])
+            self._plan_with(hosts_for_certain, [], drained)
         if growing := {path for path, it in changing.items() if it.is_short and it.may_grow}:
             # These cannot be planned with so few hosts. But if something goes there, that has to be shown.
             without_them = self.run, self.events
-            self._plan_with(hosts_for_certain, [self._sources[path] for path in growing])
+            self._plan_with(hosts_for_certain, [self._sources[path] for path in growing], drained)
             if not self._needs_review(growing):
                 self.run, self.events = without_them
         unplanned = {it.path for it in failures_in(self.events) if it.is_short_source}
@@ -150,10 +180,12 @@ class ServiceSection(Section):
         emptied = [Note("warnings", path, EMPTIED) for path, it in changing.items() if it.keeps_too_few]
         return [*self.events, *forecasts, *self._declared_beside_sources(unplanned), *emptied]
 
-    def _plan_with(self, read_source: Callable[[Source], list[Host]], growing: list[Source]) -> None:
+    def _plan_with(
+        self, read_source: Callable[[Source], list[Host]], growing: list[Source], drained: set[str]
+    ) -> None:
         self.run = self.start()
         self.service.read_source, self.service.growing_sources = read_source, growing
-        self.is_forecast = True
+        self.service.drained_by_then, self.is_forecast = drained, True
         self.plan()
 
     def _needs_review(self, entries: set[Path]) -> bool:

@@ -26,6 +26,7 @@ class Site:
         self._input = [section.run.carry_out(section.run.remarks, test=True).as_data() for section in found]
         self.is_valid = all(report["result"] for report in self._input)
         self.sections = {section.key: section for section in found if section.is_declared}
+        self._services = [it for it in self.sections.values() if isinstance(it, ServiceSection)]
         if self.is_valid and not self.sections:
             keys = "`maas`, `address_pool`, `octavia`, `wafv2` or `waf_classic`"
             raise InfraError(f"{NOTHING_DECLARED}: the pillar has no resources under {keys}")
@@ -42,6 +43,9 @@ class Site:
     def preview(self) -> None:
         """Plan every section. What one may get from another's changes is marked as known after the run."""
         self.side_by_side(lambda section: section.plan())
+        balancers = [it for it in self._services if it.has_pools]  # also those that `only` leaves out
+        for releasing in (it for it in self._services if it.key in self.sections):
+            releasing.drain_before_releases(balancers)
         for section in self._in_order():
             upstream = {other.key: other.preview.changes for other in self.upstream_of(section)}
             section.foresee(upstream)

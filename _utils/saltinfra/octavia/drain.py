@@ -182,7 +182,7 @@ class _Drain(MemberWriter):
                 raise InfraError(f"the drain was undone: the pool changed meanwhile, which left {shortage}")
 
             undo = MemberWriter(self.kind, _restored).converge(edit.item)
-            yield in_turn([*undo, Step(edit.item.path, then=refuse)])
+            yield in_turn([Bundle(undo, is_repair=True), Step(edit.item.path, then=refuse)])
 
     def plan_drain(self, item: Item[Member], grace: float) -> Events:
         writes = self.converge(item)

@@ -7,6 +7,7 @@ from saltinfra.core.plan import Obj
 DRAINED = "salt-drained:"  # the weight follows
 DRAINED_BY = "salt-drained-by:"  # the command follows; an operator's own drain has no such tag
 DISABLED = "salt-drained-disabled"  # only the drain keeps it disabled, so it is enabled when it is restored
+FOR_RELEASE = "release"  # the command whose members are deleted once the pillar no longer has them
 
 
 def _values(member: Obj, prefix: str) -> list[str]:

@@ -13,6 +13,7 @@ from saltinfra.core.spec import FIXED, KEY, Spec, Wire
 from saltinfra.core.values import Address, Port, SetOf, address
 from saltinfra.octavia.drain_tag import (
     DISABLED,
+    FOR_RELEASE,
     drain_tags,
     drained_by,
     drained_weight,
@@ -36,6 +37,8 @@ def _drain_comment(member: Obj) -> str:
         return f"is not drained: it has the tag of a drain, but weight {weight}, so it takes traffic"
     if member["admin_state_up"] and is_disabled_by_drain(member):
         return "is half restored: it is enabled at weight 0; restore it, or drain it again"
+    if drained_by(member) == FOR_RELEASE:
+        return "is drained for the release of its machine, but is still declared; remove it, or restore it"
     return "is drained"
 
 
@@ -100,9 +103,23 @@ class Members(OctaviaKind[Member]):
             for obj in self._by_name.get(name, ()):
                 if not (successor.error or members.entry_for(obj)):  # its name has moved to another address
                     members.supersede(obj, successor)
+        if not members.prunes:
+            members.superseded += map(members.removal, self._left_by_machines())
         if self.source and members.prunes:
             going = [self.name_of(obj) for obj in members.undeclared if not self._keeps_drain(obj)]
             self.source.check_removals(going, len(members.live))
+
+    def _left_by_machines(self) -> list[Obj]:
+        """The members of released machines go even without `prune`, where the run sees all of the entries."""
+        members = self.collection
+        if not self.parent or self.parent.spec.existing or any(item.error for item in members.paired):
+            return []
+        superseded = {item.obj["id"] for item in members.superseded}
+        released = filter(self._is_released, members.live)
+        return [obj for obj in released if not (members.entry_for(obj) or obj["id"] in superseded)]
+
+    def _is_released(self, obj: Obj) -> bool:
+        return drained_by(obj) == FOR_RELEASE or obj["id"] in self.service.drained_by_then
 
     # Identity: address and port. The name is a field.
 
@@ -187,6 +204,8 @@ class Members(OctaviaKind[Member]):
         if saved is not None:
             weight = item.spec.weight if item.spec.has("weight") else saved
             yield item.drift(_drain_comment(item.obj), {"weight": item.obj["weight"]}, {"weight": weight})
+        elif item.live and item.selected and not item.spec.absent and self._is_released(item.live):
+            yield item.warning("stays drained after the release of its machine, because it is still declared")
 
     def order(self, item: Item[Member], change: Difference) -> Iterator[Order]:
         """No member is pruned until all the new ones are there."""
@@ -200,7 +219,7 @@ class Members(OctaviaKind[Member]):
         """Whether deleting the member would lose its drain, so that a later run would put it in service."""
         heir = self._addressed.get(obj["name"])
         is_passed_on = heir and (heir.live is None or drained_weight(heir.live) is not None)
-        return drained_weight(obj) is not None and not is_passed_on
+        return drained_weight(obj) is not None and not (is_passed_on or self._is_released(obj))
 
     def refusals(self, item: Item[Member], values: Obj) -> Iterator[str]:
         if self.provider == OVN and "address" in values and not values.get("subnet"):
@@ -218,6 +237,8 @@ class Members(OctaviaKind[Member]):
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         if (weight := drained_weight(obj)) is not None:
             obj = obj | {"weight": weight, "admin_state_up": is_enabled_in_service(obj)}
+        if drained_by(obj) == FOR_RELEASE:  # so that its deletion reads as it did in the plan
+            obj = obj | {"tags": other_tags(obj["tags"])}
         return super().exported(obj, with_name)
 
     # Entries.

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from saltinfra.core.settings import Settings
 from saltinfra.core.spec import SECRET, Spec
 from saltinfra.core.values import Url
@@ -45,3 +47,5 @@ class OctaviaSettings(Settings):
     """`network` drives Neutron-LBaaS v2 in place of Octavia."""
     endpoint_override: Url | None = None
     """The load balancing API's address, in place of the catalog's."""
+    drain_grace: Annotated[float, Field(ge=0, le=24 * 3600)] = 30
+    """Seconds between the drain of a machine's members and its release, under `infra.apply`."""

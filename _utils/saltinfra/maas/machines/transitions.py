@@ -10,6 +10,7 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Bundle, Change, Event, Events, Obj, Outcome, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.secrets import Secret
+from saltinfra.core.sources import OutOfService
 from saltinfra.core.wait import Wait
 from saltinfra.maas.machines.annotations import deploy_annotated
 from saltinfra.maas.machines.bmcs import power_type_of
@@ -204,7 +205,8 @@ class TransitionSteps:
                 item.live = self.machines.client.post(self.machines.url_of(item.obj), whole, op=transition.op)
 
         after = [] if transition is RELEASE else self.machines.boots_after
-        step = Step(item.path, [change], write, after=after)
+        needs = [OutOfService.of(planned_on)] if transition is RELEASE else []
+        step = Step(item.path, [change], write, needs=needs, after=after)
         return until_done(step, lambda: not self._is_still_to_do(transition, planned_on))
 
     def _send_deployment(self, form: Obj) -> None:

@@ -9,6 +9,7 @@ from saltinfra.core.plan import Bundle, Event, Events, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import Edit, ItemPlan
 from saltinfra.core.planning.writer import Writer
+from saltinfra.core.sources import OutOfService
 from saltinfra.maas.machines.identity import WrongMachine
 from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.machines import FIXED_WHILE_IN_USE, Machines
@@ -122,7 +123,8 @@ class MachineWriter(Writer[Machines]):
             self.kind.reader.reread(item)
             return item.live is None
 
-        deletion = Step(item.path, [edit.change], lambda: self.send(edit))
+        needs = [] if is_idle(item.obj) else [OutOfService.of(item.obj)]
+        deletion = Step(item.path, [edit.change], lambda: self.send(edit), needs=needs)
         yield edit.order.around([until_done(deletion, is_gone)])
 
 
