@@ -107,7 +107,7 @@ def drain_member(
     grace: float = 30,
     **kwargs: Any,
 ) -> dict[str, Any]:
-    """Set a member's weight to 0 and wait `grace` seconds, if `min_healthy` others are healthy.
+    """Take a member out of service and wait `grace` seconds, if `min_healthy` others are healthy.
 
     CLI Example: salt-call octavia.drain_member app1 pool=app grace=60
     """

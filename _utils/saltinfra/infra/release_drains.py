@@ -11,8 +11,8 @@ from saltinfra.core.plan import Bundle, Event, Events, Failed, Obj, Path
 from saltinfra.core.sources import OutOfService
 from saltinfra.infra.machine_members import PoolMember, drain_steps, members_of
 from saltinfra.octavia.drain_tag import FOR_RELEASE, drained_by, drained_weight
-from saltinfra.octavia.health import Health
 from saltinfra.octavia.members import Members
+from saltinfra.octavia.pool_health import Health
 from saltinfra.octavia.service import Octavia
 
 
