@@ -71,6 +71,10 @@ def test_a_replacement_shows_what_it_takes_and_leaves_no_listener_open_or_cut_of
         assert words in error
 
     (warning,) = octavia.plan(site(pools={"web": {"absent": True}}))["warnings"]
-    assert warning["comment"] == "the listener `http` is left without a default pool"
-    assert octavia.converge(web({}, protocol="PROXY", replace=True))["warnings"] == []
+    assert (
+        warning["comment"]
+        == "traffic will be interrupted: the listener `http` is left without a default pool"
+    )
+    (warning,) = octavia.converge(web({}, protocol="PROXY", replace=True))["warnings"]
+    assert warning["comment"] == "traffic will be interrupted: the pool is in use, and is replaced"
     assert only(project, "listeners")["default_pool_id"] == named(project, "pools")["web"]["id"]

@@ -9,16 +9,17 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import UNKNOWN, some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order, Path
-from saltinfra.core.planning.compare import must_replace
+from saltinfra.core.planning.compare import KEEP, difference, must_replace
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Wire, declared_twice
 from saltinfra.core.values import Url
 from saltinfra.octavia.l7_positions import arranged, moves
+from saltinfra.octavia.l7_turns import HAPROXY_RANKS, Form, Rule
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
-from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
+from saltinfra.octavia.octavia_kind import OWN_TAG, OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool
 from saltinfra.octavia.providers import AMPHORA
-from saltinfra.octavia.step_keys import disabled, whole
+from saltinfra.octavia.step_keys import disabled
 
 TARGETS = {
     "REDIRECT_TO_POOL": "redirect_pool",
@@ -27,6 +28,14 @@ TARGETS = {
 }
 REDIRECTS = ("REDIRECT_TO_URL", "REDIRECT_PREFIX")
 MOST_RULES = 50  # Octavia's limit
+ROUTE_KEYS = ("action", "redirect_pool_id", "redirect_url", "redirect_prefix", "redirect_http_code")
+STAND_IN = "salt-stand-in-"  # the start of a stand-in's name; a policy's id and a digest follow
+
+
+def stands_in_for(obj: Obj) -> str | None:
+    """The id of the policy of which this one is a passing copy."""
+    found = re.fullmatch(rf"{STAND_IN}(.+)-[0-9a-f]{{6}}", obj["name"] or "")
+    return found[1] if found else None
 
 
 class L7Policy(OctaviaEntry):
@@ -90,10 +99,13 @@ class L7Policies(OctaviaKind[L7Policy]):
     parent: Item[Any]  # the listener
 
     def before_planning(self) -> Iterable[Note]:
-        """Deletions come first, and then each policy in the order that it is to have."""
+        """Deletions are listed first, and then each policy in the order that it is to have."""
         going = [item for item in self.collection.items if item.spec.absent or item.error]
         self.collection.items = list(dict.fromkeys(going + [it for it in self._wanted_order if it.selected]))
         return ()
+
+    def is_builtin(self, obj: Obj) -> bool:
+        return stands_in_for(obj) is not None
 
     def desired(self, item: Item[L7Policy]) -> Obj:
         values = super().desired(item)
@@ -113,9 +125,8 @@ class L7Policies(OctaviaKind[L7Policy]):
 
     def matches_too_much_midway(self, item: Item[L7Policy]) -> bool:
         """A policy matches nothing without rules, and the most with one. Other changes narrow it first."""
-        rules = self.below(item, L7Rules).collection
-        has_rules = any(rule["admin_state_up"] for rule in rules.live)
-        return has_rules != any(after_run(rule, "admin_state_up") is not False for rule in rules.remaining)
+        rules = self.below(item, L7Rules)
+        return bool(rules.in_force) != bool(rules.in_force_after_run)
 
     def refusals(self, item: Item[L7Policy], values: Obj) -> Iterator[str]:
         protocol = after_run(self.parent, "protocol")
@@ -128,8 +139,8 @@ class L7Policies(OctaviaKind[L7Policy]):
 
     def notes(self, item: Item[L7Policy], change: Difference) -> Iterator[Note]:
         if "position" in change.values or (change.action == "delete" and self.is_old(item)):
-            places = enumerate(self._wanted_order, 1)
-            shifted = [each for at, each in places if each.live and each.live["position"] != at]
+            places = self.wanted_positions.items()
+            shifted = [each for each, at in places if each.live and each.live["position"] != at]
             if names := [f"`{each.name}`" for each in shifted if each not in self._moves]:
                 yield item.warning(f"Octavia renumbers the positions of {some(names, 20)}")
 
@@ -155,18 +166,17 @@ class L7Policies(OctaviaKind[L7Policy]):
         yield Order(needs=[disabled(item.path), *self._prerequisites(item, change)])
         if item.live and (change.action == "delete" or {"action", "redirect_pool"} & change.values.keys()):
             yield Order(gives=leaves_pool(self, item.live))
-        if change.action != "delete" and (previous := self._moves.get(item)):
+        previous = self._moves.get(item) if change.action != "delete" else None
+        if previous and (previous in self._moves or not self.is_old(previous)):
             yield Order(needs=[previous.path])
+        if earlier := self._appended_after.get(item):
+            yield Order(after=[earlier.path])
 
     def _prerequisites(self, item: Item[L7Policy], change: Difference) -> list[Hashable]:
         if change.action == "update" and item.spec.has("rules") and self.is_old(item):
             return self.below(item, L7Rules).narrowing  # or the new action applies to the old matches
         if change.action == "delete" and (pool := self.held_pool(item.obj)) and pool.live is None:
             return [goes_ahead(pool.path)]
-        if change.action == "delete" and self.is_old(item) and not self.collection.entry_for(item.obj):
-            # A policy that is pruned stays until those that may take its place are whole.
-            staying = [each.path for each in self.collection.items if not each.spec.absent]
-            return [*staying, *map(whole, staying)]
         return []
 
     def body(self, item: Item[L7Policy], values: Obj) -> Obj:
@@ -188,12 +198,63 @@ class L7Policies(OctaviaKind[L7Policy]):
                 del entry["redirect_http_code"]
         return entries
 
+    # What the writer has to know in order to change several policies under traffic.
+
+    def form(self, rules: frozenset[Rule], action: str, position: int) -> Form | None:
+        rank = HAPROXY_RANKS[action] if self.provider in (*AMPHORA, "haproxy") else 0
+        return Form(rules, action, rank, position) if rules else None
+
+    @computed_once
+    def stand_ins(self) -> list[Item[L7Policy]]:
+        """Those that a stopped run left."""
+        items = [self.collection.with_id(obj["id"]) for obj in self.collection.live if stands_in_for(obj)]
+        return [item for item in items if not self.collection.entry_for(item.obj)]
+
+    @computed_once
+    def has_changes(self) -> bool:
+        """Whether a policy or a rule differs from the pillar. It is asked before they are planned."""
+
+        def differs(kind: OctaviaKind[Any]) -> bool:
+            held = kind.collection
+            if held.entries is None:
+                return False
+            is_pruned = held.prunes and bool(held.undeclared)
+            return is_pruned or any(difference(kind, item) is not KEEP for item in held.items)
+
+        if self.collection.entries is None:
+            return False
+        if self.stand_ins or differs(self):
+            return True
+        return any(differs(self.below(item, L7Rules)) for item in self.collection.items)
+
+    def owner_of(self, stand_in: Item[L7Policy]) -> Item[L7Policy] | None:
+        id = stands_in_for(stand_in.obj)
+        return self.collection.with_id(id) if id in self._by_id else None
+
+    def loses_its_pool(self, item: Item[L7Policy]) -> bool:
+        pool = self.held_pool((item.predecessor or item).live or {})
+        return pool is not None and pool.live is None
+
+    @property
+    def default_pool_change(self) -> tuple[bool, list[Item[Any]]]:
+        """Whether the listener's default pool changes in this run, and the pool that it gets, if any."""
+        assert self.owner
+        listener, held, pools = self.parent, self.above["default_pool_id"], self.pools.collection
+        if listener.spec.has("default_pool"):
+            wanted = listener.spec.default_pool
+            if self.owner.same("default_pool", held, wanted):
+                return False, []
+            return True, [pools.find(wanted)] if wanted else []
+        named = [it for it in pools.items if it.spec.listener] if pools.entries and not held else []
+        joining = [it for it in named if listener in self.owner.collection.candidates(it.spec.listener)]
+        return bool(joining), joining
+
     # Order. Each write renumbers the neighbours, so a policy's place is "just after that one".
 
     @computed_once
     def _held_order(self) -> list[Item[L7Policy]]:
         """The order that the policies would have after this run if it moved none of them."""
-        staying = [item for item in self.collection.remaining if not item.error]
+        staying = [item for item in self.collection.remaining if not (item.error or _is_passing(item))]
         old = [item for item in staying if item.live and not self.needs_replacing(item)]
         return list(dict.fromkeys([*sorted(old, key=lambda item: item.obj["position"]), *staying]))
 
@@ -209,6 +270,16 @@ class L7Policies(OctaviaKind[L7Policy]):
     @computed_once
     def _wanted_order(self) -> list[Item[L7Policy]]:
         return arranged(self._held_order, self._positions)
+
+    @computed_once
+    def wanted_positions(self) -> dict[Item[L7Policy], int]:
+        return {item: at for at, item in enumerate(self._wanted_order, 1)}
+
+    @computed_once
+    def _appended_after(self) -> dict[Item[L7Policy], Item[L7Policy]]:
+        """New policies without a position go to the end, so they are created in the pillar's order."""
+        appended = [item for item in self._wanted_order if not (item.live or item in self._moves)]
+        return dict(zip(appended[1:], appended, strict=False))
 
     @computed_once
     def _moves(self) -> dict[Item[L7Policy], Item[L7Policy] | None]:
@@ -231,3 +302,8 @@ class L7Policies(OctaviaKind[L7Policy]):
     @staticmethod
     def _in_order(objects: list[Obj]) -> list[Obj]:
         return sorted(objects, key=lambda obj: obj["position"])
+
+
+def _is_passing(item: Item[L7Policy]) -> bool:
+    """A policy that the suite adds for the length of a run takes none of the pillar's positions."""
+    return item.declared.id is not None and not item.selected and item.name.startswith(OWN_TAG)

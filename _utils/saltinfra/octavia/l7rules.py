@@ -6,7 +6,8 @@ from typing import Literal
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
+from saltinfra.octavia.l7_turns import Rule
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.step_keys import disabled
 
 KEYED = ("HEADER", "COOKIE", "SSL_DN_FIELD")
@@ -36,6 +37,16 @@ COMPARISONS = {"FILE_TYPE": ("EQUAL_TO", "REGEX")} | dict.fromkeys(
 def _content(rule: Obj) -> str:
     subject = f"{rule['type']} {rule['key']!r}" if rule.get("key") else rule["type"]
     return f"{subject} {'not ' if rule['invert'] else ''}{rule['compare_type']} {rule['value']!r}"
+
+
+def rule_of(fields: Obj) -> Rule:
+    return Rule(
+        fields["type"],
+        fields["compare_type"],
+        fields.get("key") or None,
+        fields["value"],
+        bool(fields["invert"]),
+    )
 
 
 class L7Rule(OctaviaEntry):
@@ -111,6 +122,15 @@ class L7Rules(OctaviaKind[L7Rule]):
 
     def identity_of(self, item: Item[L7Rule]) -> Hashable:
         return item.declared.content
+
+    @property
+    def in_force(self) -> frozenset[Rule]:
+        return frozenset(rule_of(rule) for rule in self.collection.live if rule["admin_state_up"])
+
+    @property
+    def in_force_after_run(self) -> frozenset[Rule]:
+        enabled = [it for it in self.collection.remaining if after_run(it, "admin_state_up") is not False]
+        return frozenset(rule_of({key: after_run(it, key) for key in Rule._fields}) for it in enabled)
 
     @computed_once
     def narrowing(self) -> list[Hashable]:

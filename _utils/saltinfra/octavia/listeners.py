@@ -15,7 +15,7 @@ from saltinfra.core.values import Network, Port, SetOf, WordSet
 from saltinfra.octavia.l7policies import L7Policies, L7Policy
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool
-from saltinfra.octavia.step_keys import disabled
+from saltinfra.octavia.step_keys import arrived, disabled, routed, switched
 from saltinfra.octavia.tls import Tls, cipher_refusals, with_stock, without_stock
 
 HEADERS = [
@@ -230,6 +230,11 @@ class Listeners(OctaviaKind[Listener]):
         yield from super().order(item, change)
         yield from joins_pool(self, change, diverts=has_pool)
         yield Order(needs=[disabled(item.path)])
+        if change.action == "update" and (has_pool or not held):  # it takes its turn among its policies
+            if change.values.get("admin_state_up"):
+                yield Order(needs=[routed(item.path)])
+            if "default_pool" in change.values:
+                yield Order(needs=[arrived(item.path)], gives=[switched(item.path)])
         if change.action == "create":
             yield Order(needs=[(place, socket(item.spec.protocol, item.spec.protocol_port))])
         elif change.action == "delete":

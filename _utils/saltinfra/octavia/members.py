@@ -208,11 +208,11 @@ class Members(OctaviaKind[Member]):
             yield item.warning("stays drained after the release of its machine, because it is still declared")
 
     def order(self, item: Item[Member], change: Difference) -> Iterator[Order]:
-        """No member is pruned until all the new ones are there."""
+        """No member is deleted until all the new ones are there."""
         yield from super().order(item, change)
         if change.action == "create" and not item.predecessor:
             yield Order(gives=[filled(self.collection.path)])
-        elif change.action == "delete" and not (item.selected or item.successor):
+        elif change.action == "delete" and not item.successor:
             yield Order(needs=[filled(self.collection.path)])
 
     def _keeps_drain(self, obj: Obj) -> bool:

@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Note, Obj, Order, Path
+from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.compare import must_replace
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, LOCAL, Spec, declared_twice
 from saltinfra.core.values import Address
 from saltinfra.octavia.healthmonitors import DATAGRAMS, HealthMonitor, HealthMonitors
-from saltinfra.octavia.l7policies import L7Policies
+from saltinfra.octavia.l7policies import L7Policies, stands_in_for
 from saltinfra.octavia.listeners import Listener, Listeners
 from saltinfra.octavia.members import Member, Members, MembersFrom, endpoint
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
@@ -150,19 +150,14 @@ class Pools(OctaviaKind[Pool]):
             yield "`crl_container_ref` takes `ca_tls_container_ref`"
         yield from cipher_refusals(values)
 
-    def notes(self, item: Item[Pool], change: Difference) -> Iterator[Note]:
-        if change.action != "delete" or not self.is_old(item) or self.balancer.spec.absent:
-            return
-        pool = self.collection.with_id(item.obj["id"])
-        for listener in self.listeners.collection.remaining if self.collection.goes(pool) else ():
-            is_left = not listener.spec.has("default_pool") and not must_replace(self.listeners, listener)
-            if is_left and listener.live and self.listeners.held_pool(listener.live) is pool:
-                yield item.warning(f"the listener `{listener.name}` is left without a default pool")
-
     def _check_unused(self, item: Item[Pool], policies: L7Policies) -> None:
         pool = self.collection.with_id(item.obj["id"])
         for policy in policies.collection.remaining:
-            if policy.live and policy.live["redirect_pool_id"] == item.obj["id"]:
+            if (
+                policy.live
+                and policy.live["redirect_pool_id"] == item.obj["id"]
+                and not stands_in_for(policy.live)
+            ):
                 elsewhere = policy.spec.redirect_pool not in (None, pool.name, item.obj["id"])
                 leaves = elsewhere or after_run(policy, "action") != "REDIRECT_TO_POOL"
                 if not leaves and not policies.needs_replacing(policy):
@@ -175,17 +170,28 @@ class Pools(OctaviaKind[Pool]):
 
     def describe(self, item: Item[Pool], change: Difference) -> tuple[Obj, Obj]:
         old, new = super().describe(item, change)
-        listener = None if item.live else self.listener_to_join(item)
+        listener = self.listener_in_request(item)
         return old, new | ({"listener": listener.name} if listener else {})
 
     def order(self, item: Item[Pool], change: Difference) -> Iterator[Order]:
         yield from super().order(item, change)
-        if not item.live and (listener := self.listener_to_join(item)):
+        if listener := self.listener_in_request(item):
             yield Order(needs=[listener.path])
 
     def create(self, item: Item[Pool], values: Obj) -> Obj:
-        listener = self.listener_to_join(item)
+        listener = self.listener_in_request(item)
         return super().create(item, values | ({"listener_id": listener.obj["id"]} if listener else {}))
+
+    def listener_in_request(self, item: Item[Pool]) -> Item[Listener] | None:
+        """A new pool's request names its listener, unless that has to get its new policies first."""
+        listeners, listener = self.listeners, None if item.live else self.listener_to_join(item)
+        if (
+            listener
+            and listeners.is_old(listener)
+            and not (item.predecessor or must_replace(listeners, listener))
+        ):
+            return None if listeners.below(listener, L7Policies).has_changes else listener
+        return listener
 
     def listener_to_join(self, item: Item[Pool]) -> Item[Listener] | None:
         if item.spec.absent or not item.spec.listener:

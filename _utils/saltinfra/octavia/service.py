@@ -21,6 +21,7 @@ from saltinfra.octavia.writers.disabled_until_whole import BUILDING, DisabledUnt
 from saltinfra.octavia.writers.loadbalancer import FloatingIpWriter, LoadBalancerWriter
 from saltinfra.octavia.writers.member_batch import MemberWriter
 from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
+from saltinfra.octavia.writers.policies import PolicyWriter
 
 
 class Octavia(OctaviaSession):
@@ -38,7 +39,7 @@ class Octavia(OctaviaSession):
         LoadBalancers: LoadBalancerWriter,
         FloatingIp: FloatingIpWriter,
         Listeners: DisabledUntilWhole,
-        L7Policies: DisabledUntilWhole,
+        L7Policies: PolicyWriter,
         Pools: PoolWriter,
         Members: MemberWriter,
     }

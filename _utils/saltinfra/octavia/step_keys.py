@@ -17,6 +17,16 @@ def disabled(path: Path) -> Hashable:
     return "disabled", path
 
 
-def whole(path: Path) -> Hashable:
-    """The listener or policy has all of its children, and is enabled again."""
-    return "whole", path
+def arrived(listener: Path) -> Hashable:
+    """The listener's new policies are in force, beside its old ones."""
+    return "arrived", listener
+
+
+def switched(listener: Path) -> Hashable:
+    """The listener has its new default pool, and the policies that it keeps have their new targets."""
+    return "switched", listener
+
+
+def routed(listener: Path) -> Hashable:
+    """All of the listener's policies are as declared."""
+    return "routed", listener

@@ -92,6 +92,12 @@ def plan_change(kind: Kind[Any, E], item: Item[E], desired: Desired | None = Non
     return ItemPlan(kind, item, edit, notes, _blocking_children(kind, item) if item.spec.absent else ())
 
 
+def edits_in(plan: ItemPlan) -> Iterator[Edit]:
+    """The entry's own edit, and those of all below it."""
+    yield from filter(None, [plan.edit])
+    yield from (edit for children in plan.children for each in children.items for edit in edits_in(each))
+
+
 def key_of(kind: Kind[Any, Any], item: Item[Any]) -> Hashable:
     """The key that the item's writes give. A part shares its path with its parent, so it adds its noun."""
     return (kind.noun, item.path) if kind.is_part else item.path

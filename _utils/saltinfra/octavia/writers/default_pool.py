@@ -4,15 +4,18 @@ Deleting a pool detaches it. So before a pool is replaced, such a listener gets 
 If the run stops, the tag tells the next one to attach the new pool.
 """
 
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
-from saltinfra.core.plan import Bundle, Change, Events, Obj
+from saltinfra.core.plan import Bundle, Change, Event, Events, Obj
 from saltinfra.core.planning.compare import must_replace
 from saltinfra.core.planning.item import Item, released
 from saltinfra.core.planning.planner import ItemPlan
+from saltinfra.octavia.interruptions import is_vacated
 from saltinfra.octavia.octavia_kind import TAGS_SINCE
 from saltinfra.octavia.pools import Pools
+from saltinfra.octavia.step_keys import arrived, switched
 from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
 
 AWAITS_POOL = "salt-awaits-pool:"  # the start of that tag
@@ -23,14 +26,23 @@ class PoolWriter(OctaviaWriter[Pools]):
         """A pool that follows a source is left as it is while the source fails."""
         return bool(item.spec.members_from) or super().is_all_or_nothing(item)
 
+    def entry(self, plan: ItemPlan) -> Iterable[Event]:
+        """A pool that is emptied or disabled serves until its traffic has moved, like one that is deleted."""
+        events = super().entry(plan)
+        if not is_vacated(self.kind, plan):
+            return events
+        return [Bundle(list(events), needs=[released("pool", plan.item.obj["id"])])]
+
     def item(self, plan: ItemPlan) -> Events:
         pool, old = plan.item, plan.item.predecessor
         rejoining = self.kind.listeners_to_rejoin(pool) if old else []
         if old and self.service.client.has_version(TAGS_SINCE):
             yield from (self._mark_as_awaiting(listener, pool, old.obj) for listener in rejoining)
         yield from self.own(plan)
-        if pool.live and (named := self.kind.listener_to_join(pool)):  # a new pool's request names it
-            yield self._attach(named, pool)
+        if (named := self.kind.listener_to_join(pool)) and not self.kind.listener_in_request(pool):
+            yield Bundle(
+                [self._attach(named, pool)], needs=[arrived(named.path)], gives=[switched(named.path)]
+            )
         yield from self.children(plan)
         yield from (self._attach(listener, pool) for listener in [*rejoining, *self._awaiting(pool)])
 

@@ -1,6 +1,5 @@
 """Writes a load balancer itself. A new one is created with everything in it, in one request."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +9,10 @@ from saltinfra.core.http import segment
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Bundle, Change, Events, Obj, Step
 from saltinfra.core.planning.item import Item
-from saltinfra.core.planning.planner import Edit, ItemPlan, plan_item
+from saltinfra.core.planning.planner import Edit, ItemPlan, edits_in, plan_item
 from saltinfra.core.planning.writer import Writer
 from saltinfra.octavia.floating_ip import FLOATING_IPS, FloatingIp, attached
+from saltinfra.octavia.interruptions import interruptions
 from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.loadbalancers import LoadBalancers
 from saltinfra.octavia.octavia_kind import OctaviaKind
@@ -34,6 +34,7 @@ class LoadBalancerWriter(OctaviaWriter[LoadBalancers]):
                 path, changes_in(forecast), then=lambda: self._once_idle(plan.item, pending), gives=[path]
             )
             return
+        yield from interruptions(plan)
         children = list(self.children(plan))
         if plan.edit and not (plan.item.live or failures_in(children)) and self._can_nest(plan):
             deletion = Bundle(list(self.own(replace(plan, edit=None))))
@@ -84,11 +85,11 @@ class LoadBalancerWriter(OctaviaWriter[LoadBalancers]):
             body = tree | self.kind.body(item, own.difference.values)
             item.live = self.service.client.post(self.kind.url, {"loadbalancer": body})
 
-        step = Step(item.path, [edit.change for edit in _edits_in(plan)], write, lambda: self.settle(own))
+        step = Step(item.path, [edit.change for edit in edits_in(plan)], write, lambda: self.settle(own))
         return retried(lambda: [] if item.live else [own.order.around([step])], lambda: self.read_again(item))
 
     def _can_nest(self, plan: ItemPlan) -> bool:
-        client, fields = self.service.client, [edit.difference.values for edit in _edits_in(plan)]
+        client, fields = self.service.client, [edit.difference.values for edit in edits_in(plan)]
         if not client.is_octavia:
             return False
         # Octavia answers 500 to a nested TLS pool that leaves any of these to the cloud's defaults.
@@ -101,11 +102,6 @@ class LoadBalancerWriter(OctaviaWriter[LoadBalancers]):
             return False
         has_cidrs = any(values.get("allowed_cidrs") for values in fields)
         return not (has_cidrs and client.minor_version in REFUSE_NESTED_CIDRS)
-
-
-def _edits_in(plan: ItemPlan) -> Iterator[Edit]:
-    yield from filter(None, [plan.edit])
-    yield from (edit for children in plan.children for each in children.items for edit in _edits_in(each))
 
 
 def _nested(plan: ItemPlan) -> Obj:

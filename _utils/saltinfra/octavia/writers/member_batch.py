@@ -28,6 +28,7 @@ class MemberWriter(OctaviaWriter[Members]):
             items, step = list(batch), self._batch(list(batch.values()))
             yield order.around([retried(lambda: self._left_of(items), lambda: self._read_all(items), [step])])
         singly = [replace(each, edit=None) if each.item in batch else each for each in plan.items]
+        singly.sort(key=lambda each: each.item.spec.absent)  # so that the pool is never empty meanwhile
         yield from super().collection(replace(plan, items=singly))
 
     def entry(self, plan: ItemPlan) -> Iterable[Event]:
