@@ -102,7 +102,7 @@ $(BIN)/uv:
 .venv-oldest/installed: setup.cfg tests/packaged_salt.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python "$(OLDEST_PYTHON)" $(@D)
 	$(BIN)/uv pip compile --quiet --python $(@D) --resolution lowest-direct --no-deps \
-		--extra openstack --extra aws setup.cfg > $(@D)/floors.txt
+		--extra openstack --extra certificates --extra aws setup.cfg > $(@D)/floors.txt
 	grep -v ^charset-normalizer== tests/packaged_salt.txt > $(@D)/salt.txt
 	$(INSTALL) --python $(@D) --override $(@D)/floors.txt --extra openstack --extra aws --extra test \
 		-r setup.cfg -r $(@D)/salt.txt

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import socket
+import ssl
 import threading
 import time
 from collections import Counter
@@ -92,6 +93,19 @@ class Answer(NamedTuple):
     @property
     def has_failed(self) -> bool:
         return not 200 <= self.status < 500
+
+
+class TlsConnection(HTTPConnection):
+    """For `Clients`. It verifies that the server is `name`, and adds its certificate to `shown`, as DER."""
+
+    def __init__(self, *address: Any, context: ssl.SSLContext, name: str, shown: list[Any], **options: Any):
+        super().__init__(*address, **options)
+        self._context, self._name, self._shown = context, name, shown
+
+    def connect(self) -> None:
+        super().connect()
+        self.sock = self._context.wrap_socket(self.sock, server_hostname=self._name)
+        self._shown.append(self.sock.getpeercert(binary_form=True))
 
 
 class Clients:

@@ -65,6 +65,11 @@ KINDS = {
     ("maas", "subnet"): Irregular(argument="subnet", argument_help="Its name or CIDR."),
     ("maas", "user"): Irregular(update_example="email=rob@example.org password=example replace=true"),
     ("maas", "vlan"): Irregular(argument="vid", argument_help="Its VID."),
+    ("octavia", "certificate"): Irregular(
+        hidden_keys="id replace",
+        update_example="certificate=/etc/ssl/shop/new.pem private_key=/etc/ssl/shop/new.key",
+        summaries={"update": "Upload a new version of the certificate."},
+    ),
     ("octavia", "healthmonitor"): Irregular(argument_help="Its pool, unless `pool` is given."),
     ("octavia", "l7rule"): Irregular(
         argument_help="A label, or the rule's content as reports show it.",

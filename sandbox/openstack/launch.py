@@ -19,16 +19,22 @@ PYTHON = Path(os.environ.get("SALTINFRA_OPENSTACK_PYTHON", ROOT / ".venv-opensta
 
 
 class Cloud:
-    """`tap` sees what clients send to the three services, and nothing that they send each other."""
+    """`tap` sees what clients send to the services, and nothing that they send each other."""
 
     def __init__(self, tap: Tap, neutron: Neutron, direct: Urls, admin_password: str) -> None:
         self.tap = tap
         self.neutron = neutron
         self.direct = direct
-        self.urls = Urls(tap.front(direct.keystone), tap.front(direct.octavia), tap.front(neutron))
+        self.urls = Urls(
+            tap.front(direct.keystone),
+            tap.front(direct.octavia),
+            tap.front(neutron),
+            tap.front(direct.barbican),
+        )
         catalog = {"identity": f"{self.urls.keystone}/v3", "load-balancer": self.urls.octavia}
-        catalog["network"] = self.urls.neutron
-        admin = self._keystone("bootstrap", password=admin_password, url=direct.keystone, catalog=catalog)
+        catalog |= {"network": self.urls.neutron, "key-manager": self.urls.barbican}
+        untapped = {"identity": f"{direct.keystone}/v3", "key-manager": direct.barbican}
+        admin = self._keystone("bootstrap", password=admin_password, direct=untapped, catalog=catalog)
         self.admin = self._project("admin", admin_password, admin)
         self.reset()
 
@@ -119,18 +125,21 @@ def _service(name: str, folder: Path, **settings: str) -> Iterator[str]:
 
 @contextmanager
 def cloud(folder: Path) -> Iterator[Cloud]:
-    """Start an empty cloud. Data and logs go to `identity` and `balancer` in `folder`, which are replaced."""
+    """Start an empty cloud. Data and logs go to subfolders of `folder`, which are replaced."""
     if not PYTHON.exists():
         raise RuntimeError(f"{PYTHON} is missing: install sandbox/openstack/requirements.txt there")
     folder, password, neutron = folder.resolve(), f"secret-{secrets.token_hex(12)}", Neutron()
     with ExitStack() as stack:
         network = stack.enter_context(Server(neutron)).url
         keystone = stack.enter_context(_service("identity", folder / "identity"))
+        access = {"keystone": keystone, "password": password}
+        barbican = stack.enter_context(_service("keys", folder / "keys", **access))
         octavia = stack.enter_context(
-            _service("balancer", folder / "balancer", keystone=keystone, neutron=network, password=password)
+            _service("balancer", folder / "balancer", neutron=network, barbican=barbican, **access)
         )
+        direct = Urls(keystone, octavia, network, barbican)
         try:
-            started = Cloud(stack.enter_context(Tap()), neutron, Urls(keystone, octavia, network), password)
+            started = Cloud(stack.enter_context(Tap()), neutron, direct, password)
         except ConnectionError as error:
             logs = [(folder / name / "log").read_text()[-3000:] for name in ("identity", "balancer")]
             raise RuntimeError("\n".join(["Keystone or Octavia did not start:", *logs])) from error

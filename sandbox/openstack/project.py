@@ -44,6 +44,7 @@ class Urls:
     keystone: str
     octavia: str
     neutron: str
+    barbican: str
 
 
 @dataclass
@@ -101,6 +102,15 @@ class Project:
 
     def delete(self, path: str, /, **query: Any) -> None:
         self._lbaas("DELETE", path, None, query)
+
+    def secrets(self) -> list[dict[str, Any]]:
+        """What the project has in Barbican, oldest first."""
+        return list(self._send("GET", f"{self.direct.barbican}/v1/secrets?limit=100", None)["secrets"])
+
+    def store_secret(self, name: str, text: str) -> str:
+        """The new secret's reference."""
+        secret = {"name": name, "payload": text, "payload_content_type": "text/plain"}
+        return str(self._send("POST", f"{self.direct.barbican}/v1/secrets", secret)["secret_ref"])
 
     def settle(self, load_balancer_id: str, timeout: float = 120) -> str:
         """Wait until the load balancer is ACTIVE, in ERROR or DELETED, and say which."""

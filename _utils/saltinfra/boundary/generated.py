@@ -818,6 +818,30 @@ KINDS = {
                 'quota_absent': Regular('absent', "The project has only the cloud's defaults.", '8f1c2b7e5d6a4c3b9e0f1a2b3c4d5e6f:\n  octavia.quota_absent'),
             },
         ),
+        "certificate": KindHelp(
+            about='Certificates for listeners and pools, stored in Barbican. A changed one is uploaded as a new\nversion. An old version is deleted once no listener or pool uses it.',
+            argument_help='Its name.',
+            keys="""\
+  certificate (text; secret): PEM, or a file of PEM: an absolute path or a `salt://` URL. It may
+      hold the chain and the key too. Also `cert`.
+  private_key (text; secret): PEM or a file. A CA that only verifies clients or members has
+      none. Also `key`.
+  intermediates (text; secret): PEM or a file: the certificates between this one and its root,
+      in any order. Also `chain`.
+  passphrase (text; secret): For an encrypted key.
+""" + EXISTING,
+            functions={
+                'list_certificates': Regular('list', 'The certificates, as the server returns them.', ''),
+                'get_certificate': Regular('get', 'One certificate, as the server returns it.', 'shop'),
+                'create_certificate': Regular('create', 'Create the certificate, which must not exist yet.', 'shop certificate=/etc/ssl/shop/fullchain.pem private_key=/etc/ssl/shop/privkey.pem'),
+                'update_certificate': Regular('update', 'Upload a new version of the certificate.', 'shop certificate=/etc/ssl/shop/new.pem private_key=/etc/ssl/shop/new.key'),
+                'delete_certificate': Regular('delete', 'Delete the certificate, if it exists.', 'shop'),
+            },
+            states={
+                'certificate_present': Regular('present', 'The certificate exists, with the given keys.', 'shop:\n  octavia.certificate_present:\n    - certificate: /etc/ssl/shop/fullchain.pem\n    - private_key: /etc/ssl/shop/privkey.pem'),
+                'certificate_absent': Regular('absent', 'The certificate does not exist.', 'shop:\n  octavia.certificate_absent'),
+            },
+        ),
         "loadbalancer": KindHelp(
             about="The project's load balancers. Deleting one that has listeners or pools takes `cascade: true`.",
             argument_help='Its name.',
@@ -887,9 +911,11 @@ KINDS = {
   listener (text): A listener whose default pool this is, by name or id. It must have no other.
       Also `listener_id`.
   tls_enabled (true or false; default false): Speak TLS to the members.
-  tls_container_ref (text): The key manager's reference to a client certificate.
-  ca_tls_container_ref (text): The key manager's reference to the CA that signs the members'
+  client_certificate (text): The name of one of the `certificates`, which the members are shown.
+  ca_certificate (text): The name of one of the `certificates`: the CA that signs the members'
       certificates.
+  tls_container_ref (text): In place of `client_certificate`: the key manager's reference.
+  ca_tls_container_ref (text): In place of `ca_certificate`: the key manager's reference.
   crl_container_ref (text): The key manager's reference to that CA's revocation list.
   healthmonitor (nested keys): `null` deletes it.
   members (names, each with nested keys): The servers that a pool sends traffic to. Each is
@@ -1034,13 +1060,19 @@ KINDS = {
   timeout_member_data (integer; default 50000): How long a member may stay silent.
   timeout_tcp_inspect (integer; default 0): How long to wait for more TCP packets when
       inspecting content.
-  default_tls_container_ref (text): The key manager's reference to the certificate and key.
-  sni_container_refs (list of text): Further certificates, of which the client's server name
-      picks one.
+  default_certificate (text): The name of one of the `certificates`, which clients are shown.
+  sni_certificates (list of text): The names of further `certificates`, of which the client's
+      server name picks one.
+  client_ca_certificate (text): The name of one of the `certificates`: the CA that signs client
+      certificates.
+  default_tls_container_ref (text): In place of `default_certificate`: the key manager's
+      reference to a certificate and key.
+  sni_container_refs (list of text): In place of `sni_certificates`: the key manager's
+      references.
   client_authentication (one of NONE, OPTIONAL, MANDATORY; default "NONE"): Whether clients have
       to show a certificate.
-  client_ca_tls_container_ref (text): The key manager's reference to the CA that signs client
-      certificates.
+  client_ca_tls_container_ref (text): In place of `client_ca_certificate`: the key manager's
+      reference.
   client_crl_container_ref (text): The key manager's reference to that CA's revocation list.
   hsts_max_age (integer): In seconds. `null` turns HSTS off.
   hsts_include_subdomains (true or false; default false): Add `includeSubDomains` to the HSTS

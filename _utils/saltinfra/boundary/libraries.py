@@ -12,6 +12,7 @@ from salt.exceptions import CommandExecutionError
 FLOORS = {
     "": {"netaddr": "1.0.0", "pydantic": "2.7", "requests": "2.28.0", "requests-oauthlib": "1.3.0"},
     "openstack": {"keystoneauth1": "4.4.0", "openstacksdk": "0.61.0"},
+    "certificates": {"cryptography": "42.0.5"},
     "aws": {"botocore": "1.34.46"},
 }
 MODULES = {"requests-oauthlib": "requests_oauthlib", "openstacksdk": "openstack"}
@@ -19,6 +20,7 @@ MODULES = {"requests-oauthlib": "requests_oauthlib", "openstacksdk": "openstack"
 NEEDS = {
     "maas": ("", ("requests", "requests-oauthlib")),
     "octavia": ("openstack", ("requests", "keystoneauth1", "openstacksdk")),
+    "octavia:certificates": ("certificates", ("cryptography",)),
     "wafv2": ("aws", ("botocore",)),
     "waf_classic": ("aws", ("botocore",)),
     "infra": ("", ()),

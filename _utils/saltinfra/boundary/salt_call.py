@@ -7,6 +7,7 @@ from typing import Any
 
 from salt.version import __saltstack_version__ as SALT_VERSION
 
+from saltinfra.boundary import libraries
 from saltinfra.boundary.files import read_file
 from saltinfra.boundary.progress import PROGRESS
 from saltinfra.boundary.sources import read_source
@@ -89,6 +90,8 @@ class SaltCall(Call):
         service.read_source = partial(read_source, self)
         if hasattr(service, "pool_names"):
             service.pool_names = _pool_names(self.pillar("address_pool"))
+        if getattr(service.declared, "certificates", None):
+            libraries.require("octavia:certificates")
         if hasattr(service, "salt_version"):
             service.salt_version = (SALT_VERSION.major, SALT_VERSION.minor or 0)
 

@@ -20,6 +20,8 @@ class Secret:
 
 # What follows `://user:` up to the last `@`, unless it is a port. The user may be an e-mail address.
 _URL_PASSWORD = re.compile(r"(://[^/:\s\[]{0,256}:)(?!\d*/)(\S{1,512})@")
+# To its end line or, where a message has cut it short, as far as it can reach.
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\:,-]*")
 
 
 def url_password(value: Any) -> str | None:
@@ -50,4 +52,4 @@ def scrubbed(text: str, secrets: Collection[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= 4:
             text = text.replace(secret, HIDDEN)
-    return str(without_passwords(text))
+    return str(without_passwords(_PRIVATE_KEY.sub(HIDDEN, text)))

@@ -86,15 +86,7 @@ class OctaviaClient(HttpClient):
     def request(self, method: str, path: str, body: Obj | None = None, query: Obj | None = None) -> Any:
         base = self.root("network") + "/v2.0" if path[0] == "/" else self.root() + "/v2.0/lbaas/"
         url = base + path + (f"?{urlencode(query)}" if query else "")
-        token = self.keystone.token
-        try:
-            return self._send_with(token, method, url, body)
-        except InfraError as error:
-            if error.status != 401:
-                raise
-        # The token has expired or been revoked. The request was not carried out, so it is safe to repeat.
-        self.keystone.discard(token)
-        return self._send_with(self.keystone.token, method, url, body)
+        return self.keystone.with_token(lambda headers: self.send(method, url, json=body, headers=headers))
 
     @computed_once
     def minor_version(self) -> int | None:
@@ -144,11 +136,6 @@ class OctaviaClient(HttpClient):
             return Failure.BUSY  # as older releases of Neutron-LBaaS put it
         # 501 is an option that the provider lacks.
         return Failure.REFUSED if reply.status_code == 501 else super().failure(reply)
-
-    def _send_with(self, token: str, method: str, url: str, body: Obj | None) -> Any:
-        return self.send(
-            method, url, json=body, headers={"X-Auth-Token": token, "Accept": "application/json"}
-        )
 
     def root(self, service_type: str | None = None) -> str:
         service_type = service_type or self._service_type

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import requests
@@ -64,7 +65,19 @@ class Keystone:
         except exceptions.CatalogException as error:
             raise InfraError(f"in the catalog of project {project}: {error}", code="no endpoint") from None
 
-    def discard(self, token: str) -> None:
+    def with_token(self, send: Callable[[dict[str, str]], Any]) -> Any:
+        """The result of `send`, which gets the headers for its request."""
+        token, accept = self.token, {"Accept": "application/json"}
+        try:
+            return send(accept | {"X-Auth-Token": token})
+        except InfraError as error:
+            if error.status != 401:
+                raise
+        # The token has expired or been revoked. The request was not carried out, so it is safe to repeat.
+        self._discard(token)
+        return send(accept | {"X-Auth-Token": self.token})
+
+    def _discard(self, token: str) -> None:
         """The server has refused `token`, so the next request logs in again."""
         with self._lock:
             if self._plugin.auth_ref and self._plugin.auth_ref.auth_token == token:
@@ -136,7 +149,7 @@ def _configured(settings: OctaviaSettings) -> Obj:
                 "interface": found.get_interface(service_type),
                 "region_name": found.get_region_name(service_type),
             }
-            for service_type in ("load-balancer", "network")
+            for service_type in ("load-balancer", "network", "key-manager")
         }
     except (ConfigException, yaml.YAMLError, exceptions.ClientException) as error:
         raise InfraError(f"clouds.yaml: {error}", fatal=True) from None

@@ -16,7 +16,14 @@ from saltinfra.octavia.l7policies import L7Policies, L7Policy
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool
 from saltinfra.octavia.step_keys import arrived, disabled, routed, switched
-from saltinfra.octavia.tls import Tls, cipher_refusals, with_stock, without_stock
+from saltinfra.octavia.tls import (
+    BY_NAME,
+    Tls,
+    certificate_problems,
+    cipher_refusals,
+    with_stock,
+    without_stock,
+)
 
 HEADERS = [
     *(f"X-Forwarded-{what}" for what in ("For", "Port", "Proto", "IP")),
@@ -30,9 +37,7 @@ _WITH_CERTIFICATES = ("TERMINATED_HTTPS", "PROMETHEUS")
 # The protocols that a field is for, and the field that another one takes.
 ONLY_FOR = {
     "insert_headers": ("HTTP", "TERMINATED_HTTPS"),
-    "default_tls_container_ref": _WITH_CERTIFICATES,
-    "sni_container_refs": _WITH_CERTIFICATES,
-    "client_ca_tls_container_ref": _WITH_CERTIFICATES,
+    **dict.fromkeys([*BY_NAME, *BY_NAME.values()], _WITH_CERTIFICATES),
     "hsts_max_age": ("TERMINATED_HTTPS",),
 }
 TAKES = {
@@ -88,14 +93,20 @@ class Listener(Tls, OctaviaEntry):
     """How long a member may stay silent."""
     timeout_tcp_inspect: Milliseconds = 0
     """How long to wait for more TCP packets when inspecting content."""
+    default_certificate: Annotated[str | None, Wire("default_tls_container_ref")] = None
+    """The name of one of the `certificates`, which clients are shown."""
+    sni_certificates: Annotated[SetOf[str], Wire("sni_container_refs")] = []
+    """The names of further `certificates`, of which the client's server name picks one."""
+    client_ca_certificate: Annotated[str | None, Wire("client_ca_tls_container_ref")] = None
+    """The name of one of the `certificates`: the CA that signs client certificates."""
     default_tls_container_ref: Text | None = None
-    """The key manager's reference to the certificate and key."""
+    """In place of `default_certificate`: the key manager's reference to a certificate and key."""
     sni_container_refs: SetOf[Text] = []
-    """Further certificates, of which the client's server name picks one."""
+    """In place of `sni_certificates`: the key manager's references."""
     client_authentication: Literal["NONE", "OPTIONAL", "MANDATORY"] = "NONE"
     """Whether clients have to show a certificate."""
     client_ca_tls_container_ref: Text | None = None
-    """The key manager's reference to the CA that signs client certificates."""
+    """In place of `client_ca_certificate`: the key manager's reference."""
     client_crl_container_ref: Text | None = None
     """The key manager's reference to that CA's revocation list."""
     hsts_max_age: Annotated[int, Field(ge=0)] | None = None
@@ -107,6 +118,7 @@ class Listener(Tls, OctaviaEntry):
     l7policies: dict[str, L7Policy] = {}
 
     def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from certificate_problems(self)
         yield from declared_twice(
             "l7policies",
             self.l7policies,
@@ -150,6 +162,8 @@ class Listeners(OctaviaKind[Listener]):
             ["client_authentication", "client_ca_tls_container_ref", "client_crl_container_ref"], 8
         ),
         **dict.fromkeys(["insert_headers", "protocol: UDP"], 0),
+        **dict.fromkeys(["default_certificate", "sni_certificates"], 0),
+        "client_ca_certificate": 8,
         "allowed_cidrs": 12,
         "tls_ciphers": 15,
         "tls_versions": 17,
@@ -183,9 +197,11 @@ class Listeners(OctaviaKind[Listener]):
         if holder := self._staying.get(wanted):
             raise InfraError(f"{wanted} is taken by the listener `{holder.name}` (id {holder.obj['id']})")
         if item.spec.protocol == "TERMINATED_HTTPS" and not (
-            item.spec.default_tls_container_ref or item.spec.sni_container_refs
+            after_run(item, "default_tls_container_ref") or after_run(item, "sni_container_refs")
         ):
-            raise InfraError("a TERMINATED_HTTPS listener takes `default_tls_container_ref`")
+            raise InfraError(
+                "a TERMINATED_HTTPS listener takes `default_tls_container_ref` or `default_certificate`"
+            )
 
     def refusals(self, item: Item[Listener], values: Obj) -> Iterator[str]:
         protocol = after_run(item, "protocol")
@@ -197,7 +213,7 @@ class Listeners(OctaviaKind[Listener]):
                 yield f"Octavia inserts `{header}` only on a TERMINATED_HTTPS listener"
         for key, needed in TAKES.items():
             if values.get(key) not in (None, False, "NONE") and after_run(item, needed) is None:
-                yield f"`{key}` takes `{needed}`"
+                yield f"`{key}` takes `{needed}`" + (f" or `{BY_NAME[needed]}`" if needed in BY_NAME else "")
         yield from cipher_refusals(values)
         if cidrs := values.get("allowed_cidrs"):
             if after_run(self.balancer, "vip_sg_ids"):

@@ -16,6 +16,7 @@ from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.planning.kind import K, Kind
 from saltinfra.core.spec import FIXED, KEY, Entry, api_names
 from saltinfra.core.values import SetOf
+from saltinfra.octavia.certificates.references import References
 from saltinfra.octavia.client import OctaviaClient
 from saltinfra.octavia.drain_tag import drained_weight
 from saltinfra.octavia.parents import with_parents
@@ -23,6 +24,7 @@ from saltinfra.octavia.providers import AMPHORA, check_provider
 from saltinfra.octavia.session import OctaviaSession
 from saltinfra.octavia.status import status_of
 from saltinfra.octavia.step_keys import QUOTAS
+from saltinfra.octavia.tls import BY_NAME, CERTIFICATE_KEYS
 
 OWN_TAG = "salt-"
 TAGS_SINCE = 5
@@ -45,7 +47,8 @@ E = TypeVar("E", bound=OctaviaEntry)
 
 
 def after_run(item: Item[Any], key: str) -> Any:
-    """A plain field's value once the run is done."""
+    """A plain field's value once the run is done. A certificate that is given by name is that name."""
+    key = BY_NAME[key] if key in BY_NAME and item.spec.has(BY_NAME[key]) else key
     return getattr(item.spec, key) if item.spec.has(key) else (item.live or {}).get(key)
 
 
@@ -70,6 +73,10 @@ class OctaviaKind(Kind[OctaviaSession, E]):
     @property
     def client(self) -> OctaviaClient:
         return self.service.client
+
+    @property
+    def certificates(self) -> References:
+        return References(self.service)
 
     @property
     def blocks_parent(self) -> bool:
@@ -214,6 +221,8 @@ class OctaviaKind(Kind[OctaviaSession, E]):
         return super().observe(obj) | ({"provisioning_status": "ERROR"} if status_of(obj) == "ERROR" else {})
 
     def same(self, key: str, held: Any, wanted: Any) -> bool:
+        if key in CERTIFICATE_KEYS and wanted:
+            return self.certificates.same(key, held, wanted)
         if key in self.refers_to and wanted is not None:
             return held is not None and held in (wanted, self.id_for(key, wanted))
         return super().same(key, held, wanted)
@@ -228,16 +237,20 @@ class OctaviaKind(Kind[OctaviaSession, E]):
         return repairing(item, values)
 
     def describe(self, item: Item[E], change: Difference) -> tuple[Obj, Obj]:
-        old = dict(change.old)
+        old, new = self.certificates.with_versions(change)
         if change.action == "update" and old.get(self.pool_key):
             old[self.pool_key] = self.name_for(self.pool_key, old[self.pool_key])
         if change.action == "delete" and self.client.is_octavia:
             below = [dotted(child.path[len(item.path) :]) for child in self._descendants(item)]
             old |= {"children": sorted(below)} if below else {}
-        return old, change.new
+        return old, new
+
+    def bound(self, item: Item[E], change: Difference) -> tuple[Obj, Obj]:
+        return self.certificates.with_versions(change)
 
     def order(self, item: Item[E], change: Difference) -> Iterator[Order]:
         yield Order(lane=(self.balancer if self.parent else item).path, after=[QUOTAS])
+        yield Order(needs=self.certificates.needed(item, change))
 
     def _descendants(self, item: Item[E]) -> Iterator[Item[Any]]:
         for kind in self.children:
@@ -281,8 +294,8 @@ class OctaviaKind(Kind[OctaviaSession, E]):
 
     def exported(self, obj: Obj, with_name: bool = False) -> Obj:
         entry = super().exported(obj, with_name)
-        entry.pop("project_id", None)
-        entry.pop("provisioning_status", None)
+        for key in "project_id", "provisioning_status", *CERTIFICATE_KEYS:
+            entry.pop(key, None)
         if with_name:  # for the report of a deletion, which is not worth more requests
             return entry
         if tags := sorted(tag for tag in entry.pop("tags", ()) if not tag.startswith(OWN_TAG)):
@@ -294,7 +307,7 @@ class OctaviaKind(Kind[OctaviaSession, E]):
     def body(self, item: Item[E], values: Obj) -> Obj:
         """The request's fields."""
         ids = {key: self.id_for(key, values[key]) for key in self.refers_to if values.get(key)}
-        body = api_names(self.spec, values | ids)
+        body = api_names(self.spec, values | ids | self.certificates.refs(values))
         if body.pop("provisioning_status", None) and not body:
             body["admin_state_up"] = item.obj["admin_state_up"]
         if "project_id" in body and not self.client.is_octavia:

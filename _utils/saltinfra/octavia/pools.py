@@ -6,7 +6,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.compare import must_replace
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.core.spec import FIXED, LOCAL, Spec, declared_twice
+from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
 from saltinfra.core.values import Address
 from saltinfra.octavia.healthmonitors import DATAGRAMS, HealthMonitor, HealthMonitors
 from saltinfra.octavia.l7policies import L7Policies, stands_in_for
@@ -16,7 +16,7 @@ from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, afte
 from saltinfra.octavia.parents import search
 from saltinfra.octavia.pool_references import check_protocols
 from saltinfra.octavia.session import OctaviaSession
-from saltinfra.octavia.tls import Tls, cipher_refusals, with_stock, without_stock
+from saltinfra.octavia.tls import Tls, certificate_problems, cipher_refusals, with_stock, without_stock
 
 
 class SessionPersistence(Spec):
@@ -52,10 +52,14 @@ class Pool(Tls, OctaviaEntry):
     """A listener whose default pool this is, by name or id. It must have no other."""
     tls_enabled: bool = False
     """Speak TLS to the members."""
+    client_certificate: Annotated[str | None, Wire("tls_container_ref")] = None
+    """The name of one of the `certificates`, which the members are shown."""
+    ca_certificate: Annotated[str | None, Wire("ca_tls_container_ref")] = None
+    """The name of one of the `certificates`: the CA that signs the members' certificates."""
     tls_container_ref: Text | None = None
-    """The key manager's reference to a client certificate."""
+    """In place of `client_certificate`: the key manager's reference."""
     ca_tls_container_ref: Text | None = None
-    """The key manager's reference to the CA that signs the members' certificates."""
+    """In place of `ca_certificate`: the key manager's reference."""
     crl_container_ref: Text | None = None
     """The key manager's reference to that CA's revocation list."""
     healthmonitor: HealthMonitor | None = None
@@ -65,6 +69,7 @@ class Pool(Tls, OctaviaEntry):
     """One more member for each host of a source, named after it. With `prune`, it leaves with its host."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
+        yield from certificate_problems(self)
         yield from declared_twice("members", self.members, lambda m: endpoint(m.address, m.protocol_port))
         if self.prune and self.has("members_from") and not self.members_from:
             cure = "fill it in, or leave it out"
@@ -85,6 +90,7 @@ class Pools(OctaviaKind[Pool]):
     blocks_neutron_parent = True
     since = {
         **dict.fromkeys(["tls_enabled", "tls_container_ref", "ca_tls_container_ref", "crl_container_ref"], 8),
+        **dict.fromkeys(["client_certificate", "ca_certificate"], 8),
         "lb_algorithm: SOURCE_IP_PORT": 13,
         **dict.fromkeys(["protocol: PROXY", "protocol: UDP"], 0),
         "tls_ciphers": 15,
@@ -146,8 +152,12 @@ class Pools(OctaviaKind[Pool]):
         if odd := re.search(r'[\x00-\x20"(),/:-@[-\]{}\x7f]', persistence.get("cookie_name", "")):
             yield f"`cookie_name` cannot hold {odd[0]!r}"
         lacks_authority = after_run(item, "crl_container_ref") and not after_run(item, "ca_tls_container_ref")
-        if lacks_authority and values.keys() & {"crl_container_ref", "ca_tls_container_ref"}:
-            yield "`crl_container_ref` takes `ca_tls_container_ref`"
+        if lacks_authority and values.keys() & {
+            "crl_container_ref",
+            "ca_tls_container_ref",
+            "ca_certificate",
+        }:
+            yield "`crl_container_ref` takes `ca_tls_container_ref` or `ca_certificate`"
         yield from cipher_refusals(values)
 
     def _check_unused(self, item: Item[Pool], policies: L7Policies) -> None:

@@ -1,11 +1,15 @@
 """Octavia's kinds, and the writer of each."""
 
-from saltinfra.core.plan import Events
+from saltinfra.core.expansion import Expansion, ReadFile
+from saltinfra.core.plan import Events, Obj, Path
 from saltinfra.core.planning.tree import with_collections
 from saltinfra.core.planning.writer import steps_for_all
 from saltinfra.octavia.admin.offers import AvailabilityZones, Flavors
 from saltinfra.octavia.admin.profiles import AvailabilityZoneProfiles, FlavorProfiles
 from saltinfra.octavia.admin.quotas import Quotas
+from saltinfra.octavia.certificates.kind import Certificates
+from saltinfra.octavia.certificates.spec import with_files
+from saltinfra.octavia.certificates.writer import CertificateWriter
 from saltinfra.octavia.floating_ip import FloatingIp
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listeners
@@ -31,10 +35,12 @@ class Octavia(OctaviaSession):
         AvailabilityZoneProfiles,
         AvailabilityZones,
         Quotas,
+        Certificates,
         LoadBalancers,
     )
     passing_tags = (BUILDING, AWAITS_POOL)
     writers = {
+        Certificates: CertificateWriter,
         OctaviaKind: OctaviaWriter,
         LoadBalancers: LoadBalancerWriter,
         FloatingIp: FloatingIpWriter,
@@ -46,8 +52,16 @@ class Octavia(OctaviaSession):
     settings_spec = OctaviaSettings
     tree_spec = with_collections(OctaviaTree, kinds)
 
+    @classmethod
+    def expand(cls, tree: Obj, root: Path, read_file: ReadFile) -> Expansion:
+        return with_files(tree, root, read_file)
+
+    def foreseen_failures(self) -> Events:
+        return self.kind(Certificates).foreseen()
+
     def plan(self) -> Events:
         selected = self.kind(LoadBalancers).collection.entries or {}
         self.reads_widely = not self.is_partial or len(selected) > FEW
-        yield from steps_for_all(self)
+        yield from (planned := list(steps_for_all(self)))
+        yield from CertificateWriter(self.kind(Certificates)).deletions(planned)
         self.reads_widely = False

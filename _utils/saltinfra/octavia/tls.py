@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from saltinfra.core.plan import Obj
+from saltinfra.core.plan import Obj, Path
 from saltinfra.core.spec import Spec
 from saltinfra.core.values import Words, WordSet
 
@@ -18,6 +18,18 @@ STOCK: Obj = {
     "tls_versions": ["TLSv1.2", "TLSv1.3"],
     "alpn_protocols": ["h2", "http/1.1", "http/1.0"],
 }
+# The keys that name an entry of `certificates`, each with the key that takes a reference in its place.
+CERTIFICATE_KEYS = {
+    "default_certificate": "default_tls_container_ref",
+    "sni_certificates": "sni_container_refs",
+    "client_ca_certificate": "client_ca_tls_container_ref",
+    "client_certificate": "tls_container_ref",
+    "ca_certificate": "ca_tls_container_ref",
+}
+BY_NAME = {ref_key: key for key, ref_key in CERTIFICATE_KEYS.items()}
+AUTHORITY_KEYS = ("client_ca_certificate", "ca_certificate")  # these take a certificate without its key
+# Every field of a listener or a pool that refers to a secret.
+REF_KEYS = (*BY_NAME, "client_crl_container_ref", "crl_container_ref")
 
 
 class Tls(Spec):
@@ -27,6 +39,14 @@ class Tls(Spec):
     """`[]` restores Octavia's stock versions, 1.2 and 1.3."""
     alpn_protocols: Words[Literal["h2", "http/1.1", "http/1.0"]] = []
     """Most preferred first. `[]` restores all three."""
+
+
+def certificate_problems(spec: Tls) -> Iterator[tuple[Path, str]]:
+    for key in filter(spec.has, (*CERTIFICATE_KEYS, *REF_KEYS)):
+        if "-----BEGIN" in str(getattr(spec, key)):
+            yield (key,), "holds PEM; declare that under `certificates`, and refer to it by its name"
+        elif key in CERTIFICATE_KEYS and spec.has(CERTIFICATE_KEYS[key]):
+            yield (key,), f"cannot go with `{CERTIFICATE_KEYS[key]}`; keep one"
 
 
 def cipher_refusals(values: Obj) -> Iterator[str]:

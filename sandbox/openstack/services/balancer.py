@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from sandbox.openstack.services.serve import call_wsgi, serve, write_config
+from sandbox.openstack.services.serve import admin_auth, call_wsgi, serve, write_config
 from sandbox.server import Reply, Request
 
 API_TYPES = {
@@ -34,7 +34,7 @@ class TokenCache(dict[str, Any]):
 
 
 class Octavia:
-    def __init__(self, folder: Path, keystone: str, neutron: str, password: str) -> None:
+    def __init__(self, folder: Path, keystone: str, neutron: str, barbican: str, password: str) -> None:
         import pecan.util
         from octavia.api import app
         from oslo_config import cfg
@@ -45,7 +45,7 @@ class Octavia:
         self.lock = threading.Lock()  # in place of the row locks that SQLite lacks
         self.tokens = TokenCache()
         self.database = database
-        drivers.install(folder, neutron)
+        drivers.install(folder, neutron, barbican)
         ovn.install()
         database.load_by_ids()
         # pecan would define a class for each step of each request's routing.
@@ -143,17 +143,11 @@ def _configure(folder: Path, keystone: str, password: str) -> str:
             "enabled_provider_drivers": "amphora:Real,ovn:Stand-in",
         },
         "keystone_authtoken": {
-            "auth_type": "password",
-            "auth_url": f"{keystone}/v3",
+            **admin_auth(keystone, password),
             "www_authenticate_uri": f"{keystone}/v3",
-            "interface": "admin",
-            "username": "admin",
-            "password": password,
-            "project_name": "admin",
-            "user_domain_id": "default",
-            "project_domain_id": "default",
             "cache": "sandbox.tokens",
         },
+        "service_auth": admin_auth(keystone, password),
         "controller_worker": {
             **{f"{kind}_driver": f"{kind}_noop_driver" for kind in kinds},
             "event_notifications": False,
@@ -162,6 +156,7 @@ def _configure(folder: Path, keystone: str, password: str) -> str:
         },
         "certificates": {
             "cert_manager": "noop_cert_manager",
+            "endpoint_type": "admin",
             "ca_certificate": authority,
             "ca_private_key": authority,
         },

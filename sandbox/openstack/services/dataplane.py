@@ -18,7 +18,9 @@ from octavia.amphorae.backends.utils.haproxy_query import HAProxyQuery
 from octavia.amphorae.drivers.health.heartbeat_udp import UpdateHealthDb
 from octavia.amphorae.drivers.noop_driver.driver import NoopManager
 from octavia.common.jinja.haproxy.combined_listeners.jinja_cfg import JinjaTemplater
+from oslo_config import cfg
 
+from sandbox.openstack.services.tls_files import write_tls_files
 from sandbox.traffic import HAPROXY
 
 HEARTBEAT = 0.5  # seconds; an amphora's default is 10
@@ -67,8 +69,11 @@ class Haproxy:
         for address in {it for member in members for it in (member.ip_address, member.monitor_address) if it}:
             if not ip_address(address).is_loopback:
                 raise RuntimeError(f"The sandbox sends traffic only to loopback, and not to {address}")
-        templater = JinjaTemplater(str(self._folder.parent), connection_logging=False)
-        text = templater.build_config(self._amphora, listeners, {}, ["2", "6"], {}, str(self._socket))
+        templater = JinjaTemplater(
+            str(self._folder.parent), str(self._folder.parent), connection_logging=False
+        )
+        files = write_tls_files(self._folder, listeners)
+        text = templater.build_config(self._amphora, listeners, files, ["2", "6"], {}, str(self._socket))
         return re.sub(
             r"\b(maxconn|fullconn) \d{4,}", rf"\1 {MOST_CONNECTIONS}", ONLY_FOR_AN_AMPHORA.sub("", text)
         )
@@ -85,6 +90,7 @@ class DataPlane:
         self._running: dict[str, Haproxy] = {}  # by load balancer id
         self._started = 0
         self._folder.mkdir()
+        cfg.CONF.set_override("base_cert_dir", str(self._folder), "haproxy_amphora")
         NoopManager.update = lambda _, balancer: self._serve(balancer, balancer.listeners)
         NoopManager.delete = lambda _, gone: self._serve(
             gone.load_balancer, [it for it in gone.load_balancer.listeners if it.id != gone.id]

@@ -1,5 +1,6 @@
 """Makes Octavia's no-op drivers accept any certificate reference, and agree with the Neutron stub.
 
+A reference to the sandbox's Barbican goes to Octavia's real certificate manager.
 An id that the stub does not know is still accepted: such a subnet counts as part of the stub's first network.
 """
 
@@ -83,9 +84,29 @@ class StubNetwork(network.NoopManager):  # type: ignore[misc]
             self._ask("DELETE", f"ports/{vip.port_id}")
 
 
-def install(folder: Path, neutron: str) -> None:
+def install(folder: Path, neutron: str, barbican: str) -> None:
     _install_network(folder, neutron)
     _install_certificates()
+    for name in ("get_cert", "get_secret", "set_acls", "unset_acls"):
+        setattr(NoopCertManager, name, _real_for(barbican, name))
+
+
+def _real_for(barbican: str, name: str) -> Any:
+    made_up = getattr(NoopCertManager, name)
+
+    def method(self: Any, context: Any, ref: str, **options: Any) -> Any:
+        if not str(ref).startswith(f"{barbican}/"):
+            return made_up(self, context, ref, **options)
+        return getattr(_barbican_manager(), name)(context, ref, **options)
+
+    return method
+
+
+@functools.cache
+def _barbican_manager() -> Any:
+    from octavia.certificates.manager.barbican import BarbicanCertManager
+
+    return BarbicanCertManager()
 
 
 def _install_certificates() -> None:

@@ -35,8 +35,8 @@ class Keystone:
                 self.tokens.append(reply.headers["X-Subject-Token"])
             return reply
 
-    def bootstrap(self, password: str, url: str, catalog: dict[str, str]) -> dict[str, str]:
-        """Only the identity service's admin endpoint, which Octavia uses, bypasses the tap."""
+    def bootstrap(self, password: str, direct: dict[str, str], catalog: dict[str, str]) -> dict[str, str]:
+        """Only the admin endpoints in `direct`, which the services use, bypass the tap."""
         from keystone.cmd import bootstrap
 
         with mock.patch.object(bootstrap.backends, "load_backends"):  # the application has loaded them
@@ -50,7 +50,7 @@ class Keystone:
             urls = {
                 "public": tapped,
                 "internal": tapped,
-                "admin": f"{url}/v3" if kind == "identity" else tapped,
+                "admin": direct.get(kind, tapped),
             }
             for interface, address in urls.items():
                 endpoint = {

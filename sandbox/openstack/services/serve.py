@@ -28,6 +28,20 @@ def write_config(path: Path, sections: Mapping[str, Mapping[str, Any]]) -> str:
     return str(path)
 
 
+def admin_auth(keystone: str, password: str) -> dict[str, str]:
+    """The settings with which one service signs in, and finds the others without passing the tap."""
+    return {
+        "auth_type": "password",
+        "auth_url": f"{keystone}/v3",
+        "interface": "admin",
+        "username": "admin",
+        "password": password,
+        "project_name": "admin",
+        "user_domain_id": "default",
+        "project_domain_id": "default",
+    }
+
+
 def call_wsgi(app: Any, request: Request, environ: Mapping[str, Any] | None = None) -> Reply:
     """The Host header is kept, so links in the reply lead back through the tap."""
     import webob

@@ -78,12 +78,11 @@ class LoadBalancerWriter(OctaviaWriter[LoadBalancers]):
 
     def _whole_tree(self, plan: ItemPlan, own: Edit) -> Bundle:
         """One request leaves nothing half built, so nothing has to be disabled meanwhile."""
-        item, tree = plan.item, _nested(plan)
+        item = plan.item
 
         def write() -> None:
-            # Its flavor may have been created since the plan, and so have an id only now.
-            body = tree | self.kind.body(item, own.difference.values)
-            item.live = self.service.client.post(self.kind.url, {"loadbalancer": body})
+            # Its flavor and its certificates may have been created since the plan, and have ids only now.
+            item.live = self.service.client.post(self.kind.url, {"loadbalancer": _nested(plan)})
 
         step = Step(item.path, [edit.change for edit in edits_in(plan)], write, lambda: self.settle(own))
         return retried(lambda: [] if item.live else [own.order.around([step])], lambda: self.read_again(item))

@@ -1,0 +1,195 @@
+"""Certificates on the real Barbican, which the real Octavia reads them from."""
+
+import json
+import re
+from math import inf
+
+import pytest
+
+from sandbox import tap
+from sandbox.certificates import Issued
+from sandbox.server import Reply
+from tests.octavia.trees import POOL, is_write, member, named, only, settle, site, writes
+
+pytestmark = pytest.mark.usefixtures("simulated_clock")
+
+CA = Issued("Root")
+OLD, NEW, THIRD = (Issued("shop.example", CA) for _ in range(3))
+HTTPS = {"protocol": "TERMINATED_HTTPS", "protocol_port": 443}
+PATH = "octavia:certificates:shop"
+FORBIDDEN = Reply.of_json(403, {"description": "Quota reached"})
+
+
+def served(issued, **keys):
+    listeners = {"https": HTTPS | {"default_certificate": "shop"} | keys}
+    return {"certificates": {"shop": issued.entry}} | site(listeners=listeners)
+
+
+def refs(project):
+    return [secret["secret_ref"] for secret in project.secrets()]
+
+
+def to_barbican(request):
+    return request.path.startswith("/v1/secrets")
+
+
+def test_every_use_is_renewed_and_then_all_is_deleted(octavia, project):
+    def tree(issued, authority):
+        certificates = {"shop": issued.entry, "blog": blog.entry, "ca": {"certificate": authority.pem}}
+        listener = {"default_certificate": "shop", "sni_certificates": ["shop", "blog"]}
+        listener |= {"client_ca_certificate": "ca", "client_authentication": "OPTIONAL"}
+        pool = {"client_certificate": "shop", "ca_certificate": "ca"}
+        return {"certificates": certificates} | site(
+            listeners={"https": HTTPS | listener}, pools={"web": POOL | pool}
+        )
+
+    def check():
+        held = {secret["name"].split(":")[1]: secret["secret_ref"] for secret in project.secrets()}
+        listener, pool = only(project, "listeners"), only(project, "pools")
+        assert len(refs(project)) == 3
+        assert listener["default_tls_container_ref"] == pool["tls_container_ref"] == held["shop"]
+        assert listener["client_ca_tls_container_ref"] == pool["ca_tls_container_ref"] == held["ca"]
+        assert set(listener["sni_container_refs"]) == {held["shop"], held["blog"]}
+        return held
+
+    blog = Issued("blog.example", CA)
+    octavia.converge(tree(OLD, CA))
+    assert writes(project) == [*["POST secrets"] * 3, "POST loadbalancers"]
+    before = check()
+    octavia.converge(tree(NEW, Issued("Root")))
+    assert [it.split()[0] for it in writes(project)] == ["POST", "POST", "PUT", "PUT", "DELETE", "DELETE"]
+    assert [name for name, ref in check().items() if ref == before[name]] == ["blog"]
+
+    exported = octavia.call("export")["octavia"]
+    assert list(exported) == ["loadbalancers"]
+    assert not any(map(to_barbican, project.tap.requests))
+    octavia.unchanged(exported)
+    assert not any(map(to_barbican, project.tap.requests))
+
+    assert (
+        "used by the listener `https`" in octavia.refused({"certificates": {"shop": {"absent": True}}})[PATH]
+    )
+    foreign = [project.store_secret(name, "x") for name in ("shop", "salt-certificate:shop")]
+    gone = {"certificates": {"shop": {"absent": True}}, "prune": ["certificates"]}
+    octavia.converge(gone | site(absent=True, cascade=True))
+    assert refs(project) == foreign
+
+
+def test_a_renewal_that_stops_at_any_write_is_finished(octavia, project):
+    """From the stop on, no request gets through, as after a kill. Then each reply is lost once."""
+    octavia.converge(served(OLD))
+    for done in (1, 2):
+        tree = served(Issued("shop.example", CA))
+        project.tap.clear()
+        project.tap.inject(tap.answer(FORBIDDEN), lambda _, n=done: len(project.tap.writes) > n, times=inf)
+        assert octavia.apply(tree)["errors"]
+        project.tap.clear()
+        assert len(refs(project)) == 2
+        assert only(project, "listeners")["default_tls_container_ref"] == refs(project)[done - 1]
+        octavia.converge(tree)
+        assert writes(project) == ["POST secrets", "PUT listeners", "DELETE secrets"][done:]
+        assert refs(project) == [only(project, "listeners")["default_tls_container_ref"]]
+    project.tap.inject(tap.lose_reply, is_write, times=3)
+    report = octavia.apply(served(NEW))
+    assert (report["errors"], len(report["changes"])) == ([], 3)
+    assert writes(project) == ["POST secrets", "PUT listeners", "DELETE secrets"]
+    assert refs(project) == [only(project, "listeners")["default_tls_container_ref"]]
+
+
+def test_an_old_version_stays_while_anything_uses_it(octavia, project):
+    octavia.converge(served(OLD))
+    (old,) = refs(project)
+
+    def rival():
+        settle(project)
+        pool = {"name": "theirs", "loadbalancer_id": only(project, "loadbalancers")["id"]}
+        project.post("pools", {"pool": POOL | pool | {"tls_container_ref": old}})
+        settle(project)
+
+    # It comes after the plan was made.
+    project.tap.inject(tap.before(rival), lambda request: request.method == "POST" and to_barbican(request))
+    assert "now used by the pool `theirs`" in octavia.errors(octavia.apply(served(NEW))).popitem()[1]
+    assert "used by the pool `theirs`" in octavia.unchanged(served(NEW))["warnings"][0]["comment"]
+    assert refs(project)[0] == old
+    tree = served(NEW)
+    tree["loadbalancers"]["site"]["pools"] = {"theirs": {"absent": True}}
+    octavia.converge(tree)
+    assert writes(project) == ["DELETE pools", "DELETE secrets"]
+
+
+def test_a_failure_costs_neither_the_old_certificate_nor_other_work(octavia, project, cloud):
+    octavia.converge(served(OLD))
+    (old,) = refs(project)
+    expired = Issued("shop.example", CA, days=-1)
+    assert "expired on" in octavia.refused(served(expired, protocol_port=8443, replace=True))[PATH]
+    unfit = {"certificates": {"shop": NEW.entry | {"private_key": OLD.key_pem}}}
+    assert "does not fit" in octavia.refused(served(NEW) | unfit)[PATH]
+    assert "did you mean" in str(octavia.refused(served(OLD, default_certificate="shopp")))
+    assert "without a key" in str(octavia.refused(served(OLD, client_ca_certificate="shop")))
+
+    # The upload fails, and its refusal quotes it.
+    def quote(_):
+        return Reply.of_json(400, {"description": project.tap.writes[-1].body.decode()})
+
+    project.tap.inject(quote, is_write)
+    report = octavia.apply(served(NEW, protocol_port=8443, replace=True))
+    assert writes(project) == ["POST secrets"]
+    assert project.tap.writes[0].json["payload"][100:130] not in json.dumps(report)
+
+    tree = served(expired)
+    tree["loadbalancers"]["site"]["pools"] = {"web": POOL | {"members": {"m": member(1)}}}
+    assert octavia.apply(tree)["errors"]
+    assert list(named(project, "pools")) == ["web"]
+
+    cloud.fail_next()
+    assert octavia.apply(served(NEW))["errors"]
+    assert old in refs(project)
+    octavia.converge(served(OLD))
+    assert refs(project) == [only(project, "listeners")["default_tls_container_ref"]]
+
+
+def test_single_calls_and_only(octavia, project):
+    octavia.call("create_certificate", "50% a:b", **OLD.entry)
+    octavia.converge(site(listeners={"https": HTTPS | {"default_certificate": "50% a:b"}}))
+    tree = {"certificates": {"50% a:b": NEW.entry}}
+    tree |= site(listeners={"https": {"default_certificate": "50% a:b"}})
+    octavia.unchanged(tree, only="octavia:loadbalancers")
+    octavia.converge(tree, only="octavia:certificates")
+    assert writes(project) == ["POST secrets"]
+    octavia.call("update_listener", "https", loadbalancer="site", default_certificate="50% a:b")
+    octavia.call("update_certificate", "50% a:b", **NEW.entry)
+    (held,) = octavia.call("list_certificates")
+    assert refs(project) == [held["secret_ref"]] == [only(project, "listeners")["default_tls_container_ref"]]
+
+
+def test_a_saved_plan_binds_the_certificate_and_no_key_shows(minion, project, tmp_path):
+    def run(function, *args, **options):
+        result = minion.call(function, *args, "--log-level=debug", **options)
+        seen.extend([result.stdout, result.stderr])
+        return result
+
+    def save(issued):
+        (minion.states / "shop.pem").write_text(issued.pem + CA.pem + issued.key_pem)
+
+    seen, plan = [], tmp_path / "plan.json"
+    minion.configure(octavia=project.settings)
+    minion.set_pillar(
+        {"octavia": served(OLD) | {"certificates": {"shop": {"certificate": "salt://shop.pem"}}}}
+    )
+    save(OLD)
+    assert run("state.apply", "octavia").code == 0
+    save(NEW)
+    assert run("infra.plan", save=str(plan)).code == 0
+    save(THIRD)
+    project.tap.clear()
+    assert "no longer fits the saved plan" in run("infra.apply", plan=str(plan)).stdout
+    assert project.tap.writes == []
+    save(NEW)
+    project.tap.inject(tap.answer(FORBIDDEN), is_write, skip=1)
+    assert run("infra.apply", plan=str(plan)).code != 0
+    assert run("infra.apply", plan=str(plan)).code == 0, seen[-2]
+    assert refs(project) == [only(project, "listeners")["default_tls_container_ref"]]
+    everything = "".join([*seen, plan.read_text()])
+    payloads = [request.json["payload"] for request in project.tap.writes if request.method == "POST"]
+    keys = [line for issued in (OLD, NEW, THIRD) for line in issued.key_pem.splitlines()[1:-1]]
+    assert [part for part in [*keys, *re.findall(".{60}", *payloads)] if part in everything] == []
