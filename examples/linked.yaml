@@ -1,6 +1,7 @@
 # A pool whose members are MAAS's deployed `web` machines, and an IP set that holds the address pool.
 # See docs/linked-services.md.
 octavia:
+  drain_grace: 2  # seconds between the drain of a machine and its release; longer than your longest request
   loadbalancers:
     fleet:
       vip_subnet_id: 11111111-1111-4111-8111-111111111111

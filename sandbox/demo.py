@@ -100,7 +100,7 @@ def linked_services(site: Site) -> None:
     salt_call(site, "infra.apply", "plan=fleet.plan", writes=True)
     expect("Members", members(), ["web01", "web02", "web03"])
 
-    say("Release a machine, which takes `force`. The plan shows that it leaves the pool too")
+    say("Release a machine, which takes `force`. The plan shows that it is drained, and leaves the pool")
     released = "{{ 'status: ready\\n        force: true' if n == 3 else 'status: deployed' }}"
     highstate(site.minion, edited(pillar, ("status: deployed", released)), "site")
     salt_call(site, "infra.plan")

@@ -22,7 +22,9 @@ def examples():
         pillar |= yaml.safe_load((ROOT / "examples" / f"{name}.yaml").read_text())
     for key, collections in yaml.safe_load((ROOT / "examples/linked.yaml").read_text()).items():
         for collection, entries in collections.items():
-            pillar[key][collection] |= entries
+            pillar[key][collection] = (
+                pillar[key][collection] | entries if isinstance(entries, dict) else entries
+            )
     return pillar
 
 
