@@ -4,13 +4,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import yaml
 
 from sandbox.process import ROOT
 from sandbox.site import Site, highstate, site
+from sandbox.traffic import HAPROXY, HEALTH_PATH, VIP_PORT, App, Clients, loopback_network
 
 
 def say(title: str) -> None:
@@ -133,10 +136,58 @@ def classic_to_v2(site: Site) -> None:
     salt_call(site, "infra.plan")
 
 
+def switch_under_traffic(site: Site) -> None:
+    say("Switch a listener from the pool `blue` to `green`, which has `min_healthy: 1`, under ten clients")
+    if not HAPROXY:
+        print("This part is left out: haproxy is not installed, so no traffic can flow.")
+        return
+    network = loopback_network()
+    site.cloud.neutron.add_subnet("loopback", network)
+    blue_address, green_address, vip = (network.replace("0/24", host) for host in ("1", "2", "250"))
+    blue, green = App("blue", blue_address), App("green", green_address)
+
+    def send_to(name: str, **gate: int) -> None:
+        pool: dict[str, Any] = {"protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"}
+        pools = {app.name: pool | {"members": {f"{app.name}1": app.member}} for app in (blue, green)}
+        monitor = {"type": "HTTP", "url_path": HEALTH_PATH}
+        timing = dict.fromkeys(["delay", "timeout", "max_retries", "max_retries_down"], 1)
+        pools["green"] |= {"healthmonitor": monitor | timing, "min_healthy": 1, **gate}
+        listeners = {"http": {"protocol": "HTTP", "protocol_port": VIP_PORT, "default_pool": name}}
+        store = {"vip_subnet": "loopback", "vip_address": vip, "listeners": listeners, "pools": pools}
+        site.minion.set_pillar({"octavia": {"loadbalancers": {"store": store}}})
+
+    def served_by(clients: Clients) -> list[str]:
+        return sorted({answer.by for answer in clients.await_round()})
+
+    with ExitStack() as running:
+        running.callback(blue.start().stop)
+        running.callback(green.stop)
+        send_to("blue")
+        salt_call(site, "infra.apply", writes=True, is_shown=False)
+        clients = running.enter_context(Clients(vip))
+        say("Green's application is not running. The switch is refused, and blue keeps the traffic")
+        send_to("green", healthy_timeout=1)
+        salt_call(site, "infra.apply", writes=True, code=1)
+        expect("Served by", served_by(clients), ["blue"])
+
+        say("Start green's application, and apply again")
+        green.start()
+        send_to("green", steady=2)
+        salt_call(site, "infra.apply", writes=True)
+        expect("Served by", served_by(clients), ["green"])
+    expect(f"Failures among {len(clients.answers)} requests", len(clients.failed), 0)
+
+
 def main() -> None:
     print("Starting the MAAS simulator, Keystone, Octavia and moto ...", flush=True)
     with TemporaryDirectory(prefix="saltext-infra-") as folder, site(Path(folder)) as running:
-        for scene in (review_and_apply, linked_services, rack_from_a_sheet, classic_to_v2):
+        for scene in (
+            review_and_apply,
+            linked_services,
+            rack_from_a_sheet,
+            classic_to_v2,
+            switch_under_traffic,
+        ):
             scene(running)
     say("Done. `make sandbox` leaves the servers up for you to try.")
 

@@ -19,6 +19,7 @@ class Site:
     project: openstack.Project
     moto_url: str
     tap: Tap  # of all four services
+    cloud: openstack.Cloud
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def site(folder: Path) -> Iterator[Site]:
             "wafv2": {"region": "us-east-1", "endpoint_url": tap.front(moto_url)},
             "waf_classic": {"region": "us-east-1", "endpoint_url": tap.front(aws.Simulator())},
         }
-        yield Site(Minion(folder / "minion", settings), maas, project, moto_url, tap)
+        yield Site(Minion(folder / "minion", settings), maas, project, moto_url, tap, cloud)
 
 
 def highstate(minion: Minion, pillar: str, *states: str) -> None:

@@ -43,6 +43,10 @@ class App:
         """Its entry under a pool's `members`."""
         return {"address": self.address, "protocol_port": self.port}
 
+    @property
+    def is_running(self) -> bool:
+        return self._server is not None
+
     def start(self) -> "App":
         app = self
 

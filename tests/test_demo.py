@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from sandbox.process import ROOT
+from sandbox.traffic import HAPROXY
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +20,8 @@ def test_the_demo_does_what_it_says_and_prints_what_the_readme_shows():
     demo = subprocess.run([sys.executable, "-m", "sandbox.demo"], cwd=ROOT, capture_output=True, text=True)
     assert demo.returncode == 0, demo.stdout[-4000:] + demo.stderr
     assert "Members: ['web01', 'web02']" in demo.stdout
+    traffic = r"Failures among \d+ requests: 0" if HAPROXY else "haproxy is not installed"
+    assert re.search(traffic, demo.stdout)
     shown = re.findall(r"^```text\n(\$ salt-call .*?)^```$", (ROOT / "README.md").read_text(), re.M | re.S)
     assert shown, "the README shows no output of the demo"
     in_order = "...".join(["", *shown, ""])  # `...` stands for any text, in the README too

@@ -7,7 +7,7 @@ import pytest
 
 from sandbox.server import Reply
 from sandbox.tap import answer
-from tests.octavia.trees import HTTP, POOL, QUOTA, held_members, is_write, settle, site
+from tests.octavia.trees import HTTP, MONITOR, POOL, QUOTA, held_members, is_write, settle, site
 
 SOURCE = {"maas": {"group": "web"}, "protocol_port": 80}
 
@@ -54,6 +54,27 @@ def fleet(salt, maas, project, cloud):
 
 def comments(report, topic="errors"):
     return "\n".join(it["comment"] for it in report[topic])
+
+
+def test_a_pools_gate_holds_for_releases_and_for_new_machines(
+    fleet, maas, project, cloud, between_polls, tmp_path
+):
+    def come_up():
+        for obj in held_members(project).values():
+            cloud.set_status(obj["id"], operating="ONLINE")
+
+    gate, plan = {"min_healthy": 3, "steady": 0, "healthmonitor": MONITOR}, str(tmp_path / "site.plan")
+    assert "would leave the pool with 2 healthy" in comments(fleet.apply(fleet.pillar(2, **gate), test=True))
+
+    between_polls(come_up)
+    maas.durations["default"] = 0  # the simulator is not on the simulated clock
+    maas.seed_machine("d")
+    fleet.salt.pillar = grown = fleet.pillar(4, **gate)
+    assert fleet.salt.call("infra.plan", save=plan)["errors"] == []
+    applied = fleet.apply(grown, plan=plan)
+    assert applied["errors"] == []
+    assert [it["action"] for it in applied["changes"] if it["kind"] == "member"] == ["create", "admit"]
+    assert fleet.weights == dict.fromkeys("abcd", 1)
 
 
 def test_no_machine_is_released_unless_its_drain_succeeds(fleet, maas, project):

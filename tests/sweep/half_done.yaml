@@ -1,5 +1,6 @@
 # Further scenarios for saved plans, in the form of scenarios.yaml. Each has a change that takes several writes.
 # `fails_once` names a machine and the transition that the simulator lets fail.
+# With `members_come_up`, every member is ONLINE once any time has passed.
 new_machine:
   before:
     maas:
@@ -200,3 +201,31 @@ moved_hosts:
   after:
     cluster_networks: *networks
     address_pool: {apps: {pool: {kept: 10.30.0.10, moved: 10.30.0.21, old: "", new: 10.30.0.22}}}
+
+octavia_gated:
+  members_come_up: true
+  before:
+    octavia:
+      loadbalancers:
+        site:
+          vip_subnet: apps
+          listeners:
+            switched: {protocol: HTTP, protocol_port: 80, default_pool: blue}
+            kept: {protocol: HTTP, protocol_port: 81, default_pool: blue}
+          pools:
+            blue: &gated
+              protocol: HTTP
+              lb_algorithm: ROUND_ROBIN
+              min_healthy: 1
+              steady: 0
+              healthmonitor: {type: HTTP, delay: 1, timeout: 1, max_retries: 1, max_retries_down: 1}
+              members: {old: {address: 10.0.1.1, protocol_port: 80}}
+            green: *gated
+  after:
+    octavia:
+      loadbalancers:
+        site:
+          listeners: {switched: {default_pool: green}}
+          pools:
+            blue: {<<: *gated, prune: true, members: {new: {address: 10.0.1.2, protocol_port: 80, weight: 3}}}
+            green: *gated

@@ -229,6 +229,9 @@ class OctaviaStage(Stage):
 
     def sleep(self, seconds):
         control(self._cloud.direct.octavia, "await_jobs", seconds=120)
+        if self.scenario.get("members_come_up"):
+            with closing(sqlite3.connect(self._cloud.database, timeout=120)) as database, database:
+                database.execute("UPDATE member SET operating_status = 'ONLINE'")
         super().sleep(seconds)
 
 

@@ -922,6 +922,13 @@ KINDS = {
       found by its address and port, or by its name.
   members_from (nested keys): One more member for each host of a source, named after it. With
       `prune`, it leaves with its host.
+  min_healthy (integer): Traffic moves to the pool, and its old members go, only once so many of
+      the members that will stay have been up for `steady`. It takes a `healthmonitor`. 0 turns
+      the gate off.
+  steady (number): In seconds. By default, as long as the monitor can take to report a member
+      that has failed.
+  healthy_timeout (number): Seconds for the members to come up, beyond `steady`. By default
+      `wait_timeout`.
 """ + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys="""\
   project_id (text; fixed): By default, the credentials' project. A child is always in its load

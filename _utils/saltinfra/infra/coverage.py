@@ -142,6 +142,8 @@ def _is_what_is_left(saved: Obj, left: Obj, whole_old: Obj, has_begun: bool) -> 
 
 def _only_adds_hosts(forecast: SavedChange, saved: list[SavedChange], change: SavedChange) -> bool:
     """Hosts may come. What goes has to be in the plan, since it may have been there when that was made."""
+    if (change.kind, change.action) == ("member", "admit"):  # a gate held the new host back until now
+        return True
     shown = set().union(*(_lost(each.old, each.new) for each in saved))
     if change.action == "delete" or not _lost(change.old, change.new) <= shown:
         return False

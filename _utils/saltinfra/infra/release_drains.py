@@ -56,12 +56,12 @@ class ReleaseDrains:
 
 
 def _fewest_healthy(members: Members, leaving: Iterable[Obj]) -> int:
-    """A pool that serves keeps one healthy member, unless its source may be empty."""
+    """A pool that serves keeps its `min_healthy`, or else one member, unless its source may be empty."""
     assert members.parent
-    source = members.parent.declared.members_from
-    if (source and not source.min_count) or members.above.get("listeners") == []:
+    source, gate = members.parent.declared.members_from, members.parent.declared.min_healthy
+    if (source and not (source.min_count or gate)) or members.above.get("listeners") == []:
         return 0
-    return 1 if Health(members).healthy(list(leaving)) else 0
+    return (gate or 1) if Health(members).healthy(list(leaving)) else 0
 
 
 def _shortage(members: Members, leaving: set[str]) -> InfraError | None:

@@ -13,6 +13,7 @@ from saltinfra.core.planning.compare import KEEP, difference, must_replace
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import Wire, declared_twice
 from saltinfra.core.values import Url
+from saltinfra.octavia.gate.marks import is_probe
 from saltinfra.octavia.l7_positions import arranged, moves
 from saltinfra.octavia.l7_turns import HAPROXY_RANKS, Form, Rule
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
@@ -97,6 +98,13 @@ class L7Policies(OctaviaKind[L7Policy]):
     moved_by_others = ("position",)
     since = {"redirect_prefix": 3, "redirect_http_code": 9}
     parent: Item[Any]  # the listener
+
+    def listing(self) -> list[Obj]:
+        """A gate's probe is the gate's own: it is not pruned, exported or counted in the positions."""
+        return [obj for obj in self.with_probes() if not is_probe(obj)]
+
+    def with_probes(self) -> list[Obj]:
+        return super().listing()
 
     def before_planning(self) -> Iterable[Note]:
         """Deletions are listed first, and then each policy in the order that it is to have."""
@@ -186,7 +194,8 @@ class L7Policies(OctaviaKind[L7Policy]):
         if code and (body.get("redirect_url") or body.get("redirect_prefix")):
             body.setdefault("redirect_http_code", code)
         if body.pop("position", None) and self.parent.live:
-            body["position"] = self._place(item, self.fresh())
+            self.service.forget()
+            body["position"] = self._place(item)
         return body
 
     def export(self, globs: list[str] | None = None) -> Obj:
@@ -289,11 +298,11 @@ class L7Policies(OctaviaKind[L7Policy]):
 
     def reread(self, item: Item[L7Policy]) -> None:
         super().reread(item)
-        if item.live and item in self._moves and item.live["position"] == self._place(item, self.listing()):
+        if item.live and item in self._moves and item.live["position"] == self._place(item):
             del self._moves[item]
 
-    def _place(self, item: Item[L7Policy], objects: list[Obj]) -> int:
-        previous = self._moves[item]
+    def _place(self, item: Item[L7Policy]) -> int:
+        previous, objects = self._moves[item], self.with_probes()
         others = [obj["id"] for obj in self._in_order(objects) if obj["id"] != (item.live or {}).get("id")]
         if previous and previous.obj["id"] not in others:
             raise InfraError(f"it belongs after the policy `{previous.name}`, which was deleted meanwhile")

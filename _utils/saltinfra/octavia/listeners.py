@@ -15,7 +15,7 @@ from saltinfra.core.values import Network, Port, SetOf, WordSet
 from saltinfra.octavia.l7policies import L7Policies, L7Policy
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool
-from saltinfra.octavia.step_keys import arrived, disabled, routed, switched
+from saltinfra.octavia.step_keys import admitted, arrived, disabled, routed, switched
 from saltinfra.octavia.tls import (
     BY_NAME,
     Tls,
@@ -245,7 +245,7 @@ class Listeners(OctaviaKind[Listener]):
         has_pool = bool(held and held.live)  # a pool that is being replaced has gone by then
         yield from super().order(item, change)
         yield from joins_pool(self, change, diverts=has_pool)
-        yield Order(needs=[disabled(item.path)])
+        yield Order(needs=[disabled(item.path), admitted(item.path)])
         if change.action == "update" and (has_pool or not held):  # it takes its turn among its policies
             if change.values.get("admin_state_up"):
                 yield Order(needs=[routed(item.path)])

@@ -21,6 +21,7 @@ from saltinfra.octavia.drain_tag import (
     is_enabled_in_service,
     other_tags,
 )
+from saltinfra.octavia.gate.marks import awaited_weight
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.step_keys import filled
@@ -161,6 +162,8 @@ class Members(OctaviaKind[Member]):
     def desired(self, item: Item[Member]) -> Obj:
         """A drained member stays out of service, and one that takes its place starts out drained."""
         values = super().desired(item)
+        if awaited_weight(item.live) is not None:
+            values.pop("weight", None)  # the pool's gate gives it its weight
         if item.live:
             return values if drained_weight(item.live) is None else self._still_drained(item.live, values)
         if (old := self._drained_namesake(item.name)) is None:
@@ -239,7 +242,7 @@ class Members(OctaviaKind[Member]):
             obj = obj | {"weight": weight, "admin_state_up": is_enabled_in_service(obj)}
         if drained_by(obj) == FOR_RELEASE:  # so that its deletion reads as it did in the plan
             obj = obj | {"tags": other_tags(obj["tags"])}
-        return super().exported(obj, with_name)
+        return super().exported(obj | {"weight": obj["weight"] or awaited_weight(obj) or 0}, with_name)
 
     # Entries.
 

@@ -15,6 +15,11 @@ POLL_INTERVAL = 0.5
 HEARTBEAT = 10  # seconds between an amphora's reports, by default
 
 
+def detection_time(monitor: Obj) -> float:
+    """How long a member that has just failed can still be reported as up."""
+    return float((monitor["delay"] + monitor["timeout"]) * monitor["max_retries_down"] + HEARTBEAT)
+
+
 class Health:
     """What the statuses of one pool's members mean."""
 
@@ -36,10 +41,7 @@ class Health:
 
     @property
     def detection_time(self) -> float:
-        """How long a member that has just failed can still be reported as up."""
-        if monitor := self.monitor:
-            return float((monitor["delay"] + monitor["timeout"]) * monitor["max_retries_down"] + HEARTBEAT)
-        return 0
+        return detection_time(self.monitor) if self.monitor else 0
 
     def is_up(self, member: Obj) -> bool:
         """NO_MONITOR in a pool with a monitor means that the member has not been checked yet."""

@@ -2,12 +2,14 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.compare import must_replace
 from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
-from saltinfra.core.values import Address
+from saltinfra.core.values import Address, Seconds
 from saltinfra.octavia.healthmonitors import DATAGRAMS, HealthMonitor, HealthMonitors
 from saltinfra.octavia.l7policies import L7Policies, stands_in_for
 from saltinfra.octavia.listeners import Listener, Listeners
@@ -67,9 +69,19 @@ class Pool(Tls, OctaviaEntry):
     members: dict[str, Member] = {}
     members_from: Annotated[MembersFrom | None, LOCAL] = None
     """One more member for each host of a source, named after it. With `prune`, it leaves with its host."""
+    min_healthy: Annotated[Annotated[int, Field(ge=0)] | None, LOCAL] = None
+    """Traffic moves to the pool, and its old members go, only once so many of the members that will stay have
+    been up for `steady`. It takes a `healthmonitor`. 0 turns the gate off."""
+    steady: Annotated[Annotated[float, Field(ge=0, le=24 * 3600)] | None, LOCAL] = None
+    """In seconds. By default, as long as the monitor can take to report a member that has failed."""
+    healthy_timeout: Annotated[Seconds | None, LOCAL] = None
+    """Seconds for the members to come up, beyond `steady`. By default `wait_timeout`."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from certificate_problems(self)
+        for key in "steady", "healthy_timeout":
+            if getattr(self, key) is not None and not self.has("min_healthy"):
+                yield (key,), "means nothing without `min_healthy`"
         yield from declared_twice("members", self.members, lambda m: endpoint(m.address, m.protocol_port))
         if self.prune and self.has("members_from") and not self.members_from:
             cure = "fill it in, or leave it out"

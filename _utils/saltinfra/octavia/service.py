@@ -11,6 +11,8 @@ from saltinfra.octavia.certificates.kind import Certificates
 from saltinfra.octavia.certificates.spec import with_files
 from saltinfra.octavia.certificates.writer import CertificateWriter
 from saltinfra.octavia.floating_ip import FloatingIp
+from saltinfra.octavia.gate.marks import WAITING
+from saltinfra.octavia.gate.writer import GatedPoolWriter
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.loadbalancers import LoadBalancers
@@ -20,7 +22,7 @@ from saltinfra.octavia.pools import Pools
 from saltinfra.octavia.session import FEW, OctaviaSession
 from saltinfra.octavia.settings import OctaviaSettings
 from saltinfra.octavia.tree import OctaviaTree
-from saltinfra.octavia.writers.default_pool import AWAITS_POOL, PoolWriter
+from saltinfra.octavia.writers.default_pool import AWAITS_POOL
 from saltinfra.octavia.writers.disabled_until_whole import BUILDING, DisabledUntilWhole
 from saltinfra.octavia.writers.loadbalancer import FloatingIpWriter, LoadBalancerWriter
 from saltinfra.octavia.writers.member_batch import MemberWriter
@@ -38,7 +40,7 @@ class Octavia(OctaviaSession):
         Certificates,
         LoadBalancers,
     )
-    passing_tags = (BUILDING, AWAITS_POOL)
+    passing_tags = (BUILDING, AWAITS_POOL, WAITING)
     writers = {
         Certificates: CertificateWriter,
         OctaviaKind: OctaviaWriter,
@@ -46,7 +48,7 @@ class Octavia(OctaviaSession):
         FloatingIp: FloatingIpWriter,
         Listeners: DisabledUntilWhole,
         L7Policies: PolicyWriter,
-        Pools: PoolWriter,
+        Pools: GatedPoolWriter,
         Members: MemberWriter,
     }
     settings_spec = OctaviaSettings

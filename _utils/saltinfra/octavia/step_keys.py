@@ -30,3 +30,13 @@ def switched(listener: Path) -> Hashable:
 def routed(listener: Path) -> Hashable:
     """All of the listener's policies are as declared."""
     return "routed", listener
+
+
+def admitted(path: Path) -> Hashable:
+    """The gate of the pool that the listener or policy moves traffic to has opened."""
+    return "admitted", path
+
+
+def cleared(balancer: Path) -> Hashable:
+    """The probe policies that a killed run left on the load balancer are gone."""
+    return "cleared", balancer

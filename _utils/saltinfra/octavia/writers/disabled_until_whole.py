@@ -16,7 +16,7 @@ from saltinfra.core.planning.planner import Edit, ItemPlan
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.octavia_kind import TAGS_SINCE, OctaviaKind
 from saltinfra.octavia.pool_references import leaves_pool
-from saltinfra.octavia.step_keys import disabled
+from saltinfra.octavia.step_keys import admitted, disabled
 from saltinfra.octavia.writers.one_at_a_time import OctaviaWriter
 
 BUILDING = "salt-building"  # a tag: the suite disabled the object, and the next run is to finish it
@@ -30,7 +30,9 @@ class DisabledUntilWhole(OctaviaWriter[OctaviaKind[Any]]):
 
     def entry(self, plan: ItemPlan) -> Iterable[Event]:
         """An entry that fails keeps the pool that it uses now from being deleted."""
-        yield from (events := list(super().entry(plan)))
+        events = list(super().entry(plan))
+        # A policy's rules and its enabling move traffic too. A listener's own write names the key itself.
+        yield Bundle(events, needs=[admitted(plan.item.path)] if isinstance(self.kind, L7Policies) else [])
         own = [failure for failure in failures_in(events) if failure.path == plan.item.path]
         yield Bundle(own, gives=leaves_pool(self.kind, (plan.item.predecessor or plan.item).live or {}))
 
