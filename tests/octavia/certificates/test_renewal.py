@@ -148,6 +148,14 @@ def test_a_failure_costs_neither_the_old_certificate_nor_other_work(octavia, pro
     assert refs(project) == [only(project, "listeners")["default_tls_container_ref"]]
 
 
+def test_without_barbican_only_what_needs_it_fails(octavia, project):
+    project.tap.inject(tap.hang_up, to_barbican, times=inf)
+    tree = served(OLD)
+    tree["loadbalancers"] |= {"plain": site()["loadbalancers"]["site"]}
+    assert "/v1/secrets" in octavia.errors(octavia.apply(tree))["octavia:certificates"]
+    assert list(named(project, "loadbalancers")) == ["plain"]
+
+
 def test_single_calls_and_only(octavia, project):
     octavia.call("create_certificate", "50% a:b", **OLD.entry)
     octavia.converge(site(listeners={"https": HTTPS | {"default_certificate": "50% a:b"}}))

@@ -36,7 +36,6 @@ def test_a_renewal_fails_no_request(octavia, shop, project, tmp_path):
         shoppers.await_round()
     assert (shoppers.failed, readers.failed) == ([], [])
     assert (shown[-1], set(by_sni), len(project.secrets())) == (new.der, {blog.der}, 3)
-    print(f"{len(shoppers.answers)} requests")
     with clients("shop.example", [], 1, identity=None) as strangers:
         pass
     assert strangers.failed == strangers.answers != []

@@ -2,7 +2,7 @@
 
 import binascii
 import re
-from base64 import b64decode, encodebytes
+from base64 import b64decode, b64encode
 from typing import NamedTuple
 
 from saltinfra.core.errors import InfraError
@@ -66,7 +66,7 @@ def _block(source: str, label: str, body: str) -> Block:
         data = b64decode("".join(body[cipher.end() if cipher else 0 :].split()), validate=True)
     except (binascii.Error, ValueError):
         raise InfraError(f"`{source}` is damaged: its {label} has lost or gained characters") from None
-    encoded = encodebytes(data).decode()
+    encoded = re.sub(r".{1,64}", "\\g<0>\n", b64encode(data).decode())  # OpenSSL may insist on that width
     return Block(
         source, label, f"-----BEGIN {label}-----\n{headers}{encoded}-----END {label}-----\n".encode()
     )

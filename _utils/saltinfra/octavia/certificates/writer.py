@@ -4,6 +4,7 @@ The secrets' names hold all that a later run needs in order to finish.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from saltinfra.core.bundles import guarded, steps_in
@@ -47,6 +48,12 @@ class CertificateWriter(Writer[Certificates]):
         old.path = (*item.path, secret["version"])
         needs: list[Any] = [item.path, *releasing, released(self.kind.noun, item.obj["id"])]
         yield Bundle(self.converge(old), needs=needs)
+
+    def steps(self, edit: Edit) -> Events:
+        """A report must not read as if a renewal deleted the certificate itself."""
+        if edit.item.spec.absent:
+            edit = replace(edit, change=replace(edit.change, kind="certificate_version"))
+        return super().steps(edit)
 
     def send(self, edit: Edit) -> None:
         """Barbican has no conditional deletion, so the users are read again just before."""
