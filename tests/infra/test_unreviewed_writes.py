@@ -354,7 +354,7 @@ def test_a_new_load_balancer_gets_the_machines_that_the_run_deploys(site, projec
         maas = region(subnets={"apps": {"cidr": "10.30.0.0/24"}}, tags={"web": {}}, machines=entries)
         return maas | {"octavia": {"loadbalancers": {"site": balancer}, "wait_timeout": 10**7}}
 
-    for names, gone in (["web1"], []), (["web2"], ["web1"]), (["web2", "web3", "web4"], []):
+    for names, gone in (["web1", "web2"], []), (["web2", "web3"], ["web1"]), (["web2", "web3", "web4"], []):
         plan = site.save(pillar(names, gone))
         assert any(path.startswith("octavia:") for path in plan["saved"]["known_after_run"])
         report = site.apply_saved()
