@@ -4,7 +4,7 @@ from typing import Any
 
 from saltinfra.boundary.site import SiteFunctions
 
-__outputter__ = dict.fromkeys(["validate", "plan", "apply", "show"], "plan")
+__outputter__ = dict.fromkeys(["validate", "plan", "apply", "reinstall", "show"], "plan")
 
 _infra = SiteFunctions(globals())
 
@@ -63,6 +63,51 @@ def apply(
     """
     options = {"full": full, "detailed_exitcode": detailed_exitcode, "fail_on": fail_on}
     return _infra.apply_site(only, profiles, plan, options, kwargs)
+
+
+def reinstall(
+    group: str | None = None,
+    machines: Any = None,
+    max_unavailable: int | None = None,
+    grace: float | None = None,
+    pause: float | None = None,
+    min_healthy: int | None = None,
+    steady: float | None = None,
+    timeout: float | None = None,
+    region: str | None = None,
+    profiles: dict[str, str] | None = None,
+    save: str | bool = False,
+    plan: str | bool = False,
+    full: bool = False,
+    detailed_exitcode: bool = False,
+    fail_on: Any = None,
+    **kwargs: Any,
+) -> dict[str, Any]:
+    """Wipe and deploy the outdated machines in turn, each drained from its pools meanwhile.
+
+    Run it with `test=True` first. After a failure or a kill, the same command goes on.
+
+    Arguments:
+      group: One of `machine_groups`. Takes the members whose recorded `revision` or release differs.
+      machines: Hostnames, in place of `group`. Also takes those with no recorded revision or another layout.
+      max_unavailable: How many may be out at once, counting those that are down already. Default: 1.
+      grace: Seconds for a drained member's connections to end. Default: 30.
+      pause: Seconds between a machine's deployment and its return. Default: 0.
+      min_healthy: How many healthy members each pool must keep. Default: 1.
+      steady: Seconds for which a member must be up before it returns. Default: the monitor's detection time.
+      timeout: Seconds to wait for a member to come up. Default: Octavia's `wait_timeout`.
+      region: The pillar key of the machines' MAAS, if that is one of `profiles`.
+      profiles: Further pillar keys, each with its service, as in `{cloud2: octavia}`.
+      save: A file to save the preview in. Nothing is written to any server.
+      plan: Such a file. It gives the arguments, and no machine is wiped that it does not list.
+
+    CLI Example: salt-call infra.reinstall group=web test=True
+    """
+    which = {"group": group, "machines": machines, "region": region}
+    limits = {"max_unavailable": max_unavailable, "min_healthy": min_healthy}
+    times = {"grace": grace, "pause": pause, "steady": steady, "timeout": timeout}
+    options = {"full": full, "detailed_exitcode": detailed_exitcode, "fail_on": fail_on}
+    return _infra.reinstall(which | limits | times, profiles, save, plan, options, kwargs)
 
 
 def show(file: str, full: bool = False, **kwargs: Any) -> dict[str, Any]:

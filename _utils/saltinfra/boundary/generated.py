@@ -629,8 +629,8 @@ KINDS = {
       which is sent as cloud-config.
   salt_minion (nested keys): Makes it a Salt minion at its next deployment. `null` takes back a
       template's.
-  revision (text): Any text, recorded at deployment. A deployed machine with another one needs
-      reinstalling.
+  revision (text): Any text, recorded at deployment. `infra.reinstall` takes the deployed
+      machines that have another.
   enable_hw_sync (true or false; default false): Deploy it with an agent that keeps MAAS's
       record of its hardware up to date.
   ephemeral_deploy (true or false; default false): Run the system from memory, and install

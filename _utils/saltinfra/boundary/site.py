@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,9 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import did_you_mean
 
 if TYPE_CHECKING:
+    from pathlib import Path as File
+
+    from saltinfra.infra.plan_file import PlanFile
     from saltinfra.infra.site import Site
 
 TAKEN_BY = {
@@ -36,7 +39,7 @@ class SiteFunctions(Functions):
         with self._guarded_site(kwargs) as guard:
             from saltinfra.core.call import Call
             from saltinfra.infra.plan_file import file_named
-            from saltinfra.infra.saved_plan import plan_of, summary
+            from saltinfra.infra.saved_plan import plan_of
 
             asked, globs, named = ResultOptions.of(options), Call.names("only", only), _profiles(profiles)
             file = None if save is None else file_named("save", save)
@@ -45,12 +48,8 @@ class SiteFunctions(Functions):
                 return asked.result(site.bad_input(test=True), self._dunders)
             site.preview()
             report = site.previewed(asked.full)
-            if file and report["errors"]:
-                comment = "not saved, because the plan has errors"
-                report["warnings"].append({"path": str(file), "resource": None, "comment": comment})
-            elif file:
-                (plan := plan_of(site, globs, named)).write(file)
-                report["saved"] = summary(plan, file)
+            if file:
+                _save(report, file, lambda: plan_of(site, globs, named))
             return asked.result(report, self._dunders)
 
     def apply_site(self, only: Any, profiles: Any, plan: Any, options: Obj, kwargs: Obj) -> Obj:
@@ -63,6 +62,10 @@ class SiteFunctions(Functions):
             # A null is what a variable that is not set leaves, so only False means "no saved plan".
             if file := None if plan is False else file_named("plan", plan):
                 saved = PlanFile.read(file)
+                if saved.reinstall:
+                    raise InfraError(
+                        f"{file} is the plan of a reinstall; `infra.reinstall plan=FILE` applies it"
+                    )
                 for name, given, held in ("only", globs, saved.only), ("profiles", named, saved.profiles):
                     if given and given != held:
                         raise InfraError(f"`{name}` differs from the saved plan's, {held}; leave it out")
@@ -76,6 +79,42 @@ class SiteFunctions(Functions):
                     guard.report = HeldApply(site, saved, file, asked.full).run(test)
                 else:
                     guard.report = site.previewed(asked.full) if test else site.apply(asked.full)
+            return asked.result(guard.report, self._dunders)
+
+    def reinstall(
+        self, arguments: Obj, profiles: Any, save: Any, plan: Any, options: Obj, kwargs: Obj
+    ) -> Obj:
+        with self._guarded_site(kwargs | ({} if save is False else {"test": True})) as guard:
+            from saltinfra.core.call import plain_copy
+            from saltinfra.infra.plan_file import PlanFile, file_named
+            from saltinfra.infra.reinstall import saved as saving
+            from saltinfra.infra.reinstall.request import Request
+            from saltinfra.infra.reinstall.rollout import Rollout
+
+            asked, named, saved = ResultOptions.of(options), _profiles(profiles), None
+            # As in `apply_site`, only False means "no file", so that an unset variable wipes nothing.
+            target = None if save is False else file_named("save", save)
+            if file := None if plan is False else file_named("plan", plan):
+                saved = PlanFile.read(file)
+                if target or not saved.reinstall:
+                    raise InfraError("`plan` takes a file from `infra.reinstall save=FILE`, and no `save`")
+                if named and named != saved.profiles:
+                    raise InfraError(
+                        f"`profiles` differs from the saved plan's, {saved.profiles}; leave it out"
+                    )
+                named = _profiles(saved.profiles)
+            held = saved.reinstall.arguments if saved and saved.reinstall else None
+            request = Request.of(plain_copy("the call", arguments), held)
+            site, test = self._open(guard, None, named)
+            if not site.is_valid:
+                guard.report = site.bad_input(test)
+                return asked.result(guard.report, self._dunders)
+            rollout = Rollout(site, request, str(self._dunders["__opts__"]["id"]), asked.full)
+            preview = rollout.preview()
+            refusal = saving.refusal(preview, saved, file, test) if saved and file else None
+            guard.report = refusal or (preview.as_data(asked.full) if test else rollout.apply(preview))
+            if target:
+                _save(guard.report, target, lambda: saving.plan_of(preview, request, named))
             return asked.result(guard.report, self._dunders)
 
     def show(self, file: Any, full: Any, kwargs: Obj) -> Obj:
@@ -120,6 +159,18 @@ class SiteFunctions(Functions):
             kwargs = {"test": guard.kwargs.get("test"), "profile": key if key in profiles else None}
             calls[key] = guard.watch(SaltCall(service, service_class(service), self._dunders, kwargs, None))
         return Site(calls, has_pool, only), any(call.test for call in calls.values())
+
+
+def _save(report: Obj, file: File, make_plan: Callable[[], PlanFile]) -> None:
+    """Adds to the preview's report whether it was saved."""
+    from saltinfra.infra.saved_plan import summary
+
+    if report["errors"]:
+        comment = "not saved, because the plan has errors"
+        report["warnings"].append({"path": str(file), "resource": None, "comment": comment})
+    else:
+        (plan := make_plan()).write(file)
+        report["saved"] = summary(plan, file)
 
 
 def _profiles(given: Any) -> dict[str, str]:

@@ -21,13 +21,16 @@ def read_source(call: "SaltCall", source: Source) -> list[Host]:
         if source.mine:
             return _one_each(_mined(call, source.mine), source.mine.subnet)
         maas = type(call)("maas", service_class("maas"), call.dunders, {"profile": source.profile}, None)
-        from saltinfra.maas.deployed_addresses import deployed_addresses
+        from saltinfra.maas.deployed_addresses import deployed_machines, marked
         from saltinfra.maas.pool.hosts import pool_hosts
 
         try:
             if source.maas:
-                found = deployed_addresses(cast("Maas", maas.operations.open()), source.maas)
-                return _one_each(found, source.maas.subnet)
+                found = deployed_machines(cast("Maas", maas.operations.open()), source.maas)
+                hosts = _one_each(
+                    {name: it["ip_addresses"] for name, it in found.items()}, source.maas.subnet
+                )
+                return [marked(host, found[host.name]) for host in hosts]
             return pool_hosts(maas, str(source.address_pool))
         finally:
             call.operations.secrets.update(maas.operations.secrets)

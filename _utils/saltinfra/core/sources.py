@@ -14,6 +14,7 @@ from saltinfra.core.spec import Spec
 from saltinfra.core.values import Network
 
 GROUP_TAG_PREFIX = "salt-group-"  # the name of a machine group follows
+REINSTALL = "reinstall-"  # the system id follows, in the owner of a drain
 
 
 class Host(NamedTuple):
@@ -31,6 +32,17 @@ class OutOfService:
     @classmethod
     def of(cls, machine: Obj) -> "OutOfService":
         return cls(machine["system_id"], machine)
+
+
+class ReturningHost(Host):
+    """A machine that is Deployed and half way through a reinstall, so it must not get traffic yet."""
+
+    drained_by: str
+
+
+def reinstall_of(machine: Obj) -> str:
+    """The owner of the drains that the machine's reinstall makes."""
+    return f"{REINSTALL}{machine['system_id']}"
 
 
 def hosts_to_come(path: Path, now: str = "") -> Change:

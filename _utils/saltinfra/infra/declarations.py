@@ -26,7 +26,7 @@ def declaration(service: Service[Any], resource: Path, hosts: Hosts) -> list[Any
             return found
         value = getattr(value, key) if isinstance(value, Spec) else value[key]
     digest = {"digest": service.digests[resource]} if resource in service.digests else {}
-    entry = _plain(value, resource, hosts)
+    entry = plain_entry(value, resource, hosts)
     return [*found, entry | digest if digest else entry]
 
 
@@ -55,13 +55,13 @@ def _is_hidden(spec: Spec, key: str) -> bool:
     return any(has_trait(type(spec), key, trait) for trait in (SECRET, UNSAVED))
 
 
-def _plain(value: Any, path: Path, hosts: Hosts) -> Any:
+def plain_entry(value: Any, path: Path, hosts: Hosts) -> Any:
     if isinstance(value, Spec):
         fields = {
-            key: HIDDEN if _is_hidden(value, key) else _plain(getattr(value, key), (*path, key), hosts)
+            key: HIDDEN if _is_hidden(value, key) else plain_entry(getattr(value, key), (*path, key), hosts)
             for key in value.model_fields_set
         }
         return fields | ({"hosts": hosts(path[:-1], value)} if isinstance(value, Source) else {})
     if isinstance(value, dict):
-        return {key: _plain(inner, (*path, key), hosts) for key, inner in value.items()}
-    return [_plain(inner, path, hosts) for inner in value] if isinstance(value, list) else value
+        return {key: plain_entry(inner, (*path, key), hosts) for key, inner in value.items()}
+    return [plain_entry(inner, path, hosts) for inner in value] if isinstance(value, list) else value

@@ -45,6 +45,11 @@ class SavedResource(_Model):
     declaration: Any
 
 
+class SavedReinstall(_Model):
+    arguments: Obj
+    order: list[Obj]
+
+
 class PlanFile(_Model):
     format: str = FORMAT
     version: int = Field(VERSION, ge=1, le=VERSION)
@@ -57,6 +62,7 @@ class PlanFile(_Model):
     drift: list[Obj]
     undeclared: list[Obj]
     warnings: list[Obj]
+    reinstall: SavedReinstall | None = None  # in a plan of `infra.reinstall`, which alone can apply it
 
     def write(self, file: File) -> None:
         """Whoever reads the file meanwhile, or after a crash, finds all of the old plan or all of the new."""

@@ -11,7 +11,7 @@ from typing import Any
 from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Change, Note, Obj, Path, Step, dotted
-from saltinfra.core.report import merged, shown_values
+from saltinfra.core.report import Report, merged, shown_values
 from saltinfra.core.secrets import HIDDEN
 from saltinfra.infra.coverage import NOT_SAVED, OTHER_ENTRY, Coverage, fits, has_secret, has_unknown, whole
 from saltinfra.infra.plan_file import PlanFile, SavedChange, SavedResource, as_json
@@ -72,7 +72,8 @@ def as_report(plan: PlanFile, file: File) -> Obj:
     remarks = {"drift": plan.drift, "undeclared": plan.undeclared, "warnings": plan.warnings, "errors": []}
     resources = {dotted(resource.path): resource.kind for resource in plan.resources}
     report = merged([{"changes": changes, "resources": resources, **remarks}], test=True)
-    return report | {"saved": summary(plan, file)}
+    order = {"order": plan.reinstall.order} if plan.reinstall else {}
+    return report | order | {"saved": summary(plan, file)}
 
 
 class HeldApply:
@@ -124,7 +125,7 @@ class HeldApply:
                         f"stopped, because a write for `{path}` became due and {NOT_SAVED}; plan again"
                     )
                 for change in step.changes:
-                    if why := self._coverage.objection(_saved_form(section, change), has_begun=True):
+                    if why := self._coverage.objection(saved_form(section.preview, change), has_begun=True):
                         what = f"{change.action} {change.kind.replace('_', ' ')} {dotted(change.path)}"
                         raise InfraError(f"stopped, because `{what}` became due and {why}; plan again")
 
@@ -196,10 +197,10 @@ class HeldApply:
 
 
 def _pending(section: Section) -> list[SavedChange]:
-    return [_saved_form(section, change) for change in section.preview.changes]
+    return [saved_form(section.preview, change) for change in section.preview.changes]
 
 
-def _saved_form(section: Section, change: Change) -> SavedChange:
+def saved_form(preview: Report, change: Change) -> SavedChange:
     """What only the report shows, such as the children that go with a load balancer, is bound as well."""
     shown = as_json(shown_values(change, full=True))
     old, new = (
@@ -207,7 +208,7 @@ def _saved_form(section: Section, change: Change) -> SavedChange:
     )
     return SavedChange.model_construct(
         path=_hidden(change.path),
-        resource=_hidden(section.preview.resource_of(change.path) or change.path),
+        resource=_hidden(preview.resource_of(change.path) or change.path),
         kind=change.kind,
         action=change.action,
         old=old,

@@ -8,7 +8,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.item import Difference, Item, LeftAlone
-from saltinfra.core.sources import Source
+from saltinfra.core.sources import ReturningHost, Source
 from saltinfra.core.spec import FIXED, KEY, Spec, Wire
 from saltinfra.core.values import Address, Port, SetOf, address
 from saltinfra.octavia.drain_tag import (
@@ -92,6 +92,7 @@ class Members(OctaviaKind[Member]):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.source: MembersFrom | None = self.parent.spec.members_from if self.parent else None
+        self.starts_drained: dict[str, str] = {}  # by name, the command that is to restore a new member
         if self.source and self.collection.entries is None:
             self.collection.entries, self.collection.is_exhaustive = {}, True
 
@@ -166,10 +167,12 @@ class Members(OctaviaKind[Member]):
             values.pop("weight", None)  # the pool's gate gives it its weight
         if item.live:
             return values if drained_weight(item.live) is None else self._still_drained(item.live, values)
-        if (old := self._drained_namesake(item.name)) is None:
+        old = self._drained_namesake(item.name)
+        if old is None and item.name not in self.starts_drained:
             return values
+        by = drained_by(old) if old else self.starts_drained[item.name]
         disables = self.drains_by_disabling and values.get("admin_state_up") is not False
-        tags = drain_tags(values.get("weight", self.shapes["weight"].default), drained_by(old), disables)
+        tags = drain_tags(values.get("weight", self.shapes["weight"].default), by, disables)
         drained = {"weight": 0, "tags": [*other_tags(values.get("tags")), *tags]}
         return values | drained | ({"admin_state_up": False} if disables else {})
 
@@ -261,6 +264,8 @@ class Members(OctaviaKind[Member]):
         options = {key: getattr(source, key) for key in source.model_fields_set & Member.model_fields.keys()}
         taken = {endpoint(entry.address, entry.protocol_port) for entry in entries.values()}
         for host in self.service.hosts(source):
+            if isinstance(host, ReturningHost):
+                self.starts_drained[host.name] = host.drained_by
             own = entries.get(host.name, Member.model_construct())
             adjusted = {key: getattr(own, key) for key in own.model_fields_set}
             keys: Obj = options | {"address": host.address} | adjusted

@@ -12,6 +12,7 @@ from saltinfra.boundary.plan_output.text import Line, counted, indented, inline,
 _NOTE = {"path", "comment"}
 _RECORD_KEYS = {
     "changes": {"path", "kind", "action", "old", "new"},
+    "order": {"turn", "machine", "why", "wipes"},
     "differences": {"path", "kind", "action", "why"},
     **dict.fromkeys(("drift", "undeclared", "warnings", "errors"), _NOTE),
 }
@@ -56,6 +57,7 @@ def _report(report: Obj) -> list[Line]:
     destructive = changes.destructive(objects, names, full)
     warning = "Deletes, replaces or wipes:" if report.get("test") else "Deleted, replaced or wiped:"
     parts = [
+        _order(report.get("order", [])),
         [Line(warning, "LIGHT_RED"), *destructive] if destructive else [],
         *changes.constructive(objects, names, full),
     ]
@@ -75,6 +77,15 @@ def _report(report: Obj) -> list[Line]:
     if report.get("saved"):
         parts.append(remarks.saved_plan(report["saved"], names, full))
     return _joined([*parts, [Line(_summary(report, objects), "LIGHT_RED" if report["errors"] else "")]])
+
+
+def _order(order: list[Obj]) -> list[Line]:
+    """Of a reinstall. Machines of the same turn are out together."""
+    lines = []
+    for it in order:
+        wipes = f"; wipes {', '.join(map(word, it['wipes']))}" if it["wipes"] else ""
+        lines.append(Line(f"{inline(it['turn'])}. {word(it['machine'])}: {prose(it['why'])}{wipes}"))
+    return [Line("Reinstalls, in this order:", "LIGHT_RED"), *indented(lines)] if lines else []
 
 
 def _summary(report: Obj, objects: list[Affected]) -> str:

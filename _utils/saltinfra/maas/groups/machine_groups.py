@@ -13,7 +13,14 @@ from saltinfra.maas.machines.identity import Identities
 from saltinfra.maas.machines.lookup import machines_by
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Machine, hostname_in
-from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, group_tags, hold_on
+from saltinfra.maas.machines.status import (
+    BEING_REINSTALLED,
+    INSTALLED,
+    RELEASABLE,
+    group_tags,
+    hold_on,
+    is_reinstalling,
+)
 from saltinfra.maas.session import MaasSession
 
 
@@ -83,6 +90,8 @@ class MachineGroups(MaasKind[MachineGroup]):
         """Why a lower `count` cannot take this member out of its group, or None."""
         if hold := hold_on(machine):
             return hold
+        if is_reinstalling(machine):
+            return BEING_REINSTALLED
         if not self.is_governed(machine):
             return "it is declared by name" if self.is_named(machine) else "it is in two groups"
         if owner := self.machines.reader.other_owner(machine):

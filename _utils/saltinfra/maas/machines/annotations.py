@@ -1,7 +1,9 @@
 """What a deployment records on its machine, as workload annotations. MAAS clears them at the release."""
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
+from hashlib import sha256
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
@@ -9,8 +11,30 @@ from saltinfra.core.planning.item import Item
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import OUR_ANNOTATIONS, Status
+from saltinfra.maas.machines.status import OUR_ANNOTATIONS, REINSTALLED, REVISION, Status, is_reinstalling
 from saltinfra.maas.minions.keys import KeyPair, key_records
+
+INSTALLED_FROM = {
+    "distro_series",
+    "hwe_kernel",
+    "revision",
+    "ephemeral_deploy",
+    "enable_hw_sync",
+    "interfaces",
+    "disk_layout",
+}
+
+
+def declaration_digest(spec: Machine) -> str:
+    """Of all that can make a machine due for a reinstall. None of that is secret."""
+    declared = spec.model_dump(include=INSTALLED_FROM, exclude_unset=True, warnings=False)
+    return sha256(json.dumps(declared, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def annotations_for(item: Item[Machine]) -> dict[str, str]:
+    """Those of the deployment that is about to start. An empty one is not written."""
+    wiped_for = declaration_digest(item.spec) if is_reinstalling(item.obj) else ""
+    return {REVISION: item.spec.revision or "", REINSTALLED: wiped_for}
 
 
 def deploy_annotated(

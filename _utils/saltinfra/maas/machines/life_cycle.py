@@ -9,6 +9,7 @@ from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.results import failed_script
 from saltinfra.maas.machines.spec import Machine, Stage
 from saltinfra.maas.machines.status import (
+    BEING_REINSTALLED,
     FAILED,
     INSTALLED,
     RELEASABLE,
@@ -16,6 +17,7 @@ from saltinfra.maas.machines.status import (
     Status,
     condition,
     hold_on,
+    is_reinstalling,
     revision_of,
 )
 from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
@@ -25,7 +27,11 @@ from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Tra
 class LifeCycle:
     """Plans steps that the caller must put `in_turn`. With a `stage`, it plans that alone, with no waits."""
 
-    def __init__(self, machines: Machines, item: Item[Machine], stage: Stage | None = None) -> None:
+    def __init__(
+        self, machines: Machines, item: Item[Machine], stage: Stage | None = None, reinstalls: bool = False
+    ) -> None:
+        """Without `reinstalls`, a machine that is half way through a reinstall is left alone."""
+        self._reinstalls = reinstalls
         self.machines, self.item, self.stage = machines, item, stage
         self.transitions = TransitionSteps(machines, item, waits=stage is None)
         self.configuration = Configuration(machines, item, stage)
@@ -44,6 +50,8 @@ class LifeCycle:
             return self._left_alone(hold)
         if self.goal == "ready" and self.item.spec.force and status in RELEASABLE:
             return self.start(RELEASE, self.transitions.release())
+        if is_reinstalling(machine) and not self._reinstalls:
+            return self._left_alone(BEING_REINSTALLED)
         if status == Status.DEPLOYED or status in RESCUE or status == Status.BROKEN:
             return self._left_alone(f"it is {condition(machine)}")
         if status in RELEASE.busy and self.goal:
@@ -151,7 +159,11 @@ class LifeCycle:
             return
         if held := outdated(machine, spec):
             new = {key: getattr(spec, key) for key in held}
-            yield self.item.drift(f"needs reinstalling; not deployed again, because {reason}", held, new)
+            yield self.item.drift(
+                f"needs reinstalling, which `infra.reinstall` does; not deployed again, because {reason}",
+                held,
+                new,
+            )
         if spec.revision and not revision_of(machine):
             comment = "its revision is unknown, because none was recorded when it was deployed"
             yield self.item.drift(comment, {"revision": None}, {"revision": spec.revision})

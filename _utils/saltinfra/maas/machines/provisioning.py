@@ -157,7 +157,7 @@ def redeploy(
         yield from _user_data_warning(item, user_data)
         if machine["distro_series"] and not item.spec.has("user_data"):
             yield item.warning(_without_user_data(maas, item))
-        life_cycle = LifeCycle(kind, item)
+        life_cycle = LifeCycle(kind, item, reinstalls=True)
         life_cycle.transitions.keep_options()
         if machine["status"] == Status.READY:
             yield from life_cycle.plan()

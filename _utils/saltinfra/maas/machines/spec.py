@@ -12,7 +12,7 @@ from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, LOCAL, SECRET, WRITE_ONLY, Entry
 from saltinfra.core.values import Mac, WordSet, mac
 from saltinfra.maas.interfaces.spec import Interface, from_old_schema
-from saltinfra.maas.machines.status import HOLD_TAG
+from saltinfra.maas.machines.status import HOLD_TAG, REINSTALLING_TAG
 from saltinfra.maas.minions.spec import SaltMinion
 from saltinfra.maas.storage.spec import DiskLayout
 from saltinfra.maas.tree import Attempts
@@ -136,7 +136,7 @@ class Machine(Entry):
     salt_minion: Annotated[SaltMinion | None, LOCAL] = None
     """Makes it a Salt minion at its next deployment. `null` takes back a template's."""
     revision: Annotated[Revision | None, LOCAL] = None
-    """Any text, recorded at deployment. A deployed machine with another one needs reinstalling."""
+    """Any text, recorded at deployment. `infra.reinstall` takes the deployed machines that have another."""
     enable_hw_sync: Annotated[bool, LOCAL] = False
     """Deploy it with an agent that keeps MAAS's record of its hardware up to date."""
     ephemeral_deploy: Annotated[bool, LOCAL] = False
@@ -186,6 +186,8 @@ class Machine(Entry):
     def problems(self) -> Iterator[tuple[Path, str]]:
         if HOLD_TAG in self.tags:
             yield ("tags",), f"put `{HOLD_TAG}` on in MAAS: a held machine gets no write, not even to lift it"
+        if REINSTALLING_TAG in self.tags:
+            yield ("tags",), f"`{REINSTALLING_TAG}` is put on and taken off by `infra.reinstall` alone"
         if self.salt_minion:
             yield from self.salt_minion.conflicts(self.distro_series or "", self.user_data or "")
 

@@ -11,6 +11,9 @@ from saltinfra.core.wait import Counted
 HOLD_TAG = "salt-hold"
 OUR_ANNOTATIONS = "salt-"  # how the keys of our workload annotations start
 REVISION = "salt-revision"
+REINSTALLED = "salt-reinstalled"  # the annotation with the digest of the declaration that it was wiped for
+REINSTALLING_TAG = "salt-reinstalling"
+BEING_REINSTALLED = "it is being reinstalled, which `infra.reinstall` finishes"
 REBUILDING_TAG_PREFIX = "salt-rebuilding-"  # the system id follows; see interfaces/saved_settings.py
 
 
@@ -107,6 +110,10 @@ def hold_on(machine: Obj) -> str | None:
     return f"it is tagged `{HOLD_TAG}`" if HOLD_TAG in machine["tag_names"] else None
 
 
+def is_reinstalling(machine: Obj) -> bool:
+    return REINSTALLING_TAG in machine["tag_names"]
+
+
 def group_tags(machine: Obj) -> list[str]:
     """The tags of the machine groups that it is in, sorted."""
     return sorted(tag for tag in machine["tag_names"] if tag.startswith(GROUP_TAG_PREFIX))
@@ -114,6 +121,8 @@ def group_tags(machine: Obj) -> list[str]:
 
 def why_in_use(machine: Obj) -> str | None:
     """Why the machine may not be pruned, replaced or renamed, or None."""
+    if is_reinstalling(machine) and not hold_on(machine):
+        return BEING_REINSTALLED
     return hold_on(machine) or (None if is_idle(machine) else f"it is {machine['status_name']}")
 
 

@@ -12,7 +12,7 @@ from saltinfra.core.planning.item import Item
 from saltinfra.core.secrets import Secret
 from saltinfra.core.sources import OutOfService
 from saltinfra.core.wait import Wait
-from saltinfra.maas.machines.annotations import deploy_annotated
+from saltinfra.maas.machines.annotations import annotations_for, deploy_annotated
 from saltinfra.maas.machines.bmcs import power_type_of
 from saltinfra.maas.machines.images import check_system
 from saltinfra.maas.machines.machines import Machines
@@ -26,7 +26,6 @@ from saltinfra.maas.machines.status import (
     INSTALLED,
     RELEASABLE,
     RELEASING,
-    REVISION,
     Status,
     check_not_half_rebuilt,
     condition,
@@ -217,7 +216,7 @@ class TransitionSteps:
             user_data = with_minion(user_data, minion, item.obj["hostname"], keys, running)
         if user_data:
             form = form | {"user_data": b64encode(user_data.encode()).decode()}
-        deploy_annotated(self.machines, item, form, {REVISION: item.spec.revision or ""}, keys)
+        deploy_annotated(self.machines, item, form, annotations_for(item), keys)
 
     def _is_still_to_do(self, transition: Transition, planned_on: Obj) -> bool:
         """Reads the machine again. Raises if it has been put on hold, or taken by another user."""

@@ -6,11 +6,11 @@ from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.sources import GROUP_TAG_PREFIX
 from saltinfra.core.spec import Entry
 from saltinfra.maas.maas_kind import MOST_NAMED, MaasKind
-from saltinfra.maas.machines.status import REBUILDING_TAG_PREFIX
+from saltinfra.maas.machines.status import REBUILDING_TAG_PREFIX, REINSTALLING_TAG
 from saltinfra.maas.region.node_groups import check_not_assigned
 
 # MAAS puts the first two on machines by itself. Deleting the third would lift every hold.
-NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold")
+NEVER_PRUNED = ("virtual", "pod-console-logging", "salt-hold", REINSTALLING_TAG)
 
 
 def is_never_pruned(name: str) -> bool:

@@ -1,0 +1,1 @@
+"""`infra.reinstall`: wipes and deploys machines a few at a time, each drained from its pools meanwhile."""

@@ -1,0 +1,75 @@
+"""The members of real Octavia, while their machines are reinstalled."""
+
+from sandbox import tap
+from tests.infra.reinstall.conftest import FROM_GROUP, POOL
+
+STICKY = {"session_persistence": {"type": "HTTP_COOKIE"}}
+
+
+def test_each_machine_leaves_every_pool_before_its_release_and_returns_at_its_new_address(balanced):
+    sourced = POOL | {"members_from": FROM_GROUP}
+    farm = balanced.build(2, pools={"web": sourced, "api": sourced | STICKY})
+    before, at_release = farm.serving(), []
+    look = tap.before(lambda: at_release.append({*farm.serving("web"), *farm.serving("api")}))
+    farm.on("release", look, times=2)
+    assert farm.without_writes(test=True)["errors"] == []
+    farm.finish()
+    assert at_release == [{"web2"}, {"web1"}]
+    farm.assert_whole()
+    assert farm.serving()["web2"] == before["web1"]
+    assert farm.without_writes()["changes"] == farm.converge()["changes"] == []
+
+
+def test_members_that_are_out_count_and_another_s_drain_stays(balanced, cloud):
+    farm = balanced.build()
+    (web1,) = (it for it in farm.members() if it["name"] == "web1")
+    assert farm.call("octavia.drain_member", "web3", pool="web", loadbalancer="shop", grace=0)["result"]
+    assert "`max_unavailable` is 1: web3 is drained" in farm.without_writes()["comment"]
+    cloud.set_status(web1["id"], operating="ERROR")
+    assert "`min_healthy` is 1" in farm.without_writes(machines="web2", max_unavailable=3)["comment"]
+    cloud.set_status(web1["id"], operating="NO_MONITOR")
+    report = farm.finish(max_unavailable=2)
+    assert "someone else drained it" in str(report["warnings"])
+    assert (farm.revisions(), sorted(farm.serving())) == (["2"] * 3, ["web1", "web2"])
+    (web3,) = (it for it in farm.members() if it["name"] == "web3")
+    assert ([web3["address"]], web3["tags"]) == (farm.yard["web3"]["ip_addresses"], ["salt-drained:1"])
+
+
+def test_a_member_that_never_comes_up_stays_drained_until_a_better_revision(balanced, cloud):
+    members = {f"app{n}": {"address": f"10.30.0.{n + 1}", "protocol_port": 80} for n in (1, 2)}
+    farm = balanced.build(2, pools={"web": POOL | {"members": members}})
+    assert "cannot follow" in str(farm.without_writes(test=True)["warnings"])
+    assert "declare the member at its new address" in farm.reinstall()["comment"]
+    assert (farm.releases, list(farm.serving())) == ({"web1": 1}, ["app2"])
+
+    def breaks(forward):
+        for member in (it for it in farm.members() if not it["weight"]):
+            cloud.set_status(member["id"], operating="ERROR")
+        return forward()
+
+    members["app1"]["address"] = farm.yard["web1"]["ip_addresses"][0]
+    farm.project.tap.inject(breaks, when=lambda request: request.method == "GET", times=float("inf"))
+    assert "stays drained" in farm.reinstall(timeout=5)["comment"]
+    assert (farm.releases, list(farm.serving()), farm.tagged()) == ({"web1": 1}, ["app2"], ["web1"])
+    farm.forget()
+    for member in farm.members():
+        cloud.set_status(member["id"], operating="NO_MONITOR")
+    farm.template["revision"] = "3"
+    farm.finish(machines="web1")
+    assert (farm.releases, farm.serving()["app1"]) == ({"web1": 1}, members["app1"]["address"])
+
+
+def test_two_machines_swap_addresses_with_an_apply_between_their_deployments(balanced):
+    farm = balanced.build()
+    farm.maas.post("ipaddresses/", op="reserve", ip="10.30.0.1")
+    before = farm.serving()
+    farm.on("allocate", tap.answer(tap.Reply(400, b"no")), times=2)
+    assert farm.reinstall(max_unavailable=2)["errors"]
+    for name in "web2", "web1":
+        assert farm.call("maasng.deploy_machine", name)["result"]
+        farm.converge()
+        assert list(farm.serving()) == ["web3"]
+    farm.finish(max_unavailable=2)
+    farm.assert_whole()
+    assert (farm.serving()["web1"], farm.serving()["web2"]) == (before["web2"], before["web1"])
+    assert farm.releases == {"web1": 1, "web2": 1, "web3": 1}
