@@ -170,6 +170,8 @@ class Members(OctaviaKind[Member]):
         old = self._drained_namesake(item.name)
         if old is None and item.name not in self.starts_drained:
             return values
+        if old and not is_enabled_in_service(old):
+            values.setdefault("admin_state_up", False)
         by = drained_by(old) if old else self.starts_drained[item.name]
         disables = self.drains_by_disabling and values.get("admin_state_up") is not False
         tags = drain_tags(values.get("weight", self.shapes["weight"].default), by, disables)

@@ -7,6 +7,7 @@ import pytest
 
 from saltinfra.core import clock
 from sandbox.openstack import SUBNET_ID
+from sandbox.openstack.project import control
 from tests.fixtures.machines import Yard
 from tests.sweep.faults import FORKING
 
@@ -30,6 +31,7 @@ class Farm:
             "subnets/", cidr=f"{network}.0/24", vlan=self.maas.get("subnets/1/")["vlan"]["id"]
         )
         self.maas.post("ipaddresses/", op="reserve", ip=f"{network}.1")
+        self.forget()
         self.names = [f"web{number}" for number in range(1, count + 1)]
         self.template = {"status": "deployed", "revision": "1", **template}
         self.group = {"count": 0, "template": "web"}
@@ -80,6 +82,18 @@ class Farm:
     def forget(self):
         for tap in self.taps:
             tap.clear()
+        self.spare_polls()
+
+    def spare_polls(self):
+        """Octavia answers a write once its worker has finished, so it is not polled in simulated time."""
+
+        def settled(forward):
+            reply = forward()
+            control(self.project.direct.octavia, "await_jobs", seconds=120)
+            return reply
+
+        if self.project:
+            self.project.tap.inject(settled, when=lambda request: request.is_write, times=float("inf"))
 
     @property
     def writes(self):

@@ -21,8 +21,10 @@ WRITES = {"group": 1 + 2 * 11, "named": 1 + 2 * 12}
 def pytest_generate_tests(metafunc):
     scenario = metafunc.function.__name__.rpartition("_")[2]
     cases = [(n, then) for n in range(WRITES[scenario]) for then in ("at once", "after an apply")]
+    if scenario == "group":  # real Octavia is slow, and the second machine repeats the writes of the first
+        cases = [(n, then) for n, then in cases if (n < 12) == (then == "at once")]
     if not metafunc.config.getoption("whole_sweep"):
-        cases = random.Random(14).sample(cases, 2 if scenario == "group" else 8)
+        cases = random.Random(14).sample(cases, 1 if scenario == "group" else 6)
     metafunc.parametrize(["number", "then"], cases)
 
 
@@ -39,11 +41,11 @@ def kill_and_finish(farm, number, then, total, arguments):
         os.kill(pid.value, signal.SIGKILL)
 
     for tap in farm.taps:
+        tap.clear()
         tap.inject(kill, when=lambda request: request.is_write and len(farm.writes) == number + 1)
+    farm.spare_polls()
     with requests_ended(), forked(run) as (_, result):
         assert result() is None, "it was not killed"
-    for tap in farm.taps:
-        tap._rules.clear()
     if then == "after an apply":
         clock.sleep(3600)
         serving, tagged, written = farm.project and farm.serving(), farm.tagged(), len(farm.maas.tap.writes)

@@ -107,7 +107,7 @@ def test_a_machine_that_is_down_already_counts(farm):
     [
         ({"distro_series": "warty"}, "no image for the series"),
         ({"disk_layout": {"disk": {"sdb": {"partition_schema": {"part1": {"size": "9T"}}}}}}, "sdb"),
-        ({"disk_layout": {"disk": {"big": {"match": {"min_size": "90T"}}}}}, "big"),
+        ({"disk_layout": {"disk": {"big": {"match": {"size": ">90T"}}}}}, "big"),
     ],
 )
 def test_a_fault_in_the_last_machine_keeps_the_first_from_being_released(farm, entry, message):

@@ -120,11 +120,11 @@ class Fleet:
         if machine["status"] == Status.DEPLOYED and not _was_wiped_for(item):
             if why := _outdated(item):
                 return Candidate(item, why, wipes=True)
-            if why := self._doubt(item):
+            if doubt := self._doubt(item):
                 if is_named or is_reinstalling(machine):
-                    return Candidate(item, why, wipes=True)
+                    return Candidate(item, doubt, wipes=True)
                 if not has_begun:
-                    return item.drift(f"skipped, because {why}; name it in `machines=` to reinstall it")
+                    return item.drift(f"skipped, because {doubt}; name it in `machines=` to reinstall it")
         if has_begun:
             return Candidate(item, HALF_WAY, wipes=False)
         if why := _outdated(item):

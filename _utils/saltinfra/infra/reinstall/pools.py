@@ -73,7 +73,7 @@ class Pools:
                 is_idled = not _is_ours(obj) if is_drained else not obj["weight"]
                 yield Seat(
                     pool,
-                    hostnames.get(obj["id"], obj["address"]),
+                    hostnames.get(obj["id"]) or obj["address"],
                     why and f"is {why} in the pool `{members.above['name']}`",
                     stays_down=is_idled or not is_enabled_in_service(obj),
                     is_backup=bool(obj.get("backup")),

@@ -152,7 +152,7 @@ class Rollout:
         except InfraError as error:
             run = preview.survey.run
             self._carry_out(run, [Failed(preview.survey.fleet.kind.collection.path, error)])
-        errors = foreseen | {"changes": [], "warnings": [], "drift": []}
+        errors: Obj = foreseen | {"changes": [], "warnings": [], "drift": []}
         return merged([*self._reports, errors], test=False)
 
     def _take_turn(self, waiting: dict[str, bool]) -> None:

@@ -60,9 +60,12 @@ class Capacity:
     def _next_turn(self, waiting: list[Candidate]) -> list[Candidate]:
         turn: dict[str, Candidate] = {}
         for candidate in waiting:
-            if not self.objection({*turn, candidate.hostname}):
-                turn[candidate.hostname] = candidate
-            if len(turn) == self._request.max_unavailable:
+            # One that is to stay drained goes alone: its drain would be lost in a swap of addresses.
+            goes_alone = candidate.hostname in self._lasting
+            if (turn and goes_alone) or self.objection({*turn, candidate.hostname}):
+                continue
+            turn[candidate.hostname] = candidate
+            if goes_alone or len(turn) == self._request.max_unavailable:
                 break
         if not turn:
             first = waiting[0].hostname
