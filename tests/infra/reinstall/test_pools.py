@@ -48,7 +48,9 @@ def test_a_member_that_never_comes_up_stays_drained_until_a_better_revision(bala
         return forward()
 
     members["app1"]["address"] = farm.yard["web1"]["ip_addresses"][0]
-    farm.project.tap.inject(breaks, when=lambda request: request.path.endswith("/members"), times=float("inf"))
+    farm.project.tap.inject(
+        breaks, when=lambda request: request.path.endswith("/members"), times=float("inf")
+    )
     assert "stays drained" in farm.reinstall(timeout=5)["comment"]
     assert (farm.releases, list(farm.serving()), farm.tagged()) == ({"web1": 1}, ["app2"], ["web1"])
     farm.forget()
