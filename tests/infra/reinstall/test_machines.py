@@ -240,3 +240,10 @@ def test_a_saved_plan_wipes_nothing_that_it_does_not_show(farm, tmp_path, change
         farm.template |= {"revision": "3"} if change == "revision" else {"disk_layout": farm.yard.layout()}
     report = farm.without_writes(plan=file)
     assert (report["result"], len(report["differences"])) == (False, 1 if change == "hold lifted" else 2)
+
+
+def test_the_machines_of_a_profile(farm):
+    farm.build(1)
+    farm.pillar, farm.salt.config = {"dc2": farm.pillar["maas"]}, {"dc2": farm.salt.config["maas"]}
+    farm.finish(region="dc2", profiles={"dc2": "maas"})
+    farm.assert_whole()

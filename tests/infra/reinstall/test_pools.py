@@ -1,5 +1,6 @@
 """The members of real Octavia, while their machines are reinstalled."""
 
+from saltinfra.core import clock
 from sandbox import tap
 from tests.infra.reinstall.conftest import FROM_GROUP, POOL
 
@@ -13,7 +14,9 @@ def test_each_machine_leaves_every_pool_before_its_release_and_returns_at_its_ne
     look = tap.before(lambda: at_release.append({*farm.serving("web"), *farm.serving("api")}))
     farm.on("release", look, times=2)
     assert farm.without_writes(test=True)["errors"] == []
-    farm.finish()
+    start = clock.now()
+    farm.finish(grace=200)
+    assert clock.now() - start > 400
     assert at_release == [{"web2"}, {"web1"}]
     farm.assert_whole()
     assert farm.serving()["web2"] == before["web1"]
@@ -75,3 +78,18 @@ def test_two_machines_swap_addresses_with_an_apply_between_their_deployments(bal
     farm.assert_whole()
     assert (farm.serving()["web1"], farm.serving()["web2"]) == (before["web2"], before["web1"])
     assert farm.releases == {"web1": 1, "web2": 1, "web3": 1}
+
+
+def test_a_disabled_member_stays_so_and_a_saved_plan_drains_no_further_pool(balanced, tmp_path):
+    farm = balanced.build(2)
+    where = {"pool": "web", "loadbalancer": "shop"}
+    assert farm.call("octavia.update_member", "web1", admin_state_up=False, **where)["result"]
+    farm.without_writes(machines="web1", save=(file := str(tmp_path / "web.plan")))
+    farm.pools["api"] = POOL | {"members_from": FROM_GROUP}
+    farm.converge()
+    assert "pools:api" in farm.without_writes(plan=file)["differences"][0]["path"]
+    del farm.pools["api"]
+    farm.finish(plan=file)
+    (web1,) = (it for it in farm.members() if it["name"] == "web1")
+    assert [web1["address"]] == farm.yard["web1"]["ip_addresses"]
+    assert (web1["admin_state_up"], web1["tags"], farm.releases) == (False, [], {"web1": 1})
