@@ -103,6 +103,18 @@ def test_a_load_balancer_moves_to_a_new_flavor_before_the_old_one_goes(admin, cl
     assert project.get("loadbalancers")[0]["flavor_id"] == held(cloud, "flavors", new)[0]["id"]
 
 
+def test_a_flavor_that_only_leaves_out_counts_as_it_is_on_the_server(admin, project, name):
+    keys, only = {"project_id": project.id, "replace": True}, "octavia:loadbalancers"
+    admin.converge(flavor(name, enabled=False) | site(**keys))
+    errors = admin.refused(flavor(name, enabled=True) | site(flavor=name, **keys), only=only)
+    assert "is disabled" in str(errors)
+
+    admin.converge(flavor(name, enabled=True))
+    tree = flavor(name) | site(flavor=name, provider="ovn", **keys)
+    tree["flavor_profiles"][name]["provider_name"] = "ovn"
+    assert "not `ovn`" in str(admin.refused(tree, only=only))
+
+
 def test_what_is_unused_is_changed_replaced_and_pruned(admin, cloud, name):
     admin.converge({"flavor_profiles": flavor(name)["flavor_profiles"]} | zone(name))
     admin.converge(flavor(name, PAIR))  # the profile first, while no flavor has it
@@ -167,7 +179,7 @@ def test_a_quota_is_set_and_goes_back_to_the_defaults(admin, cloud, project):
     assert exported == {"octavia": quota(loadbalancer=2, healthmonitor=0)}
 
     replacing = site(project_id=project.id, replace=True)
-    assert "two runs" in str(admin.plan(quota(loadbalancer=1) | replacing)["errors"])
+    assert "replace it first" in str(admin.plan(quota(loadbalancer=1) | replacing)["errors"])
     assert admin.plan(quota(loadbalancer=None) | replacing)["errors"] == []
     (error,) = admin.refused({"quotas": {project.name: {"pool": 1}}}).values()
     assert "not a project's id" in error

@@ -104,17 +104,23 @@ class Offers(Kind[OctaviaSession, E]):
     def declared(self, reference: str) -> Item[E] | None:
         """None, and no request, if the pillar leaves these objects alone."""
         collection = self.collection
-        return collection.find(reference) if collection.declared or collection.prunes else None
+        return _in_this_run(collection, reference) if collection.declared or collection.prunes else None
 
     def provider_of(self, item: Item[E]) -> str | None:
         """Once the run is done. None if the profile is hidden from these credentials."""
         with unless_hidden():
             held = self.observe(item.live) if item.live else {}
             if reference := getattr(item.spec, self.profile_key) or held.get(self.profile_key):
-                profile = self._profiles.find(reference)
+                profile = _in_this_run(self._profiles, reference)
                 provider: str | None = profile.spec.provider_name or (profile.live or {}).get("provider_name")
                 return provider
         return None
+
+
+def _in_this_run(collection: Collection[E], reference: str) -> Item[E]:
+    """An entry that `only` leaves out is not written, so only the server's values count."""
+    item = collection.find(reference)
+    return item if item.selected else collection.stand_in(item.obj)
 
 
 class Flavors(Offers[Flavor]):

@@ -93,7 +93,8 @@ class Quotas(Kind[OctaviaSession, Quota]):
             if (entry.project_id or own) == held.get("project_id", item.name) and _may_replace(entry):
                 raise InfraError(
                     f"`{lowered[0]}` is not lowered while the load balancer `{name}` has `replace`: Octavia"
-                    " could delete an object and then refuse its successor; do these in two runs"
+                    " could delete an object and then refuse its successor; replace it first, and"
+                    " lower the limit in a run without `replace`"
                 )
 
     def order(self, item: Item[Quota], change: Difference) -> Iterator[Order]:
