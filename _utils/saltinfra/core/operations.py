@@ -50,7 +50,7 @@ class Operations:
                 raise
             failures: list[Event] = [] if is_absent else [Failed((*self.root, noun, name), error)]
             run = Run(self.root, None, failures, lambda service: (), self.secrets, self._progress)
-            return run.finish(test) | declared
+            return run.finish(test) | dict(self._echoed(declared))
         names = [*self._parents(line, entry), name]
         tree, below_root = entry, list[str]()
         for kind, key in reversed(list(zip(line, names, strict=True))):
@@ -69,10 +69,15 @@ class Operations:
                     yield event
 
         result = self.start(tree, plan).finish(test) | {"path": dotted(path)}
-        if not result["errors"]:
-            return result
-        echoed = declared["declared"].items()
-        return result | {"declared": {k: self.scrubbed(v) if isinstance(v, str) else v for k, v in echoed}}
+        return result | dict(self._echoed(declared)) if result["errors"] else result
+
+    def _echoed(self, value: Any) -> Any:
+        """Input that goes back to the caller. It may not have been validated, so any text can be a secret."""
+        if isinstance(value, dict):
+            return {key: self._echoed(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(self._echoed, value))
+        return self.scrubbed(value) if isinstance(value, str) else value
 
     def listing(self, noun: str, arguments: Obj) -> list[Obj]:
         return self._kind(noun, "", arguments)[0].collection.live

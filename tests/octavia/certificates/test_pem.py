@@ -135,6 +135,14 @@ def test_a_binary_file_and_a_forgotten_key(salt, tmp_path):
         assert cause in error["comment"]
 
 
+def test_the_files_of_an_absent_certificate_are_not_read(salt):
+    def errors(**keys):
+        return validated(salt, {"certificates": {"shop": {"certificate": "/no/such.pem", **keys}}})["errors"]
+
+    assert errors(Absent="yes") == []
+    assert [error["path"] for error in errors(absent="maybe")] == ["octavia:certificates:shop:absent"]
+
+
 @pytest.mark.parametrize("key", ["default_certificate", "default_tls_container_ref", "protocol_port"])
 def test_a_key_that_is_pasted_into_a_listener_is_refused_unquoted(salt, key):
     assert validated(salt, site(listeners={"https": {key: SHOP.key_pem}}))["errors"]

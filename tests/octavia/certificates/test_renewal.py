@@ -9,6 +9,9 @@ import pytest
 from sandbox import tap
 from sandbox.certificates import Issued
 from sandbox.server import Reply
+from tests.boundary.test_events import ON, bus  # noqa: F401
+from tests.fixtures.holdings.look import holdings
+from tests.fixtures.holdings.naming import Audit
 from tests.octavia.trees import POOL, is_write, member, named, only, settle, site, writes
 
 pytestmark = pytest.mark.usefixtures("simulated_clock")
@@ -117,6 +120,56 @@ def test_an_old_version_stays_while_anything_uses_it(octavia, project):
     assert writes(project) == ["DELETE pools", "DELETE secrets"]
 
 
+def test_another_run_renews_it_at_the_same_moment(octavia, project):
+    octavia.converge(served(OLD))
+    (old,) = refs(project)
+
+    def rival():
+        secrets = f"{project.direct.barbican}/v1/secrets"
+        theirs = project._send("POST", secrets, project.tap.writes[0].json)["secret_ref"]
+        listener = only(project, "listeners")["id"]
+        project.put(f"listeners/{listener}", {"listener": {"default_tls_container_ref": theirs}})
+        settle(project)
+        project._send("DELETE", f"{secrets}/{old.rpartition('/')[2]}", None)
+
+    project.tap.inject(tap.before(rival), is_write)
+    assert octavia.apply(served(NEW))["errors"] == []
+    assert only(project, "listeners")["default_tls_container_ref"] in refs(project)
+    octavia.converge(served(NEW))
+    assert refs(project) == [only(project, "listeners")["default_tls_container_ref"]]
+
+
+def test_the_audit_notices_a_secret_that_the_report_leaves_out(octavia, cloud):
+    octavia.apply({"certificates": {"shop": OLD.entry}})
+    before = holdings(cloud)
+    report = octavia.apply({"certificates": {"shop": NEW.entry}})
+    upload, deletion = report["changes"]
+    for kept, missed in (upload, "deleted"), (deletion, "created"):
+        (unreported,) = Audit(before, holdings(cloud), report | {"changes": [kept]}).unreported
+        assert unreported.endswith(missed)
+
+
+def test_events_hold_no_key(octavia, project, salt, bus):  # noqa: F811
+    salt.config |= ON
+    octavia.apply(served(OLD))
+    project.tap.inject(tap.answer(Reply.of_json(400, {"description": NEW.key_pem})), is_write)
+    octavia.apply(served(NEW))
+    assert [(it["change_count"], it["result"]) for it in bus.of("finished")] == [(3, True), (0, False)]
+    payloads = [request.json["payload"] for request in project.tap.writes]
+    keys = [line for issued in (OLD, NEW) for line in issued.key_pem.splitlines()[1:-1]]
+    assert [it for it in [*keys, *re.findall(".{60}", *payloads)] if it in json.dumps(bus.sent)] == []
+
+
+def test_a_key_that_is_pasted_in_place_of_a_name_is_not_echoed(octavia):
+    pasted = OLD.pem + OLD.key_pem
+    for result in (
+        octavia.state("listener_present", "https", loadbalancer="site", sni_certificates=[pasted], test=True),
+        octavia.state("pool_present", "web", listener="https", client_certificate=pasted, test=True),
+    ):
+        assert OLD.key_pem.splitlines()[1] not in json.dumps(result)
+        assert "(hidden)" in json.dumps(result) or "holds PEM" in json.dumps(result)
+
+
 def test_a_failure_costs_neither_the_old_certificate_nor_other_work(octavia, project, cloud):
     octavia.converge(served(OLD))
     (old,) = refs(project)
@@ -125,6 +178,8 @@ def test_a_failure_costs_neither_the_old_certificate_nor_other_work(octavia, pro
     unfit = {"certificates": {"shop": NEW.entry | {"private_key": OLD.key_pem}}}
     assert "does not fit" in octavia.refused(served(NEW) | unfit)[PATH]
     assert "did you mean" in str(octavia.refused(served(OLD, default_certificate="shopp")))
+    by_id = served(NEW, default_certificate=old.rpartition("/")[2])
+    assert "write `shop`" in str(octavia.plan(by_id)["errors"])
     assert "without a key" in str(octavia.refused(served(OLD, client_ca_certificate="shop")))
 
     # The upload fails, and its refusal quotes it.

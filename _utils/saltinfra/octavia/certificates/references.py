@@ -48,6 +48,8 @@ class References:
     def _find(self, key: str, name: str) -> tuple[Item[Any], str]:
         """The certificate, and its version after the run."""
         item = self._kind.collection.find(name)
+        if item.name != name:  # an id lasts only until the next renewal
+            raise InfraError(f"`{key}` takes a certificate's name; write `{item.name}`")
         try:
             after = self._kind.after_run(item)
         except InfraError as error:

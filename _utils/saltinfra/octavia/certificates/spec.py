@@ -55,7 +55,7 @@ def with_files(tree: Obj, root: Path, read_file: ReadFile) -> Expansion:
         return value
 
     def entry(raw: Any, path: Path) -> Any:
-        if not isinstance(raw, dict) or flag("absent", raw.get("absent") or False):
+        if not isinstance(raw, dict) or _may_be_absent(raw):
             return raw
         return {key: read(key, value, path) for key, value in raw.items()}
 
@@ -65,6 +65,13 @@ def with_files(tree: Obj, root: Path, read_file: ReadFile) -> Expansion:
         if canonical(key) == "certificates" and isinstance(entries, dict)
     }
     return Expansion(tree | expanded, errors)
+
+
+def _may_be_absent(raw: Obj) -> bool:
+    try:
+        return any(flag("absent", value or False) for key, value in raw.items() if canonical(key) == "absent")
+    except InfraError:
+        return True  # validation refuses it, and gives its path
 
 
 def _text(data: bytes) -> str:
