@@ -52,6 +52,9 @@ def test_a_switch_goes_through_a_probe_and_outlasts_a_stale_status(octavia, proj
     assert (trees.writes(project), built["warnings"]) == (["POST loadbalancers"], [])  # nothing to protect
     cloud.set_status(held_members(project, "green")["m2"]["id"], operating="ONLINE")
 
+    unbuildable = green | {"members": members(2) | {"m3": member(3, subnet="mistyped")}}
+    assert actions(octavia.plan(colours("green", unbuildable))) == []
+
     health["m2"] = "ERROR"
     listener = ["octavia:loadbalancers:site:listeners"]
     failed = octavia.apply(colours("green", green), only=listener)
@@ -103,6 +106,41 @@ def test_new_members_wait_at_weight_0_and_the_old_ones_stay_until_they_are_up(oc
     assert weights(project)["m6"] == (1, [])
 
 
+def test_without_the_gate_waiting_members_get_their_weights_before_the_old_ones_go(octavia, project, health):
+    def tree(entries, **keys):
+        return colours("green", gated(entries, healthy_timeout=10, **keys))
+
+    octavia.apply(tree(members(2)))
+    assert octavia.apply(tree(members(3)))["errors"]
+    assert "interrupted" not in str(octavia.plan(tree(members(3)))["warnings"])
+
+    project.tap.inject(answer(trees.QUOTA), lambda it: it.method == "PUT")
+    assert octavia.apply(tree(members(3), min_healthy=0))["errors"]
+    assert weights(project) == {"m2": (1, []), "m3": (0, ["salt-waiting:1"])}
+    done = octavia.converge(tree(members(3), min_healthy=0))
+    assert [action for action, _ in actions(done)] == ["admit", "delete"]
+    assert weights(project) == {"m3": (1, [])}
+
+
+def test_two_listeners_swap_pools_only_when_both_gates_open(octavia, project, cloud, health):
+    def tree(first, second, green):
+        listeners = {"http": HTTP | {"default_pool": first}}
+        listeners["other"] = HTTP | {"protocol_port": 81, "default_pool": second}
+        pools = {"blue": gated(members(1), healthy_timeout=10), "green": gated(green, healthy_timeout=10)}
+        return site(listeners=listeners, pools=pools)
+
+    octavia.apply(tree("blue", "green", members(2)))
+    cloud.set_status(held_members(project, "blue")["m1"]["id"], operating="ONLINE")
+    swapped = tree("green", "blue", members(3))
+    assert actions(octavia.apply(swapped)) == [("create", "pools:green:members:m3")]
+
+    health["m3"] = "DRAINING"
+    octavia.converge(swapped)
+    other = named(project, "listeners")["other"]["default_pool_id"]
+    assert (default_pool(project), other) == ("green", named(project, "pools")["blue"]["id"])
+    assert weights(project) == {"m3": (1, [])}
+
+
 def test_a_policy_waits_for_the_gate_and_takes_its_place_beside_the_probe(octavia, project, health):
     def policy(value, **keys):
         return {"redirect_pool": "green", "rules": [trees.path(value)]} | keys
@@ -133,6 +171,7 @@ def test_a_probe_that_was_left_behind_is_not_exported_and_goes_in_the_next_run(o
     (rule,) = project.get(f"l7policies/{probe['id']}/rules")
     assert (probe["description"], len(rule["value"])) == (PROBE + rule["value"], 32 + len(".invalid"))
     assert "probe" not in str(octavia.call("export"))
+    assert actions(octavia.plan(colours("blue", green | {"min_healthy": 0}))) == [("delete", PROBE_PATH)]
 
     cleaned = octavia.converge(colours("blue", {"absent": True}))
     assert actions(cleaned) == [("delete", PROBE_PATH), ("delete", "pools:green")]
@@ -156,6 +195,7 @@ def test_a_gate_that_cannot_open_fails_in_the_preview(octavia, project, health):
     def tree(default, **keys):
         return colours(default, gated(members(2), **keys), protocol="TCP")
 
+    assert "has none" in octavia.errors(octavia.plan(tree("blue", healthmonitor=None)))[GATE]
     octavia.apply(tree("blue"))
     assert "no HTTP listener that could take a probe" in octavia.refused(tree("green"))[GATE]
     for monitor, lack in (None, "has none"), (MONITOR | {"admin_state_up": False}, "has a disabled one"):

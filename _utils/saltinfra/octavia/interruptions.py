@@ -7,6 +7,7 @@ from saltinfra.core.plan import Note
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import ItemPlan
 from saltinfra.octavia.drain_tag import drained_weight
+from saltinfra.octavia.gate.marks import awaited_weight
 from saltinfra.octavia.l7policies import L7Policies, stands_in_for
 from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.members import Members
@@ -130,10 +131,11 @@ def _stops_serving(pool: ItemPlan) -> str | None:
 
 def _will_serve(member: Item[Any]) -> bool:
     is_drained = member.live and drained_weight(member.live) is not None
+    is_admitted = member.selected and not member.spec.has("weight") and awaited_weight(member.live)
     return (
         not is_drained
         and after_run(member, "admin_state_up") is not False
-        and after_run(member, "weight") != 0
+        and bool(is_admitted or after_run(member, "weight") != 0)
     )
 
 

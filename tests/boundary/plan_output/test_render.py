@@ -40,6 +40,21 @@ def machine(name, **values):
     return change(f"{MACHINES}:{name}", "machine", "create", None, {"name": name, **values})
 
 
+@pytest.mark.parametrize("name", ["salt-probe-green", "salt-stand-in-1-abcdef"])
+def test_clearing_away_a_temporary_policy_is_no_loss(name):
+    def policy(name, action, old, new=None):
+        return change(f"octavia:loadbalancers:a:listeners:b:l7policies:{name}", "l7policy", action, old, new)
+
+    cleared = policy(name, "delete", {"name": name})
+    left_and_made_again = cleared, policy(name, "create", None, {"name": name}), cleared
+    lines = shown(report(*left_and_made_again))
+    assert ("Deletes, replaces or wipes:" in lines, lines[-1]) == (False, "1 to create, 2 to clear away")
+    assert (
+        shown(report(cleared, policy("salt", "delete", {"name": "salt"})))[-1]
+        == "1 to delete, 1 to clear away"
+    )
+
+
 def test_the_summary_of_an_apply_is_in_the_past_tense():
     changes = machine("a"), change(f"{MACHINES}:b", "machine", "delete", {"name": "b"})
     assert shown(report(*changes))[-1] == "1 to delete, 1 to create"

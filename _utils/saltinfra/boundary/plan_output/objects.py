@@ -20,6 +20,7 @@ class Effect(Enum):
     DETACH = "!", "LIGHT_RED", "detach", "detached"
     CREATE = "+", "GREEN", "create", "created"
     CHANGE = "~", "YELLOW", "change", "changed"
+    CLEAR = "x", "YELLOW", "clear away", "cleared away"
     READ = "?", "CYAN", "read during the run", "read"
 
     def __init__(self, mark: str, colour: str, verb: str, past: str) -> None:
@@ -27,7 +28,7 @@ class Effect(Enum):
 
     @property
     def destroys(self) -> bool:
-        return self not in (Effect.CREATE, Effect.CHANGE, Effect.READ)
+        return self not in (Effect.CREATE, Effect.CHANGE, Effect.CLEAR, Effect.READ)
 
 
 _EFFECTS = {
@@ -39,6 +40,8 @@ _EFFECTS = {
     "reserve": Effect.CREATE,
     "read": Effect.READ,
 }
+# How the names of the L7 policies start that a run adds only for its own length.
+_TEMPORARY = ("salt-probe-", "salt-stand-in-")
 # Actions that the mark and the fields describe well enough.
 _UNSAID = {"create", "update", "delete", "read", "reserve", "configure", "tag", "untag", "format", "mount"}
 
@@ -89,6 +92,8 @@ def affected_by(changes: list[Obj]) -> list[Affected]:
 
 def _effect(change: Obj) -> Effect:
     action, old = change["action"], change["old"]
+    if (change["kind"], action) == ("l7policy", "delete") and _name(old).startswith(_TEMPORARY):
+        return Effect.CLEAR
     if action == "format":  # only a device that had no filesystem loses nothing
         was_blank = any(key in (old or {}) and old[key] is None for key in ("type", "fs_type"))
         return Effect.CHANGE if was_blank else Effect.WIPE
@@ -101,6 +106,10 @@ def _effect(change: Obj) -> Effect:
     if action == "upload" and old is None:
         return Effect.CREATE
     return _EFFECTS.get(action, Effect.CHANGE)
+
+
+def _name(values: Obj | None) -> str:
+    return str((values or {}).get("name"))
 
 
 def _with_replacements(found: list[Affected]) -> list[Affected]:

@@ -23,7 +23,6 @@ from saltinfra.octavia.pool_health import IDLE, detection_time
 from saltinfra.octavia.pools import Pool, Pools
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.step_keys import admitted, filled, routed
-from saltinfra.octavia.writers.member_batch import MemberWriter
 
 NO_PROBE = (
     f"{IDLE}, and this load balancer has no HTTP listener that could take a probe policy for this one;"
@@ -58,9 +57,7 @@ class Gate:
         if not (self._is_due and self._changes_live_members):
             # A pool that goes out of use in this run keeps its members until it has.
             unused = [released("pool", self._pool.obj["id"])] if self._changes_live_members else []
-            writes = Bundle(list(MemberWriter(self._members).collection(turnover.plan)))
-            admission = Bundle(list(turnover.admission([])))
-            yield Bundle([in_turn([writes, admission])], needs=unused, gives=[self.prepared])
+            yield Bundle(list(turnover.unchecked()), needs=unused, gives=[self.prepared])
             return
         refused = [self._opened] if failures_in(self.own) else []
         yield Bundle(list(turnover.before(self._held_back)), needs=refused, gives=[self.prepared])
@@ -118,7 +115,7 @@ class Gate:
         if probe:
             listeners = self._pools.listeners.collection.items
             switched = [key for item in listeners for key in (item.path, routed(item.path))]
-            yield Bundle([probe.removal()], after=[checking, *switched])
+            yield Bundle([probe.removal()], needs=first, after=[checking, *switched])
 
     def _probe(self) -> Probe:
         if not (listener := self._routes.listener_for_probe()):

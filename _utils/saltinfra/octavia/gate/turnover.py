@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+from saltinfra.core.bundles import in_turn
 from saltinfra.core.once import computed_once
-from saltinfra.core.plan import Change, Events, Obj, Step
+from saltinfra.core.plan import Bundle, Change, Events, Obj, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import CollectionPlan, ItemPlan
 from saltinfra.octavia.drain_tag import drained_weight
 from saltinfra.octavia.gate.marks import WAITING, awaited_weight
 from saltinfra.octavia.members import Members
+from saltinfra.octavia.step_keys import filled
 from saltinfra.octavia.writers.member_batch import MemberWriter
 
 DEFAULTS: Obj = {"weight": 1, "admin_state_up": True, "backup": False, "tags": []}
@@ -83,6 +85,21 @@ class Turnover:
 
     def departures(self) -> Events:
         return MemberWriter(self.members).collection(CollectionPlan(self.members, self.leaving))
+
+    def unchecked(self) -> Events:
+        """All changes, with no gate to pass. Waiting members still get their weights before any goes."""
+        writer = MemberWriter(self.members)
+        if not self.waiting:
+            return writer.collection(self.plan)
+        last = [each for each in self.plan.items if _leaves(each) or not self._after[each.item]]
+        going = set(last)
+        first = replace(self.plan, items=[each for each in self.plan.items if each not in going])
+        turns = [
+            Bundle(list(writer.collection(first))),
+            Bundle(list(self.admission([])), gives=[filled(self.members.collection.path)]),
+            Bundle(list(writer.collection(CollectionPlan(self.members, last)))),
+        ]
+        return iter([in_turn(turns)])
 
 
 class _Admission(MemberWriter):

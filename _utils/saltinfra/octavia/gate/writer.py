@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from saltinfra.core.bundles import guarded, in_turn
+from saltinfra.core.bundles import guarded
 from saltinfra.core.plan import Bundle, Events, Failed, Obj
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import CollectionPlan, ItemPlan
@@ -26,7 +26,7 @@ class GatedPoolWriter(PoolWriter):
         is_gated = any(spec.min_healthy for spec in pools.declared.values())
         is_in_play = plan.items or self.kind.listeners.collection.entries is not None
         planned = {each.item: each for each in plan.items}
-        yield from guarded(pools.path, self._leftovers(plan, is_gated))
+        yield from guarded(pools.path, self._leftovers(plan))
         try:
             gated = [it for it in pools.paired if it.declared.min_healthy] if is_gated and is_in_play else []
         except Exception as error:
@@ -55,21 +55,22 @@ class GatedPoolWriter(PoolWriter):
 
     def _ungated(self, pool: Item[Any], members: CollectionPlan) -> Events:
         """Members that a gate has left waiting get their weights once it is taken out of the pillar."""
-        steps, turnover = writer_for(members.kind).collection(members), Turnover(members)
-        if turnover.waiting and not pool.declared.existing:
-            yield in_turn([Bundle(list(steps)), *turnover.admission([])])
+        turnover = Turnover(members)
+        if not pool.declared.existing:
+            yield from turnover.unchecked()
             return
-        yield from steps
+        yield from writer_for(members.kind).collection(members)
         for item in turnover.waiting:  # a call on one member does not know of the pool's gate
             yield item.drift("waits at weight 0 for its pool's `min_healthy`; apply the whole pool")
 
-    def _leftovers(self, plan: CollectionPlan, is_gated: bool) -> Events:
-        """Without a gate, probes are sought only among the policies that the plan has read anyway."""
+    def _leftovers(self, plan: CollectionPlan) -> Events:
+        """Where no pool has `min_healthy`, probes are sought only in policies that are read anyway."""
         listeners = self.kind.listeners
         held: list[Obj] = []
         is_read = listeners.collection.entries is not None
         deletes = any(each.edit and (each.item.spec.absent or each.item.predecessor) for each in plan.items)
-        if deletes or (is_read and is_gated):
+        names_a_gate = any(spec.has("min_healthy") for spec in self.kind.collection.declared.values())
+        if deletes or (is_read and names_a_gate):
             held = listeners.collection.live
         elif is_read and not self.service.is_partial:
             held = [it.live for it in listeners.collection.items if it.live and it.spec.has("l7policies")]
