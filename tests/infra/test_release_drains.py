@@ -117,6 +117,48 @@ def test_forced_machines_are_drained_whatever_only_selects_and_declared_members_
     assert (finished["errors"], fleet.weights) == ([], {"a": 1, "admin": 0})
     assert "is drained for the release of its machine" in comments(finished, "drift")
 
+    maas.durations["default"] = 0
+    machines["b"]["status"] = "deployed"
+    assert fleet.apply(pillar)["errors"] == []
+    assert maas.get("machines/", hostname="b")[0]["ip_addresses"] == [address]
+    assert (fleet.apply(pillar)["errors"], fleet.weights["admin"]) == ([], 1)
+
+
+def test_the_last_member_that_serves_is_kept_even_if_it_is_a_backup(fleet, maas, project, cloud):
+    assert fleet.apply(fleet.pillar(3, members={"c": {"backup": True}}))["errors"] == []
+    for name, obj in held_members(project).items():
+        cloud.set_status(obj["id"], operating="ONLINE" if name == "c" else "ERROR")
+    assert "would leave the pool with 0 healthy" in comments(fleet.apply(fleet.pillar(2)))
+    assert (maas.tap.writes, fleet.weights["c"]) == ([], 1)
+
+
+def test_a_member_is_restored_when_its_release_is_called_off(fleet, minion, maas, project, cloud):
+    sticky = {"session_persistence": {"type": "HTTP_COOKIE"}}
+    assert fleet.apply(fleet.pillar(3, **sticky))["errors"] == []
+    assert fleet.salt.call("octavia.drain_member", "b", pool="web", loadbalancer="site", grace=0)["result"]
+    maas.tap.inject(answer(Reply(403, b"no")), is_write, times=math.inf)
+    for _ in range(2):  # while the release is still wanted, the member stays out
+        assert fleet.apply(fleet.pillar(2, **sticky))["errors"]
+        assert fleet.weights == {"a": 1, "b": 0, "c": 0}
+    assert project.tap.writes == []
+    assert fleet.apply(fleet.pillar(2, **sticky), only="octavia:*")["changes"] == []
+    maas.tap.clear()
+
+    called_off = fleet.pillar(3, **sticky)
+    cloud.set_status(held_members(project)["c"]["id"], operating="ERROR")
+    assert fleet.apply(called_off)["changes"] == []
+    cloud.set_status(held_members(project)["c"]["id"], operating="OFFLINE")
+    minion.configure(**fleet.salt.config)
+    minion.set_pillar(called_off)
+    preview = minion.call("infra.plan", save="site.plan").data
+    assert [it["path"][-1] for it in preview["drift"]] == ["b"]
+    cloud.set_status(held_members(project)["c"]["id"], operating="ONLINE")
+    applied = minion.call("infra.apply", plan="site.plan").data
+    assert (applied["errors"], applied["changes"]) == ([], preview["changes"])
+    member = held_members(project)["c"]
+    assert (fleet.weights, member["admin_state_up"], member["tags"]) == ({"a": 1, "b": 0, "c": 1}, True, [])
+    assert fleet.apply(called_off)["changes"] == []
+
 
 def test_a_saved_plan_shows_the_drain_and_resumes_after_a_kill_at_each_write(fleet, minion, maas, project):
     sticky = {"session_persistence": {"type": "HTTP_COOKIE"}}

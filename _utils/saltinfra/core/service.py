@@ -59,6 +59,9 @@ class Service(Generic[T]):
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # set by the boundary
         self.growing_sources: list[Source] = []  # in a preview: those that earlier changes add hosts to
         self.drained_by_then: set[str] = set()  # in a preview: the ids of the members that releases drain
+        # By id, the kind and item of each member that a release has drained and the plan leaves as it is.
+        self.kept_after_release: dict[str, tuple[Any, Any]] = {}
+        self.returning: set[str] = set()  # the ids of those among them that `infra` restores in this run
         self._hosts: dict[str, list[Host]] = {}
         self._kinds: dict[type, Any] = {}
         self._reads: dict[Hashable, Any] = {}

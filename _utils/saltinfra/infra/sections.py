@@ -102,6 +102,7 @@ class ServiceSection(Section):
     def __init__(self, key: str, call: Call) -> None:
         super().__init__(key, call)
         self._drained: dict[str, set[str]] = {}  # by the key of a MAAS, the members that its releases drain
+        self._returning: set[str] = set()  # the members whose release is over, or was called off
 
     def start(self) -> Run:
         return self.call.operations.start(self.call.tree, lambda service: service.plan(), self.only)
@@ -128,6 +129,10 @@ class ServiceSection(Section):
     def has_pools(self) -> bool:
         return any(kind.noun == "loadbalancer" for kind in self.service.kinds)
 
+    @property
+    def has_machines(self) -> bool:
+        return any(kind.noun == "machine" for kind in self.service.kinds)
+
     def drain_before_releases(self, balancers: list[ServiceSection]) -> None:
         """Adds the drains of the machines that the plan releases or deletes. With none, it asks nothing."""
         if not (balancers and (leaving := self._leaving())):
@@ -142,6 +147,28 @@ class ServiceSection(Section):
             self.events = [*drains.events, *self.events]
             if drains.member_ids:
                 section._drained[self.key] = drains.member_ids
+
+    def restore_after_releases(self, region: Section) -> None:
+        """Only a whole plan of MAAS, without a failure, shows that a machine is to stay."""
+        if not self.service.kept_after_release or region.only is not None or failures_in(region.events):
+            return
+        from saltinfra.infra.release_drains import back_in_service
+
+        try:
+            self._returning = back_in_service(self.service, region.service, region.events)
+        except InfraError as error:
+            self.events.append(Failed((self.key,), InfraError(f"no drained member is restored: {error}")))
+        if self._returning:
+            self.run = self.start()
+            self.plan()
+
+    def plan(self) -> None:
+        self.service.returning = self._returning
+        super().plan()
+        if self._returning:
+            from saltinfra.infra.release_drains import restores
+
+            self.events += restores(self.service)
 
     def _leaving(self) -> dict[OutOfService, Path]:
         """A release that another failure keeps from being attempted is left out."""

@@ -46,6 +46,8 @@ class Site:
         balancers = [it for it in self._services if it.has_pools]  # also those that `only` leaves out
         for releasing in (it for it in self._services if it.key in self.sections):
             releasing.drain_before_releases(balancers)
+            for balancer in balancers if releasing.has_machines else ():
+                balancer.restore_after_releases(releasing)
         for section in self._in_order():
             upstream = {other.key: other.preview.changes for other in self.upstream_of(section)}
             section.foresee(upstream)

@@ -7,6 +7,7 @@ from pydantic import Field
 from saltinfra.core.errors import InfraError
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order
+from saltinfra.core.planning.compare import KEEP
 from saltinfra.core.planning.item import Difference, Item, LeftAlone
 from saltinfra.core.sources import ReturningHost, Source
 from saltinfra.core.spec import FIXED, KEY, Spec, Wire
@@ -39,7 +40,10 @@ def _drain_comment(member: Obj) -> str:
     if member["admin_state_up"] and is_disabled_by_drain(member):
         return "is half restored: it is enabled at weight 0; restore it, or drain it again"
     if drained_by(member) == FOR_RELEASE:
-        return "is drained for the release of its machine, but is still declared; remove it, or restore it"
+        return (
+            "is drained for the release of its machine, but is still declared;"
+            " `infra.apply` restores it when it finds the machine Deployed and the member not down"
+        )
     return "is drained"
 
 
@@ -210,6 +214,10 @@ class Members(OctaviaKind[Member]):
     def notes(self, item: Item[Member], change: Difference) -> Iterator[Note]:
         saved = drained_weight(item.live) if item.live and item.selected and not item.spec.absent else None
         if saved is not None:
+            if drained_by(item.obj) == FOR_RELEASE and change is KEEP:
+                self.service.kept_after_release[item.obj["id"]] = self, item
+                if item.obj["id"] in self.service.returning:
+                    return
             weight = item.spec.weight if item.spec.has("weight") else saved
             yield item.drift(_drain_comment(item.obj), {"weight": item.obj["weight"]}, {"weight": weight})
         elif item.live and item.selected and not item.spec.absent and self._is_released(item.live):
