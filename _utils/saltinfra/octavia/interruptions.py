@@ -8,7 +8,7 @@ from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.planner import ItemPlan
 from saltinfra.octavia.drain_tag import drained_weight
 from saltinfra.octavia.gate.marks import awaited_weight
-from saltinfra.octavia.l7policies import L7Policies, stands_in_for
+from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listeners
 from saltinfra.octavia.members import Members
 from saltinfra.octavia.octavia_kind import OctaviaKind, after_run
@@ -92,9 +92,13 @@ def _of_listener(plan: ItemPlan) -> Iterator[tuple[Item[Any], str]]:
 def _joins_empty_pool(plan: ItemPlan) -> Iterator[tuple[Item[Any], str]]:
     kind = plan.kind
     assert isinstance(kind, OctaviaKind)
-    if not (plan.edit and (reference := plan.edit.difference.values.get(kind.pool_key))):
+    if not plan.edit or plan.item.spec.absent:
         return
-    pool = kind.pools.collection.find(reference)
+    resumed = kind.pool_it_resumes(plan.item) if isinstance(kind, L7Policies) else None
+    reference = plan.edit.difference.values.get(kind.pool_key)
+    pool = kind.pools.collection.find(reference) if reference else resumed
+    if not pool or (plan.item.spec.has("admin_state_up") and not plan.item.spec.admin_state_up):
+        return
     members = kind.pools.below(pool, Members)
     if members.collection.entries is None:  # so they have not been read
         has_members = bool((pool.live or {}).get("members"))
@@ -151,7 +155,7 @@ def _stays_in_use(pools: Pools, pool: Item[Any]) -> bool:
         _sends_to(policies, policy, pool) and after_run(policy, "action") == "REDIRECT_TO_POOL"
         for policies in (listeners.below(it, L7Policies) for it in with_policies)
         for policy in policies.collection.remaining
-        if not (policy.live and stands_in_for(policy.live))
+        if not policies.dismisses(policy)
     )
 
 

@@ -17,7 +17,7 @@ from saltinfra.octavia.gate.marks import is_probe
 from saltinfra.octavia.l7_positions import arranged, moves
 from saltinfra.octavia.l7_turns import HAPROXY_RANKS, Form, Rule
 from saltinfra.octavia.l7rules import L7Rule, L7Rules
-from saltinfra.octavia.octavia_kind import OWN_TAG, OctaviaEntry, OctaviaKind, Text, after_run
+from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pool_references import check_pool, joins_pool, leaves_pool
 from saltinfra.octavia.providers import AMPHORA
 from saltinfra.octavia.step_keys import disabled
@@ -199,6 +199,11 @@ class L7Policies(OctaviaKind[L7Policy]):
         return body
 
     def export(self, globs: list[str] | None = None) -> Obj:
+        for obj in filter(stands_in_for, self.collection.live):  # left out, it could open what it rejects
+            self.service.warn(
+                f"the L7 policy `{obj['name']}` is a stand-in, so its listener is half way through a change;"
+                " finish that run, and export again"
+            )
         entries = self.collection.as_entries(self._in_order(self.collection.live))
         for entry in entries.values():
             if "rules" in entry:
@@ -240,6 +245,25 @@ class L7Policies(OctaviaKind[L7Policy]):
         id = stands_in_for(stand_in.obj)
         return self.collection.with_id(id) if id in self._by_id else None
 
+    def dismisses(self, item: Item[L7Policy]) -> bool:
+        """Whether the item is a stand-in, and this run covers the change that it was left for."""
+        policies = self.collection
+        if policies.entries is None or item not in self.stand_ins:
+            return False
+        is_partial = self.parent.declared.existing and policies.undeclared and not policies.prunes
+        if is_partial or not all(each.selected for each in policies.paired):
+            return False  # a policy that this run leaves out may be about to take over its requests
+        owner = self.owner_of(item)
+        return owner is None or owner.selected or policies.goes(owner)
+
+    def pool_it_resumes(self, item: Item[L7Policy]) -> Item[Any] | None:
+        """The pool that a disabled policy names already, and sends requests to once this run enables it."""
+        if not item.live or item.live["admin_state_up"] or not after_run(item, "admin_state_up"):
+            return None
+        pool, wanted = self.held_pool(item.live), item.spec.redirect_pool
+        is_kept = not wanted or pool in self.pools.collection.candidates(wanted)
+        return pool if is_kept and after_run(item, "action") == "REDIRECT_TO_POOL" else None
+
     def loses_its_pool(self, item: Item[L7Policy]) -> bool:
         pool = self.held_pool((item.predecessor or item).live or {})
         return pool is not None and pool.live is None
@@ -263,7 +287,7 @@ class L7Policies(OctaviaKind[L7Policy]):
     @computed_once
     def _held_order(self) -> list[Item[L7Policy]]:
         """The order that the policies would have after this run if it moved none of them."""
-        staying = [item for item in self.collection.remaining if not (item.error or _is_passing(item))]
+        staying = [item for item in self.collection.remaining if not (item.error or item in self.stand_ins)]
         old = [item for item in staying if item.live and not self.needs_replacing(item)]
         return list(dict.fromkeys([*sorted(old, key=lambda item: item.obj["position"]), *staying]))
 
@@ -311,8 +335,3 @@ class L7Policies(OctaviaKind[L7Policy]):
     @staticmethod
     def _in_order(objects: list[Obj]) -> list[Obj]:
         return sorted(objects, key=lambda obj: obj["position"])
-
-
-def _is_passing(item: Item[L7Policy]) -> bool:
-    """A policy that the suite adds for the length of a run takes none of the pillar's positions."""
-    return item.declared.id is not None and not item.selected and item.name.startswith(OWN_TAG)

@@ -11,7 +11,7 @@ from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
 from saltinfra.core.values import Address, Seconds
 from saltinfra.octavia.healthmonitors import DATAGRAMS, HealthMonitor, HealthMonitors
-from saltinfra.octavia.l7policies import L7Policies, stands_in_for
+from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listener, Listeners
 from saltinfra.octavia.members import Member, Members, MembersFrom, endpoint
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
@@ -178,7 +178,7 @@ class Pools(OctaviaKind[Pool]):
             if (
                 policy.live
                 and policy.live["redirect_pool_id"] == item.obj["id"]
-                and not stands_in_for(policy.live)
+                and not policies.dismisses(policy)
             ):
                 elsewhere = policy.spec.redirect_pool not in (None, pool.name, item.obj["id"])
                 leaves = elsewhere or after_run(policy, "action") != "REDIRECT_TO_POOL"

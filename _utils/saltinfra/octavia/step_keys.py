@@ -8,7 +8,7 @@ QUOTAS = "quotas"  # every quota of this run is written
 
 
 def filled(members: Path) -> Hashable:
-    """The pool has all of its new members."""
+    """The pool has all of its new members, and those that the run puts in service again."""
     return "filled", members
 
 

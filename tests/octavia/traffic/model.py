@@ -47,6 +47,7 @@ def routes(state):
 class Model:
     def __init__(self):
         self._lock = threading.Lock()
+        self.loses_replies = False  # to writes, which take effect all the same
 
     def reset(self, provider):
         below = COMMON | {"loadbalancer_id": "site", "protocol": "HTTP"}
@@ -72,6 +73,8 @@ class Model:
                 for position, policy in enumerate(self.state["l7policies"], 1):
                     policy["position"] = position
                 self.history.append(copy.deepcopy(self.state))
+                if self.loses_replies:
+                    raise InfraError("no reply", Failure.LOST)
             return reply
 
     def _answer(self, method, parts, fields=None):

@@ -186,3 +186,19 @@ def test_no_routing_changes_while_a_policy_cannot_be_planned(salt, model):
     new = tree({"a": under({"redirect_pool": "mistyped"}, "/c"), "b": under(REJECT, "/a")}, "two")
     errors = salt.call("octavia.apply", new)["errors"]
     assert (sum("there is no pool" in it["comment"] for it in errors), model.history) == (1, [])
+
+
+def test_no_write_is_repeated_when_every_reply_is_lost(salt, model, tmp_path):
+    start_from(salt, model, SWAP[0])
+    start = model.state
+    writes = check_change(salt, model, tmp_path / "plan", SWAP[1], kills=lambda _: [])
+    model.restore(start)
+    model.loses_replies = True
+    assert check_change(salt, model, tmp_path / "plan", SWAP[1], kills=lambda _: []) == writes
+
+
+def test_an_undeclared_policy_takes_a_position_whatever_its_name(salt, model):
+    start_from(salt, model, tree({"salt-api": under(ONE, "/a/b"), "b": under(TWO, "/a")}))
+    listener = {"l7policies": {"b": {"position": 1}}}
+    report = salt.call("octavia.apply", {"loadbalancers": {"site": {"listeners": {"http": listener}}}})
+    assert (report["errors"], [it["name"] for it in model.state["l7policies"]]) == ([], ["b", "salt-api"])

@@ -14,7 +14,7 @@ from saltinfra.core.planning.planner import CollectionPlan, ItemPlan
 from saltinfra.octavia.gate.probe import Probe
 from saltinfra.octavia.gate.routes import Routes
 from saltinfra.octavia.gate.steadiness import UP, Steadiness
-from saltinfra.octavia.gate.turnover import Turnover, takes_traffic
+from saltinfra.octavia.gate.turnover import Turnover
 from saltinfra.octavia.healthmonitors import HealthMonitors
 from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.members import Members
@@ -23,6 +23,7 @@ from saltinfra.octavia.pool_health import IDLE, detection_time
 from saltinfra.octavia.pools import Pool, Pools
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.step_keys import admitted, filled, routed
+from saltinfra.octavia.writers.member_batch import takes_traffic
 
 NO_PROBE = (
     f"{IDLE}, and this load balancer has no HTTP listener that could take a probe policy for this one;"

@@ -83,7 +83,7 @@ class Routes:
         return bool(is_up and self._balancer_is_up and not listener.spec.absent)
 
     def _will_use(self, kind: OctaviaKind[Any], item: Item[Any]) -> bool:
-        if kind.collection.goes(item):
+        if kind.collection.goes(item) or (isinstance(kind, L7Policies) and kind.dismisses(item)):
             return False
         if isinstance(kind, L7Policies) and after_run(item, "action") != "REDIRECT_TO_POOL":
             return False

@@ -12,13 +12,9 @@ from saltinfra.octavia.drain_tag import drained_weight
 from saltinfra.octavia.gate.marks import WAITING, awaited_weight
 from saltinfra.octavia.members import Members
 from saltinfra.octavia.step_keys import filled
-from saltinfra.octavia.writers.member_batch import MemberWriter
+from saltinfra.octavia.writers.member_batch import MemberWriter, takes_traffic
 
 DEFAULTS: Obj = {"weight": 1, "admin_state_up": True, "backup": False, "tags": []}
-
-
-def takes_traffic(member: Obj | None) -> bool:
-    return bool(member and member["admin_state_up"] and member["weight"])
 
 
 class Turnover:

@@ -22,6 +22,7 @@ ADDITIVE_SINCE = 11
 
 class MemberWriter(OctaviaWriter[Members]):
     def collection(self, plan: CollectionPlan) -> Events:
+        plan = replace(plan, items=list(map(self._in_its_turn, plan.items)))
         batch = {edit.item: edit for edit in self._batchable(plan)}
         if batch:
             order = Order.joined([edit.order for edit in batch.values()])
@@ -45,6 +46,17 @@ class MemberWriter(OctaviaWriter[Members]):
             "admin_state_up",
         }:
             yield from self._drain_again([before], [edit.item.obj])
+
+    def _in_its_turn(self, plan: ItemPlan) -> ItemPlan:
+        """A member that an update puts in service counts as a new one, and one taken out as a deleted one."""
+        if not (plan.edit and plan.edit.difference.action == "update"):
+            return plan
+        before, keys = plan.item.obj, [filled(self.kind.collection.path)]
+        serves = takes_traffic(before | plan.edit.difference.values)
+        if serves == takes_traffic(before):
+            return plan
+        turn = Order(gives=keys) if serves else Order(needs=keys)
+        return replace(plan, edit=replace(plan.edit, order=plan.edit.order + turn))
 
     def _batchable(self, plan: CollectionPlan) -> list[Edit]:
         members, client = self.kind.collection, self.service.client
@@ -129,6 +141,10 @@ class MemberWriter(OctaviaWriter[Members]):
                 item.path = (members.entry_for(obj) or item).path
                 yield item.warning("was drained while this run wrote it, so it is drained again")
                 yield Bundle(MemberWriter(self.kind, _drained_unless_restored).converge(item), is_repair=True)
+
+
+def takes_traffic(member: Obj | None) -> bool:
+    return bool(member and member["admin_state_up"] and member["weight"])
 
 
 def _is_drain_undone(member: Obj) -> bool:

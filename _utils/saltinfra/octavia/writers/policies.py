@@ -75,10 +75,9 @@ class PolicyWriter(DisabledUntilWhole):
         self._roles = roles(passages, default_switches)
         for item in (each.item for each in changing if self._roles.get(each.item) is Role.HANDS_OVER):
             self._stand_ins[item] = self._stand_in_for(item)
-            self._roles.pop(
-                self._stand_ins[item], None
-            )  # one that is there already leaves in the item's turn
-        pools = [key for pool in next_default for key in (pool.path, filled((*pool.path, "members")))]
+            # One that is there already leaves in the item's turn.
+            self._roles.pop(self._stand_ins[item], None)
+        pools = [key for pool in next_default for key in _ready(pool)]
         self._arrivals = _chained(
             "arrival", arrivals(passages, self._roles), Order(gives=[arrived(listener)])
         )
@@ -140,9 +139,8 @@ class PolicyWriter(DisabledUntilWhole):
     def _is_dismissed(self, stand_in: Item[Any], plan: CollectionPlan) -> bool:
         """Whether this run finishes the change that a stopped run left the stand-in for."""
         owner, policies = self.kind.owner_of(stand_in), self.kind.collection
-        is_partial = self._listener.declared.existing and policies.undeclared and not policies.prunes
-        if is_partial or not all(item.selected for item in policies.paired):
-            return False  # a policy that this run leaves out may be about to take over its requests
+        if not self.kind.dismisses(stand_in):
+            return False
         if owner is None or policies.goes(owner):
             return True
         if not any(each.item is owner and not _has_failed(each) for each in plan.items):
@@ -158,7 +156,10 @@ class PolicyWriter(DisabledUntilWhole):
             is_serving = self._listener.live and self._listener.live["admin_state_up"]
             keys = [self._planned, arrived(self._listener.path)] if is_serving else []
             return [Bundle(list(events), gives=keys)]
-        return [Bundle(list(events), needs=[self._planned])] if plan.item in self._roles else events
+        if plan.item not in self._roles:
+            return events
+        pool = self.kind.pool_it_resumes(plan.item)
+        return [Bundle(list(events), needs=[self._planned, *(_ready(pool) if pool else ())])]
 
     def item(self, plan: ItemPlan) -> Events:
         item, role = plan.item, self._roles.get(plan.item)
@@ -212,6 +213,10 @@ class PolicyWriter(DisabledUntilWhole):
             return False
         is_unmarked = item.spec.admin_state_up and not self.service.client.has_version(TAGS_SINCE)
         return is_building(held) or (is_unmarked and not held["admin_state_up"])
+
+
+def _ready(pool: Item[Any]) -> list[Hashable]:
+    return [pool.path, filled((*pool.path, "members"))]
 
 
 def _chained(what: str, keys: list[Hashable], shared: Order) -> dict[Hashable, Order]:
