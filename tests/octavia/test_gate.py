@@ -122,6 +122,16 @@ def test_without_the_gate_waiting_members_get_their_weights_before_the_old_ones_
     assert weights(project) == {"m3": (1, [])}
 
 
+def test_a_member_at_weight_0_keeps_its_sticky_clients_until_the_gate_opens(octavia, project, health):
+    def tree(entries):
+        sticky = {"type": "HTTP_COOKIE"}
+        return colours("green", gated(entries, healthy_timeout=10, session_persistence=sticky))
+
+    octavia.apply(tree({"m2": member(2, weight=0)}))
+    assert octavia.apply(tree(members(3)))["errors"]
+    assert weights(project) == {"m2": (0, []), "m3": (0, ["salt-waiting:1"])}
+
+
 def test_two_listeners_swap_pools_only_when_both_gates_open(octavia, project, cloud, health):
     def tree(first, second, green):
         listeners = {"http": HTTP | {"default_pool": first}}

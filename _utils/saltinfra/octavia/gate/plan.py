@@ -23,7 +23,6 @@ from saltinfra.octavia.pool_health import IDLE, detection_time
 from saltinfra.octavia.pools import Pool, Pools
 from saltinfra.octavia.providers import OVN
 from saltinfra.octavia.step_keys import admitted, filled, routed
-from saltinfra.octavia.writers.member_batch import takes_traffic
 
 NO_PROBE = (
     f"{IDLE}, and this load balancer has no HTTP listener that could take a probe policy for this one;"
@@ -47,7 +46,7 @@ class Gate:
         self._arriving = self._routes.arriving
         changes_members = bool(turnover.leaving or self._held_back or turnover.waiting)
         self._present = self._routes.present if changes_members or self._arriving else {}
-        self._serves = bool(self._present) and any(map(takes_traffic, self._members.collection.live))
+        self._serves = bool(self._present) and any(map(turnover.has_clients, self._members.collection.live))
         self._stays_in_use = any(self._present.values())
         self._is_due = bool(self._arriving or (changes_members and self._serves and self._stays_in_use))
         self._changes_live_members = changes_members and self._serves

@@ -29,7 +29,7 @@ class Turnover:
 
     @computed_once
     def leaving(self) -> list[ItemPlan]:
-        return [each for each in self.plan.items if _leaves(each)]
+        return [each for each in self.plan.items if self._leaves(each)]
 
     @computed_once
     def joining(self) -> list[Item[Any]]:
@@ -87,7 +87,7 @@ class Turnover:
         writer = MemberWriter(self.members)
         if not self.waiting:
             return writer.collection(self.plan)
-        last = [each for each in self.plan.items if _leaves(each) or not self._after[each.item]]
+        last = [each for each in self.plan.items if self._leaves(each) or not self._after[each.item]]
         going = set(last)
         first = replace(self.plan, items=[each for each in self.plan.items if each not in going])
         turns = [
@@ -96,6 +96,20 @@ class Turnover:
             Bundle(list(writer.collection(CollectionPlan(self.members, last)))),
         ]
         return iter([in_turn(turns)])
+
+    def has_clients(self, member: Obj | None) -> bool:
+        """With persistence, and on OVN, so has one whose weight someone set to 0 instead of draining it."""
+        is_enabled = member and member["admin_state_up"] and awaited_weight(member) is None
+        return takes_traffic(member) or bool(is_enabled and self.members.drains_by_disabling)
+
+    def _leaves(self, plan: ItemPlan) -> bool:
+        before, after = (plan.item.predecessor or plan.item).live, self._after[plan.item]
+        if not (plan.edit and before and self.has_clients(before)):
+            return False
+        if plan.first or not after or not self.has_clients(after):
+            return True
+        becomes_backup = after.get("backup") and not before.get("backup")
+        return bool(becomes_backup or (takes_traffic(before) and not takes_traffic(after)))
 
 
 class _Admission(MemberWriter):
@@ -130,14 +144,6 @@ def _after(plan: ItemPlan) -> Obj | None:
         return plan.item.live
     change = plan.edit.difference
     return None if change.action == "delete" else (plan.item.live or DEFAULTS) | change.values
-
-
-def _leaves(plan: ItemPlan) -> bool:
-    before, after = (plan.item.predecessor or plan.item).live, _after(plan)
-    if not (plan.edit and before and takes_traffic(before)):
-        return False
-    becomes_backup = after and after.get("backup") and not before.get("backup")
-    return bool(plan.first or not takes_traffic(after) or becomes_backup)
 
 
 def _joins(plan: ItemPlan) -> bool:
