@@ -68,6 +68,7 @@ def apply(
 def reinstall(
     group: str | None = None,
     machines: Any = None,
+    again: str | None = None,
     max_unavailable: int | None = None,
     grace: float | None = None,
     pause: float | None = None,
@@ -90,12 +91,13 @@ def reinstall(
     Arguments:
       group: One of `machine_groups`. Takes the members whose recorded `revision` or release differs.
       machines: Hostnames, in place of `group`. Also takes those with no recorded revision or another layout.
+      again: Any label, beside `machines`. Also takes those that are up to date, each once for that label.
       max_unavailable: How many may be out at once, counting those that are down already. Default: 1.
       grace: Seconds for a drained member's connections to end. Default: 30.
       pause: Seconds between a machine's deployment and its return. Default: 0.
-      min_healthy: How many healthy members each pool must keep. Default: 1.
-      steady: Seconds for which a member must be up before it returns. Default: the monitor's detection time.
-      timeout: Seconds to wait for a member to come up. Default: Octavia's `wait_timeout`.
+      min_healthy: How many healthy members each pool must keep. Default: the pool's own, or 1.
+      steady: Seconds for which a member must be up before it returns. Default: as for the pool's gate.
+      timeout: Seconds to wait for a member to come up. Default: the pool's `healthy_timeout`.
       region: The pillar key of the machines' MAAS, if that is one of `profiles`.
       profiles: Further pillar keys, each with its service, as in `{cloud2: octavia}`.
       save: A file to save the preview in. Nothing is written to any server.
@@ -103,7 +105,7 @@ def reinstall(
 
     CLI Example: salt-call infra.reinstall group=web test=True
     """
-    which = {"group": group, "machines": machines, "region": region}
+    which = {"group": group, "machines": machines, "again": again, "region": region}
     limits = {"max_unavailable": max_unavailable, "min_healthy": min_healthy}
     times = {"grace": grace, "pause": pause, "steady": steady, "timeout": timeout}
     options = {"full": full, "detailed_exitcode": detailed_exitcode, "fail_on": fail_on}

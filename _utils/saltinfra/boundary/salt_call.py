@@ -10,7 +10,7 @@ from salt.version import __saltstack_version__ as SALT_VERSION
 from saltinfra.boundary import libraries
 from saltinfra.boundary.files import read_file
 from saltinfra.boundary.progress import PROGRESS
-from saltinfra.boundary.sources import read_source
+from saltinfra.boundary.sources import is_reinstalling, read_source
 from saltinfra.core.call import Call, plain_copy
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
@@ -88,6 +88,7 @@ class SaltCall(Call):
     def _prepare(self, service: Service[Any]) -> None:
         """Give the service what it takes from outside its own key."""
         service.read_source = partial(read_source, self)
+        service.is_reinstalling = partial(is_reinstalling, self)
         if hasattr(service, "pool_names"):
             service.pool_names = _pool_names(self.pillar("address_pool"))
         if getattr(service.declared, "certificates", None):

@@ -1,6 +1,7 @@
 """Turns a `*_from` source into plain hosts, so that no service imports another."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, cast
 
 from netaddr import IPAddress, IPNetwork
@@ -17,26 +18,46 @@ if TYPE_CHECKING:
 
 
 def read_source(call: "SaltCall", source: Source) -> list[Host]:
-    try:
-        if source.mine:
+    if source.mine:
+        with _reading():
             return _one_each(_mined(call, source.mine), source.mine.subnet)
-        maas = type(call)("maas", service_class("maas"), call.dunders, {"profile": source.profile}, None)
+    with _reading(), _maas_of(call, source) as maas:
         from saltinfra.maas.deployed_addresses import deployed_machines, marked
         from saltinfra.maas.pool.hosts import pool_hosts
 
-        try:
-            if source.maas:
-                found = deployed_machines(cast("Maas", maas.operations.open()), source.maas)
-                hosts = _one_each(
-                    {name: it["ip_addresses"] for name, it in found.items()}, source.maas.subnet
-                )
-                return [marked(host, found[host.name]) for host in hosts]
-            return pool_hosts(maas, str(source.address_pool))
-        finally:
-            call.operations.secrets.update(maas.operations.secrets)
+        if source.maas:
+            found = deployed_machines(cast("Maas", maas.operations.open()), source.maas)
+            hosts = _one_each({name: it["ip_addresses"] for name, it in found.items()}, source.maas.subnet)
+            return [marked(host, found[host.name]) for host in hosts]
+        return pool_hosts(maas, str(source.address_pool))
+
+
+def is_reinstalling(call: "SaltCall", source: Source, hostname: str) -> bool:
+    if not source.maas:
+        return False
+    with _reading(), _maas_of(call, source) as maas:
+        from saltinfra.maas.machines import lookup, status
+
+        found = lookup.machines_by(cast("Maas", maas.operations.open()), "hostname", [hostname])
+        return any(map(status.is_reinstalling, found))
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Whatever is wrong with the source, it fails only the resource that reads it."""
+    try:
+        yield
     except InfraError as error:
-        # Whatever is wrong with the source, it fails only the resource that reads it.
         raise InfraError(f"the source cannot be read: {error}") from None
+
+
+@contextmanager
+def _maas_of(call: "SaltCall", source: Source) -> Iterator["SaltCall"]:
+    maas = type(call)("maas", service_class("maas"), call.dunders, {"profile": source.profile}, None)
+    try:
+        yield maas
+    finally:
+        call.operations.secrets.update(maas.operations.secrets)
 
 
 def _mined(call: "SaltCall", mine: MineSource) -> dict[str, list[str]]:

@@ -57,6 +57,8 @@ class Service(Generic[T]):
         self.declared_by: dict[Path, Path] = {}
         self.outputs: Obj = {}  # further keys for the result
         self.read_source: Callable[[Source], list[Host]] = lambda source: []  # set by the boundary
+        # Whether the source's MAAS is reinstalling the machine of this name. Also set by the boundary.
+        self.is_reinstalling: Callable[[Source, str], bool] = lambda source, hostname: False
         self.growing_sources: list[Source] = []  # in a preview: those that earlier changes add hosts to
         self.drained_by_then: set[str] = set()  # in a preview: the ids of the members that releases drain
         # By id, the kind and item of each member that a release has drained and the plan leaves as it is.

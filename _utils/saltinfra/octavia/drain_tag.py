@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from saltinfra.core.plan import Obj
+from saltinfra.core.sources import REINSTALL
 
 DRAINED = "salt-drained:"  # the weight follows
 DRAINED_BY = "salt-drained-by:"  # the command follows; an operator's own drain has no such tag
@@ -31,6 +32,16 @@ def is_disabled_by_drain(member: Obj) -> bool:
 
 def is_enabled_in_service(member: Obj) -> bool:
     return bool(member["admin_state_up"]) or is_disabled_by_drain(member)
+
+
+def is_drained_for_reinstall(member: Obj) -> bool:
+    return (drained_by(member) or "").startswith(REINSTALL)
+
+
+def outlasts_reinstall(member: Obj) -> bool:
+    """Whether it is drained, and still takes no traffic once its machine is back."""
+    is_restored = is_drained_for_reinstall(member) and is_enabled_in_service(member)
+    return drained_weight(member) is not None and not is_restored
 
 
 def drain_tags(weight: int, by: str | None, disables: bool) -> list[str]:

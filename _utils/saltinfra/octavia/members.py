@@ -21,6 +21,7 @@ from saltinfra.octavia.drain_tag import (
     is_disabled_by_drain,
     is_enabled_in_service,
     other_tags,
+    outlasts_reinstall,
 )
 from saltinfra.octavia.gate.marks import awaited_weight
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text
@@ -97,6 +98,7 @@ class Members(OctaviaKind[Member]):
         super().__init__(*arguments)
         self.source: MembersFrom | None = self.parent.spec.members_from if self.parent else None
         self.starts_drained: dict[str, str] = {}  # by name, the command that is to restore a new member
+        self.kept_out: dict[str, str] = {}  # by name, why a host of the source gets no member yet
         if self.source and self.collection.entries is None:
             self.collection.entries, self.collection.is_exhaustive = {}, True
 
@@ -105,6 +107,7 @@ class Members(OctaviaKind[Member]):
         if self.source:
             self._add_sourced(self.source)
             yield from self._without_hosts()
+            yield from (Note("warnings", members.path_of(name), why) for name, why in self.kept_out.items())
         for name, successor in self._addressed.items():
             for obj in self._by_name.get(name, ()):
                 if not (successor.error or members.entry_for(obj)):  # its name has moved to another address
@@ -169,7 +172,7 @@ class Members(OctaviaKind[Member]):
         values = super().desired(item)
         if awaited_weight(item.live) is not None:
             values.pop("weight", None)  # the pool's gate gives it its weight
-        if item.live:
+        if item.live and not self._brings_its_drain(item):
             return values if drained_weight(item.live) is None else self._still_drained(item.live, values)
         old = self._drained_namesake(item.name)
         if old is None and item.name not in self.starts_drained:
@@ -179,8 +182,14 @@ class Members(OctaviaKind[Member]):
         by = drained_by(old) if old else self.starts_drained[item.name]
         disables = self.drains_by_disabling and values.get("admin_state_up") is not False
         tags = drain_tags(values.get("weight", self.shapes["weight"].default), by, disables)
-        drained = {"weight": 0, "tags": [*other_tags(values.get("tags")), *tags]}
+        drained = {"weight": 0, "tags": [*other_tags(((item.live or {}) | values).get("tags")), *tags]}
         return values | drained | ({"admin_state_up": False} if disables else {})
+
+    def _brings_its_drain(self, item: Item[Member]) -> bool:
+        """Whether a reinstalled machine that is to stay out has got the address of another's member."""
+        has_moved = item.name in self.starts_drained and item.obj["name"] != item.name
+        old = self._drained_namesake(item.name) if has_moved else None
+        return bool(old and outlasts_reinstall(old))
 
     def _still_drained(self, member: Obj, values: Obj) -> Obj:
         """Where the drain disables, a declared `admin_state_up` only decides how the member is restored."""
@@ -273,6 +282,7 @@ class Members(OctaviaKind[Member]):
         assert entries is not None
         options = {key: getattr(source, key) for key in source.model_fields_set & Member.model_fields.keys()}
         taken = {endpoint(entry.address, entry.protocol_port) for entry in entries.values()}
+        lasting = {self.identity(obj): obj["name"] for obj in self.collection.live if outlasts_reinstall(obj)}
         for host in self.service.hosts(source):
             if isinstance(host, ReturningHost):
                 self.starts_drained[host.name] = host.drained_by
@@ -280,8 +290,17 @@ class Members(OctaviaKind[Member]):
             adjusted = {key: getattr(own, key) for key in own.model_fields_set}
             keys: Obj = options | {"address": host.address} | adjusted
             member = Member.model_construct(**keys)
-            if not own.address and endpoint(member.address, member.protocol_port) not in taken:
-                taken.add(endpoint(member.address, member.protocol_port))
+            if own.address or (place := endpoint(member.address, member.protocol_port)) in taken:
+                continue
+            # Taking that member over would move its drain to the wrong machine.
+            holder = lasting.get(str(place))
+            if holder and holder != host.name and self.service.is_reinstalling(source, holder):
+                self.kept_out[host.name] = (
+                    f"gets no member yet, because the drained member of {holder} is still at {place};"
+                    f" run again once `infra.reinstall` has finished {holder}"
+                )
+            else:
+                taken.add(place)
                 entries[host.name] = member
         self.collection.declared |= entries
 
@@ -290,6 +309,9 @@ class Members(OctaviaKind[Member]):
         entries = self.collection.entries or {}
         for name, entry in list(entries.items()):
             if entry.address or entry.id or entry.absent:
+                continue
+            if name in self.kept_out:
+                del entries[name], self.collection.declared[name]
                 continue
             if name in self._by_name:
                 fate = "its member stays until this entry is removed"

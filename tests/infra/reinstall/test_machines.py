@@ -69,6 +69,37 @@ def test_layout_drift_beside_the_right_revision_takes_a_name(farm):
     assert farm.yard.partitions("web1") == 2
 
 
+def test_again_wipes_a_machine_that_is_up_to_date_once_for_each_label(farm):
+    farm.build(2).finish()
+    for label in "ticket-42", 43:
+        farm.forget()
+        farm.on("allocate", tap.answer(tap.Reply(400, b"no")))
+        assert farm.reinstall(machines="web1,web2", again=label)["errors"]
+        farm.finish(machines="web1,web2", again=label)
+        assert farm.releases == {"web1": 1, "web2": 1}
+        assert farm.without_writes(machines="web1,web2", again=label)["result"]
+    farm.assert_whole()
+    assert farm.converge()["changes"] == []
+
+
+def test_it_gives_way_to_a_run_that_took_another_machine_at_the_same_moment(farm):
+    farm.build()
+    other = {"op": "update_nodes", "add": farm.yard["web3"]["system_id"]}
+    farm.on("update_nodes", tap.before(lambda: farm.maas.post("tags/salt-reinstalling/", **other)))
+    assert "web1: not taken out, because 2 would be out" in farm.reinstall()["comment"]
+    assert (farm.releases, farm.tagged()) == ({}, ["web3"])
+    farm.finish()
+    assert farm.releases == ONCE_EACH
+
+
+def test_taking_the_tag_off_calls_the_release_off(farm):
+    farm.build(1)
+    off = {"op": "update_nodes", "remove": farm.yard["web1"]["system_id"]}
+    farm.on("update_nodes", lambda forward: (forward(), farm.maas.post("tags/salt-reinstalling/", **off))[0])
+    assert "was taken off" in farm.reinstall()["comment"]
+    assert not farm.releases
+
+
 def test_a_member_with_an_entry_of_its_own_gets_that(farm):
     farm.build(2)
     farm.region["machines"] = {"web2": {"revision": "own"}}
@@ -164,6 +195,7 @@ def test_a_state_leaves_a_released_machine_and_its_marks_alone(farm):
 
 def test_a_revision_that_is_taken_back_before_the_release_wipes_nothing(farm):
     farm.build(1)
+    farm.template["disk_layout"] = farm.yard.layout()  # which alone is no reason, unless it is named
     farm.on("release", tap.answer(tap.Reply(400, b"no")))
     assert farm.reinstall()["errors"]
     farm.forget()
@@ -194,6 +226,8 @@ def test_the_master_vouches_for_the_new_key_alone(farm):
         ({"group": "web", "machines": "web1"}, "either `group` or `machines`"),
         ({"machines": ""}, "name the machines"),
         ({"machines": "web9"}, "no machine `web9`"),
+        ({"machines": "web1", "again": True}, "takes a label"),
+        ({"group": "web", "again": "x"}, "name them in `machines`"),
         ({"group": "wbe"}, "did you mean"),
         ({"group": "web", "max_unavailable": 0}, "`max_unavailable`"),
         ({"group": "web", "grace": True}, "`grace`"),

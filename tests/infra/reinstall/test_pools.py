@@ -2,6 +2,7 @@
 
 from saltinfra.core import clock
 from sandbox import tap
+from tests.fixtures.traffic import MONITOR
 from tests.infra.reinstall.conftest import FROM_GROUP, POOL
 
 STICKY = {"session_persistence": {"type": "HTTP_COOKIE"}}
@@ -93,3 +94,47 @@ def test_a_disabled_member_stays_so_and_a_saved_plan_drains_no_further_pool(bala
     (web1,) = (it for it in farm.members() if it["name"] == "web1")
     assert [web1["address"]] == farm.yard["web1"]["ip_addresses"]
     assert (web1["admin_state_up"], web1["tags"], farm.releases) == (False, [], {"web1": 1})
+
+
+def test_an_operator_s_drain_stays_with_its_machine_when_another_gets_the_address(balanced):
+    farm = balanced.build()
+    farm.maas.post("ipaddresses/", op="reserve", ip="10.30.0.1")
+    before = farm.serving()
+    farm.on("allocate", tap.answer(tap.Reply(400, b"no")), times=2)
+    assert farm.reinstall(max_unavailable=2)["errors"]
+    assert farm.call("octavia.drain_member", "web1", pool="web", loadbalancer="shop", grace=0)["result"]
+    assert farm.call("maasng.deploy_machine", "web2")["result"]
+    assert farm.yard["web2"]["ip_addresses"] == [before["web1"]]
+    assert "drained member of web1 is still at" in str(farm.converge()["warnings"])
+    farm.finish(machines="web1,web2", max_unavailable=2)
+    assert farm.serving() == {"web2": before["web1"], "web3": before["web3"]}
+    (web1,) = (it for it in farm.members() if it["name"] == "web1")
+    assert (web1["address"], web1["tags"]) == (before["web2"], ["salt-drained:1"])
+
+
+def test_the_gate_of_a_pool_holds_and_a_pool_without_a_monitor_gets_the_machine_last(balanced, cloud):
+    sourced = POOL | {"members_from": FROM_GROUP}
+    farm = balanced.build(2, pools={"web": sourced | {"healthmonitor": MONITOR}, "api": sourced})
+    for member in farm.members():
+        cloud.set_status(member["id"], operating="ONLINE")
+    farm.pools["web"] |= {"min_healthy": 2, "steady": 7, "healthy_timeout": 5}
+    assert "1 healthy members, and `min_healthy` is 2" in farm.without_writes()["comment"]
+
+    def never_up(forward):
+        for member in (it for it in farm.members() if it["name"] == "web1"):
+            cloud.set_status(member["id"], operating="ERROR")
+        return forward()
+
+    farm.project.tap.inject(never_up, when=lambda it: it.path.endswith("/members"), times=float("inf"))
+    assert "to be up for 7 s" in farm.reinstall(min_healthy=1)["comment"]
+    assert (list(farm.serving("web")), list(farm.serving("api"))) == (["web2"], ["web2"])
+
+
+def test_a_pool_that_nothing_uses_may_be_left_empty(balanced):
+    farm = balanced.build(2)
+    only = {"app": {"address": farm.serving()["web1"], "protocol_port": 80}}
+    farm.maas.post("ipaddresses/", op="reserve", ip="10.30.0.1")
+    farm.pools["spare"] = POOL | {"members": only}
+    farm.converge()
+    farm.finish(machines="web1")
+    assert (farm.releases, list(farm.serving("spare"))) == ({"web1": 1}, ["app"])

@@ -22,6 +22,7 @@ from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Machine, hostname_in
 from saltinfra.maas.machines.stages import only_machines
 from saltinfra.maas.machines.status import (
+    REINSTALL_LABEL,
     REINSTALLED,
     REINSTALLING_TAG,
     Status,
@@ -35,6 +36,7 @@ from saltinfra.maas.machines.status import (
 from saltinfra.maas.session import MaasSession
 
 HALF_WAY = "an earlier run left it half way"
+UP_TO_DATE = "is up to date; a new `revision`, or a new label in `again=`, has it reinstalled"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,7 @@ class Fleet:
         governed = {name: list(filter(groups.is_governed, members[name])) for name in names}
         by_template = {it["hostname"] for machines in governed.values() for it in machines}
         self.kind: Machines = only_machines(maas, sorted(everyone.keys() - by_template))
+        self.kind.reinstall_label = request.again or ""
         for name in names:
             self.kind.add_members(GROUP_TAG_PREFIX + name, governed[name], templates[name])
         self.items: dict[str, Item[Machine]] = {}
@@ -117,11 +120,16 @@ class Fleet:
             return item.drift(f"skipped{where}, because {obstacle}")
         self.kind.identities.check_macs(item)
         item.spec = item.spec.model_copy(update={"status": "deployed"})
-        if machine["status"] == Status.DEPLOYED and not _was_wiped_for(item):
+        is_deployed, label = machine["status"] == Status.DEPLOYED, self._request.again
+        if is_deployed and label and machine["workload_annotations"].get(REINSTALL_LABEL) != label:
+            return Candidate(
+                item, _outdated(item) or f"it has not been reinstalled for `{label}`", wipes=True
+            )
+        if is_deployed and not _was_wiped_for(item):
             if why := _outdated(item):
                 return Candidate(item, why, wipes=True)
             if doubt := self._doubt(item):
-                if is_named or is_reinstalling(machine):
+                if is_named:
                     return Candidate(item, doubt, wipes=True)
                 if not has_begun:
                     return item.drift(f"skipped, because {doubt}; name it in `machines=` to reinstall it")
@@ -129,7 +137,7 @@ class Fleet:
             return Candidate(item, HALF_WAY, wipes=False)
         if why := _outdated(item):
             return item.drift(f"skipped, because it was reinstalled as it is declared, although {why}")
-        return item.warning("is up to date; a new `revision` has it reinstalled") if is_named else None
+        return item.warning(UP_TO_DATE) if is_named else None
 
     def _obstacle(self, item: Item[Machine], has_begun: bool) -> str | None:
         machine, spec = item.obj, item.spec

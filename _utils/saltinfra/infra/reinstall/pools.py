@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from saltinfra.core.bundles import changes_in, guarded, in_turn
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Event, Events, Failed, Obj, Resource, dotted
+from saltinfra.core.plan import Event, Events, Failed, Note, Obj, Resource, dotted
 from saltinfra.core.planning.planner import plan_item
 from saltinfra.core.run import Run
-from saltinfra.core.sources import REINSTALL, reinstall_of
+from saltinfra.core.sources import reinstall_of
 from saltinfra.core.values import address
 from saltinfra.infra.links import supplier
 from saltinfra.infra.machine_members import (
@@ -22,9 +22,15 @@ from saltinfra.infra.machine_members import (
 from saltinfra.infra.reinstall.request import Request
 from saltinfra.infra.reinstall.turns import Seat
 from saltinfra.maas.machines.status import Status
-from saltinfra.octavia.drain_tag import drained_by, drained_weight, is_enabled_in_service
+from saltinfra.octavia.drain_tag import (
+    drained_by,
+    drained_weight,
+    is_drained_for_reinstall,
+    is_enabled_in_service,
+)
 from saltinfra.octavia.members import Members
 from saltinfra.octavia.pool_health import Health
+from saltinfra.octavia.pools import Pool
 from saltinfra.octavia.service import Octavia
 from saltinfra.octavia.writers.member_batch import MemberWriter
 
@@ -56,8 +62,7 @@ class Pools:
 
     def is_checked(self, machine: Obj) -> bool:
         """Whether a monitor tells when the machine serves again."""
-        healths = (Health(it.members) for it in self.members_of(machine))
-        return any(health.monitor and not health.is_idle for health in healths)
+        return any(map(_is_monitored, self.members_of(machine)))
 
     def still_serves(self, machine: Obj) -> bool:
         return any(it.item.obj["weight"] for it in self.members_of(machine))
@@ -67,26 +72,29 @@ class Pools:
         hostnames = {it.item.obj["id"]: m["hostname"] for m in machines for it in self.members_of(m)}
         for members in dict.fromkeys(it.members for machine in taken for it in self.members_of(machine)):
             health, pool = Health(members), dotted(members.collection.path[:-1])
-            for obj in members.collection.live if members.above.get("listeners") != [] else ():
+            for obj in members.collection.live if _is_in_use(members) else ():
                 is_drained = drained_weight(obj) is not None
                 why = "drained" if is_drained else health.why_unhealthy(obj)
-                is_idled = not _is_ours(obj) if is_drained else not obj["weight"]
+                is_idled = not is_drained_for_reinstall(obj) if is_drained else not obj["weight"]
                 yield Seat(
                     pool,
                     hostnames.get(obj["id"]) or obj["address"],
                     why and f"is {why} in the pool `{members.above['name']}`",
                     stays_down=is_idled or not is_enabled_in_service(obj),
                     is_backup=bool(obj.get("backup")),
+                    min_healthy=self._min_healthy(members),
                 )
 
     def draining(self, machine: Obj) -> Events:
-        found, request = self.members_of(machine), self._request
+        found, grace = self.members_of(machine), self._request.grace
         yield from _resources(found)
-        yield from drain_steps(found, reinstall_of(machine), request.min_healthy, request.grace)
+        for member in found:
+            yield from drain_steps([member], reinstall_of(machine), self._min_healthy(member.members), grace)
 
-    def restoring(self, machine: Obj) -> Events:
+    def restoring(self, machine: Obj, monitored: bool) -> Events:
         """Only at the addresses that it has now, since another machine may have got an old one."""
-        yield from self._restoring(machine, [it for it in self.members_of(machine) if _is_at(machine, it)])
+        found = [it for it in self.members_of(machine) if _is_at(machine, it)]
+        yield from self._restoring(machine, [it for it in found if _is_monitored(it) == monitored])
 
     def forecast(self, machine: Obj, wipes: bool) -> Events:
         """For a preview: the drain, and the return of the members as the drain leaves them."""
@@ -114,20 +122,25 @@ class Pools:
             ):
                 yield members
 
-    def following(self, machine: Obj, others: list[Obj]) -> Events:
+    def following(self, machine: Obj, others: list[Obj], test: bool = False) -> Events:
         """Gives it a drained member at its new address. `others` are being reinstalled along with it."""
         for members in self.to_follow(machine):
             path = members.collection.path
-            if events := guarded(path, self._following(members, machine, others)):
+            if events := guarded(path, self._following(members, machine, others, test)):
                 yield Resource(path[:3], "loadbalancer")
                 yield in_turn(events)
 
-    def _following(self, members: Members, machine: Obj, others: list[Obj]) -> Events:
+    def _following(self, members: Members, machine: Obj, others: list[Obj], test: bool) -> Events:
         collection, addresses = members.collection, _addresses([machine])
         stale = [it for it in self.members_of(machine) if it.members is members and not _is_at(machine, it)]
         collection.is_exhaustive = False  # so that nothing is pruned
         self._octavia.growing_sources = [members.source] if members.source else []
         list(members.before_planning())
+        if why := members.kept_out.get(machine["hostname"]):
+            path = collection.path_of(machine["hostname"])
+            # A preview cannot tell whether the run will have finished the other machine by then.
+            yield Note("warnings", path, why) if test else Failed(path, InfraError(why))
+            return
         own = [it for it in collection.items if it.spec.address in addresses and not it.spec.absent]
         due = [it for it in own if it.live is None or it.live["name"] != it.name]
         members.starts_drained |= {it.name: reinstall_of(machine) for it in due}
@@ -137,7 +150,11 @@ class Pools:
         settled, elsewhere = {it.obj["id"] for it in replaced}, _addresses(others)
         for member in stale:
             obj = member.item.obj
-            if obj["id"] in settled or address(obj["address"]) in elsewhere or not _is_ours(obj):
+            if (
+                obj["id"] in settled
+                or address(obj["address"]) in elsewhere
+                or not is_drained_for_reinstall(obj)
+            ):
                 continue
             if self._is_sourced(members, obj) or (own and not collection.entry_for(obj)):
                 yield in_turn(delete_steps([member]))
@@ -152,9 +169,18 @@ class Pools:
     def _restoring(self, machine: Obj, found: list[PoolMember]) -> Events:
         yield from _resources(found)
         for member in found:
-            by = drained_by(member.item.obj) if _is_ours(member.item.obj) else None
-            request = self._request
-            yield from restore_steps([member], by or reinstall_of(machine), request.steady, request.timeout)
+            by = drained_by(member.item.obj) if is_drained_for_reinstall(member.item.obj) else None
+            request, pool = self._request, _declared(member.members)
+            steady = pool.steady if request.steady is None else request.steady
+            timeout = request.timeout or pool.healthy_timeout
+            yield from restore_steps([member], by or reinstall_of(machine), steady, timeout)
+
+    def _min_healthy(self, members: Members) -> int:
+        """The command's argument comes before the pool's gate."""
+        if not _is_in_use(members):
+            return 0
+        given = self._request.min_healthy
+        return (_declared(members).min_healthy or 1) if given is None else given
 
     def _may_yield(self, members: Members, machine: Obj) -> bool:
         source = members.source and members.source.maas
@@ -162,15 +188,23 @@ class Pools:
 
     def _is_sourced(self, members: Members, obj: Obj | None = None) -> bool:
         """Whether the pool takes its members from these machines, and does not declare this one's address."""
-        assert members.parent
-        source, entry = members.source, obj and members.parent.declared.members.get(obj["name"])
+        source, entry = members.source, obj and _declared(members).members.get(obj["name"])
         is_from_here = source and source.maas and supplier(source) == self._request.region
         return bool(is_from_here and not (entry and entry.address))
 
 
-def _is_ours(member: Obj) -> bool:
-    """Whether any machine's reinstall has drained it."""
-    return (drained_by(member) or "").startswith(REINSTALL)
+def _declared(members: Members) -> Pool:
+    assert members.parent
+    pool: Pool = members.parent.declared
+    return pool
+
+
+def _is_in_use(members: Members) -> bool:
+    return members.above.get("listeners") != []
+
+
+def _is_monitored(member: PoolMember) -> bool:
+    return _is_in_use(member.members) and Health(member.members).monitor is not None
 
 
 def _addresses(machines: list[Obj]) -> set[str]:

@@ -24,9 +24,10 @@ class Request(BaseModel):
 
     group: Annotated[str, Field(min_length=1)] | None = None
     machines: list[str] = []
+    again: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     region: str = "maas"
     max_unavailable: Annotated[Count, Field(ge=1)] = 1
-    min_healthy: Annotated[Count, Field(ge=0)] = 1
+    min_healthy: Annotated[Count, Field(ge=0)] | None = None
     grace: Duration = 30
     pause: Duration = 0
     steady: Duration | None = None
@@ -40,12 +41,16 @@ class Request(BaseModel):
             if not str(given["machines"]).strip(" ,[]"):
                 raise InfraError("`machines` is empty; name the machines to reinstall")
             given["machines"] = Call.names("machines", given["machines"])
+        if isinstance(given.get("again"), bool):
+            raise InfraError("`again` takes a label that is new to these machines, as in `again=ticket-42`")
         request = cls._read((saved or {}) | given)
         for key, held in cls._read(saved) if saved else ():
             if getattr(request, key) != held:
                 raise InfraError(f"`{key}` differs from the saved plan's, {held}; leave it out")
         if bool(request.group) == bool(request.machines):
             raise InfraError("give either `group` or `machines`, as in `infra.reinstall group=web test=True`")
+        if request.again and request.group:
+            raise InfraError("`again` wipes machines that are up to date, so name them in `machines`")
         return request
 
     @classmethod

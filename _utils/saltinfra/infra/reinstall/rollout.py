@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import TYPE_CHECKING
 
 from saltinfra.core.bundles import in_turn
@@ -23,8 +24,9 @@ from saltinfra.infra.reinstall.wipe import marking, tag_creation, wiping
 from saltinfra.infra.sections import Section
 from saltinfra.infra.site import Site
 from saltinfra.maas.groups.members import retagged
+from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import hostname_in
-from saltinfra.maas.machines.status import REINSTALLING_TAG, Status, condition, hold_on
+from saltinfra.maas.machines.status import REINSTALLING_TAG, Status, condition, hold_on, is_reinstalling
 from saltinfra.maas.machines.steps import NO_PROVISION
 from saltinfra.maas.session import MaasSession
 
@@ -132,9 +134,8 @@ class Rollout:
         for pools in survey.clouds:
             if any(pools.to_follow(machine)):  # planning that changes the reading, so it gets one of its own
                 fresh = _pools_of(self._site.sections[pools.run.root[0]], self._request)
-                reports.append(
-                    fresh.run.carry_out(list(fresh.following(machine, survey.fleet.machines)), True)
-                )
+                events = list(fresh.following(machine, survey.fleet.machines, test=True))
+                reports.append(fresh.run.carry_out(events, test=True))
         return reports
 
     # The run.
@@ -180,9 +181,16 @@ class Rollout:
     def _take_out(self, survey: Survey, turn: list[Candidate]) -> bool:
         kind = survey.fleet.kind
         marks = (event for it in turn for event in marking(kind, it, it.item.obj, is_on=True))
-        return self._carry_out(survey.run, [in_turn([*tag_creation(kind), *marks])]) and all(
+        if not self._carry_out(survey.run, [in_turn([*tag_creation(kind), *marks])]):
+            return False
+        # Two runs can choose at the same moment. By now, at least one of them sees the other's tags.
+        now = Survey(self._site, self._request)
+        if objection := now.capacity(turn).objection({it.hostname for it in turn}):
+            self._carry_out(survey.run, _unmarking(kind, turn))
+            raise InfraError(f"{', '.join(it.hostname for it in turn)}: not taken out, because {objection}")
+        return all(
             self._carry_out(pools.run, (event for it in turn for event in pools.draining(it.item.obj)))
-            for pools in survey.clouds
+            for pools in now.clouds
         )
 
     def _still_due(self, turn: list[Candidate]) -> tuple[Survey, list[Candidate]]:
@@ -195,6 +203,8 @@ class Rollout:
             gone = sorted({it.hostname for it in turn} - hostnames)[0]
             hold = gone in survey.fleet.items and hold_on(survey.fleet.items[gone].obj)
             objection = f"{gone} changed meanwhile" + (f": {hold}" if hold else "")
+        elif not all(is_reinstalling(it.item.obj) for it in now if it.wipes):
+            objection = f"the tag `{REINSTALLING_TAG}` was taken off meanwhile"
         elif any(pools.still_serves(it.item.obj) for it in now if it.wipes for pools in survey.clouds):
             objection = "a member was added or restored meanwhile"
         if objection:
@@ -223,13 +233,21 @@ class Rollout:
             if not self._carry_out(survey.run, [Step(turn[0].item.path, then=lambda: iter([pause]))]):
                 return
         for candidate, machine in deployed.items():
-            if all(self._carry_out(pools.run, pools.restoring(machine)) for pools in survey.read_clouds()):
+            # A pool without a monitor gets the machine back last, once the others have seen it up.
+            returns = product((True, False), survey.read_clouds())
+            if all(self._carry_out(it.run, it.restoring(machine, monitored)) for monitored, it in returns):
                 self._carry_out(survey.run, marking(survey.fleet.kind, candidate, machine, is_on=False))
 
     def _carry_out(self, run: Run, events: Iterable[Event]) -> bool:
         """Whether it all succeeded."""
         self._reports.append(report := run.carry_out(list(events), test=False).as_data(self._full))
         return bool(report["result"])
+
+
+def _unmarking(kind: Machines, turn: list[Candidate]) -> Events:
+    """Takes off the tags that this turn has put on."""
+    for candidate in (it for it in turn if not is_reinstalling(it.item.obj)):
+        yield from marking(kind, candidate, retagged(candidate.item.obj, REINSTALLING_TAG, True), is_on=False)
 
 
 def _check_deployed(candidate: Candidate, machine: Obj | None) -> Events:

@@ -19,6 +19,7 @@ class Seat:
     down: str | None  # why it does not serve, as in "is drained in `web`"
     stays_down: bool  # reinstalling its machine does not bring it back
     is_backup: bool
+    min_healthy: int  # of its pool
 
 
 class Capacity:
@@ -48,11 +49,12 @@ class Capacity:
 
     def objection(self, hostnames: set[str]) -> str | None:
         """Why these machines cannot be out together now, or None."""
-        most, fewest = self._request.max_unavailable, self._request.min_healthy
+        most = self._request.max_unavailable
         if (count := len(self._out.keys() | hostnames)) > most:
             others = some(f"{name} {why}" for name, why in self._out.items() if name not in hostnames)
             return f"{count} would be out, and `max_unavailable` is {most}: {others}"
-        for pool in sorted({seat.pool for name in hostnames for seat in self._seats[name]}):
+        pools = {seat.pool: seat.min_healthy for name in hostnames for seat in self._seats[name]}
+        for pool, fewest in sorted(pools.items()):
             if (left := len(self._serving[pool] - hostnames)) < fewest:
                 return f"{pool} would be left with {left} healthy members, and `min_healthy` is {fewest}"
         return None

@@ -11,7 +11,14 @@ from saltinfra.core.planning.item import Item
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Machine
-from saltinfra.maas.machines.status import OUR_ANNOTATIONS, REINSTALLED, REVISION, Status, is_reinstalling
+from saltinfra.maas.machines.status import (
+    OUR_ANNOTATIONS,
+    REINSTALL_LABEL,
+    REINSTALLED,
+    REVISION,
+    Status,
+    is_reinstalling,
+)
 from saltinfra.maas.minions.keys import KeyPair, key_records
 
 INSTALLED_FROM = {
@@ -31,10 +38,14 @@ def declaration_digest(spec: Machine) -> str:
     return sha256(json.dumps(declared, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def annotations_for(item: Item[Machine]) -> dict[str, str]:
+def annotations_for(machines: Machines, item: Item[Machine]) -> dict[str, str]:
     """Those of the deployment that is about to start. An empty one is not written."""
     wiped_for = declaration_digest(item.spec) if is_reinstalling(item.obj) else ""
-    return {REVISION: item.spec.revision or "", REINSTALLED: wiped_for}
+    return {
+        REVISION: item.spec.revision or "",
+        REINSTALLED: wiped_for,
+        REINSTALL_LABEL: machines.reinstall_label,
+    }
 
 
 def deploy_annotated(

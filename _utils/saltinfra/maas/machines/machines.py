@@ -50,6 +50,7 @@ class Machines(MaasKind[Machine]):
         self.reader = MachineReader(service)
         self.identities = Identities(self.collection)
         self.power = Power(service, self.collection)
+        self.reinstall_label = ""  # what its deployments record; see `again` of `infra.reinstall`
         self._members: dict[str, Obj] = {}  # of groups, by system id
 
     def add_members(

@@ -12,6 +12,7 @@ HOLD_TAG = "salt-hold"
 OUR_ANNOTATIONS = "salt-"  # how the keys of our workload annotations start
 REVISION = "salt-revision"
 REINSTALLED = "salt-reinstalled"  # the annotation with the digest of the declaration that it was wiped for
+REINSTALL_LABEL = "salt-reinstall-label"  # the annotation with the `again` that it was wiped for
 REINSTALLING_TAG = "salt-reinstalling"
 BEING_REINSTALLED = "it is being reinstalled, which `infra.reinstall` finishes"
 REBUILDING_TAG_PREFIX = "salt-rebuilding-"  # the system id follows; see interfaces/saved_settings.py

@@ -216,7 +216,7 @@ class TransitionSteps:
             user_data = with_minion(user_data, minion, item.obj["hostname"], keys, running)
         if user_data:
             form = form | {"user_data": b64encode(user_data.encode()).decode()}
-        deploy_annotated(self.machines, item, form, annotations_for(item), keys)
+        deploy_annotated(self.machines, item, form, annotations_for(self.machines, item), keys)
 
     def _is_still_to_do(self, transition: Transition, planned_on: Obj) -> bool:
         """Reads the machine again. Raises if it has been put on hold, or taken by another user."""
