@@ -74,10 +74,10 @@ def sampled_requests(
 
     CLI Example: salt-call wafv2.sampled_requests site blocked minutes=15
     """
-    from saltinfra.waf.v2 import incidents
+    from saltinfra.waf.v2 import samples
 
     return _waf.query(
-        incidents.sampled_requests, kwargs, web_acl=web_acl, rule=rule, minutes=minutes, limit=limit
+        samples.sampled_requests, kwargs, web_acl=web_acl, rule=rule, minutes=minutes, limit=limit
     )
 
 
