@@ -3,6 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 from uuid import uuid4
@@ -85,10 +86,13 @@ class Service(ABC, Generic[E]):
         )
 
     def add_tags(self, entity: E, tags: list[Json]) -> None:
+        """The lengths and the alphabet are in the model, so `validate` has checked them."""
         added = {tag["Key"]: tag["Value"] for tag in tags}
         if len(added) < len(tags):
             raise invalid("A tag key is repeated.", "TAGS", sorted(added))
-        check_limit(len(entity.tags | added), self.account.quotas.tags, "tags")
+        _check_not_reserved(added, "TAGS")
+        own = [key for key in entity.tags | added if not _is_reserved(key)]
+        check_limit(len(own), self.account.quotas.tags, "tags")
         entity.tags |= added
 
     def tag_resource(self, call: Call) -> Json:
@@ -97,6 +101,7 @@ class Service(ABC, Generic[E]):
 
     def untag_resource(self, call: Call) -> Json:
         entity = self.find(call, call.params["ResourceARN"])
+        _check_not_reserved(call.params["TagKeys"], "TAG_KEYS")
         entity.tags = {key: value for key, value in entity.tags.items() if key not in call.params["TagKeys"]}
         return {}
 
@@ -175,3 +180,13 @@ class Service(ABC, Generic[E]):
 
 def _log_scope(params: Json) -> str:
     return str(params.get("LogScope", "CUSTOMER"))
+
+
+def _is_reserved(key: str) -> bool:
+    """Only AWS writes or removes such a tag, and it does not count towards the limit."""
+    return key.lower().startswith("aws:")
+
+
+def _check_not_reserved(keys: Iterable[str], member: str) -> None:
+    for key in filter(_is_reserved, keys):
+        raise invalid("The prefix aws: is reserved.", member, key)
