@@ -91,6 +91,28 @@ def list_managed_rule_groups(**kwargs: Any) -> Any:
     return _waf.query(incidents.managed_rule_groups, kwargs)
 
 
+@_waf.takes_keys_of("rule")
+def update_rule(name: str, **kwargs: Any) -> dict[str, Any]:
+    """Change the given keys of a rule in the web ACL `web_acl`. Warns if a highstate would undo it.
+
+    CLI Example: salt-call wafv2.update_rule polar web_acl=site action=block
+    """
+    from saltinfra.waf.v2 import rule_updates
+
+    return _waf.delegate(rule_updates.update_rule, kwargs, "rule", name)
+
+
+@_waf.takes_keys_of("group_rule")
+def update_group_rule(name: str, **kwargs: Any) -> dict[str, Any]:
+    """Change the given keys of a rule in the rule group `rule_group`. Warns if a highstate would undo it.
+
+    CLI Example: salt-call wafv2.update_group_rule polar rule_group=hygiene action=block
+    """
+    from saltinfra.waf.v2 import rule_updates
+
+    return _waf.delegate(rule_updates.update_rule, kwargs, "group_rule", name)
+
+
 def list_logging(web_acl: str, **kwargs: Any) -> list[dict[str, Any]]:
     """The ACL's logging configuration in a list, which is empty if logging is off.
 

@@ -8,7 +8,8 @@ from sandbox.aws import v2_rules
 from sandbox.aws.account import ACCOUNT, GLOBAL_REGION, Account
 from sandbox.aws.addresses import V2_PREFIXES, stored_network
 from sandbox.aws.service import Entity, Service, new_id, resource_type
-from sandbox.aws.v2_capacity import MANAGED_GROUPS, own_cost
+from sandbox.aws.v2_capacity import own_cost
+from sandbox.aws.v2_managed import Catalogue
 from sandbox.aws.v2_rules import GROUP_STATEMENTS, REFERENCES, Parts, named
 from sandbox.aws.wire import Call, Json, Refusal, check_limit, invalid, nonexistent, page, structures
 
@@ -39,7 +40,7 @@ class Locked(Entity):
 class WafV2(Service[Locked]):
     def __init__(self, account: Account) -> None:
         super().__init__(account)
-        self.managed_groups = dict(MANAGED_GROUPS)  # capacity by vendor and name
+        self.managed_groups = Catalogue()
         self.foreign: dict[str, int] = {}  # capacity by ARN, of objects that can be referred to but not read
         self._completers: dict[str, Callable[[Call, Json, Parts], Json]] = {
             "IPSet": self._complete_ip_set,
@@ -209,9 +210,7 @@ class WafV2(Service[Locked]):
             if shape in REFERENCES:
                 total += self._referenced_capacity(call, REFERENCES[shape], statement)
             elif shape == "ManagedRuleGroupStatement":
-                if (key := (statement["VendorName"], statement["Name"])) not in self.managed_groups:
-                    raise nonexistent()
-                total += self.managed_groups[key]
+                total += self.managed_groups.capacity(statement)
         return total
 
     def _referenced_capacity(self, call: Call, kind: str, statement: Json) -> int:
@@ -240,10 +239,16 @@ class WafV2(Service[Locked]):
 
     def list_available_managed_rule_groups(self, call: Call) -> Json:
         groups = {
-            f"{vendor}/{name}": {"VendorName": vendor, "Name": name, "Description": f"{capacity} WCUs"}
-            for (vendor, name), capacity in self.managed_groups.items()
+            f"{vendor}/{name}": {"VendorName": vendor, "Name": name, "Description": f"{group.capacity} WCUs"}
+            for (vendor, name), group in self.managed_groups.items()
         }
         return page(groups, call.params, "ManagedRuleGroups")
+
+    def list_available_managed_rule_group_versions(self, call: Call) -> Json:
+        return self.managed_groups.list_versions(call.params)
+
+    def describe_managed_rule_group(self, call: Call) -> Json:
+        return self.managed_groups.describe(call.params)
 
     def get_sampled_requests(self, call: Call) -> Json:
         acl, window = self.find(call, call.params["WebAclArn"], "WebACL"), call.params["TimeWindow"]

@@ -8,6 +8,7 @@ from sandbox.aws.clients import model
 from sandbox.aws.service import new_id
 from sandbox.aws.v2 import ARN_SCOPES, KINDS, Locked, WafV2
 from sandbox.aws.v2_capacity import SHIELD_GROUP
+from sandbox.aws.v2_managed import ManagedGroup
 from sandbox.aws.v2_rules import REFERENCES, named
 from sandbox.aws.wire import Json, structures
 
@@ -31,7 +32,9 @@ def load(v2: WafV2, recorded: Json, tags: dict[str, str]) -> Locked:
     for arn in references - v2.entities.keys():
         v2.foreign.setdefault(arn, 0)
     for group in named(parts, "ManagedRuleGroupStatement"):
-        v2.managed_groups.setdefault((group["VendorName"], group["Name"]), 0)
+        offered = v2.managed_groups.setdefault((group["VendorName"], group["Name"]), ManagedGroup(0))
+        if "Version" in group:
+            offered.versions.setdefault(group["Version"], offered.rules)
     return entity
 
 

@@ -1294,7 +1294,6 @@ KINDS = {
                 'list_group_rules': Regular('list', 'The group rules, as the server returns them.', 'rule_group=hygiene'),
                 'get_group_rule': Regular('get', 'One group rule, as the server returns it.', 'polar rule_group=hygiene'),
                 'create_group_rule': Regular('create', 'Create the group rule, which must not exist yet.', "polar rule_group=hygiene priority=50 statement='{geo_match_statement: {country_codes: [AQ]}}' action=block"),
-                'update_group_rule': Regular('update', 'Change the given keys of the group rule.', 'polar rule_group=hygiene action=block'),
                 'delete_group_rule': Regular('delete', 'Delete the group rule, if it exists.', 'polar rule_group=hygiene'),
             },
             states={
@@ -1362,7 +1361,6 @@ KINDS = {
                 'list_rules': Regular('list', 'The rules, as the server returns them.', 'web_acl=site'),
                 'get_rule': Regular('get', 'One rule, as the server returns it.', 'polar web_acl=site'),
                 'create_rule': Regular('create', 'Create the rule, which must not exist yet.', "polar web_acl=site priority=50 statement='{geo_match_statement: {country_codes: [AQ]}}' action=block"),
-                'update_rule': Regular('update', 'Change the given keys of the rule.', 'polar web_acl=site action=block'),
                 'delete_rule': Regular('delete', 'Delete the rule, if it exists.', 'polar web_acl=site'),
             },
             states={

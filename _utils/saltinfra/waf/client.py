@@ -35,6 +35,7 @@ READ_VERBATIM = {
 # Emulators answer these with a 500 that has no error code, so such an answer is not tried again.
 OFTEN_NOT_EMULATED = (
     *("CheckCapacity", "ListResourcesForWebACL", "GetWebACLForResource"),
+    *("DescribeManagedRuleGroup", "ListAvailableManagedRuleGroups", "ListAvailableManagedRuleGroupVersions"),
     *("AssociateDistributionWebACL", "DisassociateDistributionWebACL"),
 )
 ANY_REPLY_HAS = ("ResponseMetadata", "ETag", VERBATIM)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from saltinfra.core.once import computed_once
+from saltinfra.core.plan import Obj
 from saltinfra.core.service import Service, T
 from saltinfra.waf.client import GLOBAL_REGION, AwsClient
 from saltinfra.waf.settings import AwsSettings
@@ -26,6 +27,12 @@ class WafSession(Service[T], ABC):
         return self.connect(self.api)
 
     @computed_once
+    def adviser(self) -> AwsClient:
+        """For look-ups that a run can do without. Their failures never make it give up on AWS."""
+        context: Obj = self.context | {"servers": {}}
+        return AwsClient(self.api, self.settings, context, self.secrets, self._region)
+
+    @computed_once
     def cloudfront(self) -> AwsClient:
         return self.connect("cloudfront")
 
@@ -40,5 +47,8 @@ class WafSession(Service[T], ABC):
         }
 
     def connect(self, api: str) -> AwsClient:
-        region = None if self.is_regional else GLOBAL_REGION
-        return AwsClient(api, self.settings, self.context, self.secrets, region)
+        return AwsClient(api, self.settings, self.context, self.secrets, self._region)
+
+    @property
+    def _region(self) -> str | None:
+        return None if self.is_regional else GLOBAL_REGION

@@ -3,15 +3,14 @@
 from typing import Any
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.kind import Kind
 from saltinfra.waf.ownership import SHIELD_PREFIX
+from saltinfra.waf.v2.managed_groups import MANAGED, what_is_unknown
 from saltinfra.waf.v2.model import is_linked
 from saltinfra.waf.v2.session import WafV2Session
 
-MANAGED = "ManagedRuleGroupStatement"
 # The answers that are about the rules, and not about the caller or the moment.
 VERDICTS = {
     *("ValidationException", "WAFInvalidParameterException", "WAFNonexistentItemException"),
@@ -32,10 +31,12 @@ def capacity_for(service: WafV2Session, rules: list[Obj]) -> int:
         raise
 
 
-def check_capacity(kind: Kind[WafV2Session, Any], item: Item[Any], rules: list[Obj], most: int) -> None:
+def check_capacity(kind: Kind[WafV2Session, Any], item: Item[Any], rules: list[Obj], most: int) -> bool:
+    """Returns whether AWS has priced the rules."""
     needed = _known_capacity(kind.service, rules, (item.live or {}).get("Rules", []))
     if needed > most:
         raise InfraError(f"the rules need {needed} capacity units, and the {kind.label} has {most}")
+    return needed > 0
 
 
 def _known_capacity(service: WafV2Session, rules: list[Obj], held: list[Obj]) -> int:
@@ -75,7 +76,8 @@ def _name_the_refused_rule(service: WafV2Session, rules: list[Obj], held: list[O
             if error.fatal:
                 raise
             if error.code in VERDICTS:
-                hint = _managed_group_hint(service, rule)
+                group = rule["Statement"].get(MANAGED)
+                hint = f" ({why})" if group and (why := what_is_unknown(service, group)) else ""
                 raise InfraError(f"AWS refuses the rule `{rule['Name']}`{hint}: {error}") from None
 
 
@@ -86,17 +88,3 @@ def _awaits_its_group(service: WafV2Session, rule: Obj) -> bool:
     name = overrides and service.name_of_arn("RuleGroupReferenceStatement", reference["ARN"])
     group = (service.kind_called("rule_group").collection.entries or {}).get(name or "")
     return group is not None and any(override["Name"] in group.rules for override in overrides)
-
-
-def _managed_group_hint(service: WafV2Session, rule: Obj) -> str:
-    if not (wanted := rule["Statement"].get(MANAGED)):
-        return ""
-    try:
-        groups = service.client.pages(
-            "ListAvailableManagedRuleGroups", "ManagedRuleGroups", Scope=service.scope
-        )
-    except InfraError:  # the refusal is the error to report
-        return ""
-    vendor, name = wanted["VendorName"], wanted["Name"]
-    names = [group["Name"] for group in groups if group["VendorName"] == vendor]
-    return "" if name in names else f" (`{vendor}` has no managed group `{name}`{did_you_mean(name, names)})"

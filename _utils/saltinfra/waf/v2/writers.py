@@ -12,6 +12,7 @@ from saltinfra.core.planning.planner import CollectionPlan, Edit, ItemPlan, plan
 from saltinfra.core.planning.writer import Writer, writer_for
 from saltinfra.waf.v2.capacity import capacity_for, check_capacity
 from saltinfra.waf.v2.model import is_linked
+from saltinfra.waf.v2.overrides import check_managed_groups, check_own_groups
 from saltinfra.waf.v2.rule_groups import RuleGroups
 from saltinfra.waf.v2.rule_limits import check_rules
 from saltinfra.waf.v2.rules import RuleKind
@@ -67,12 +68,16 @@ class RuleListWriter(Writer[RuleGroups | WebAcls]):
         yield from check_rules(self.kind, item, whole, self.kind.most_rate_rules)
         values: Obj = (own.difference.values if own else {}) | {"rules": whole}
         changes = [edit.change for edit in (own, *edits) if edit]
+        statements = {rule["Name"]: rule["Statement"] for rule in whole}
+        changed = {it.item: statements[it.item.name] for it in edits if it.difference.action != "delete"}
+        yield from check_own_groups(self.service, changed)
         if (most := self.kind.most_capacity(item)) is None:
             # A new rule group without `capacity` gets what its rules need. That takes their sets to exist.
             values["capacity"] = capacity_for(self.service, whole) if is_linked(whole) else None
             changes[0] = _with_capacity(changes[0], values["capacity"] or UNKNOWN)
         elif edits:
-            check_capacity(self.kind, item, whole, most)
+            is_priced = check_capacity(self.kind, item, whole, most)
+            yield from check_managed_groups(self.service, changed, is_priced)
         needs = [key for edit in (own, *edits) if edit for key in edit.order.needs if key != item.path]
         step = Step(item.path, changes, lambda: self._send(item, values))
         yield Order(needs=needs, gives=[item.path]).around([step])
