@@ -47,14 +47,18 @@ def export(kind: Any = None, name: Any = None, **kwargs: Any) -> dict[str, Any]:
     return _waf.export(kind, name, kwargs)
 
 
-def add_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
+def add_addresses(
+    name: str, addresses: Any, ttl: Any = None, reason: Any = None, **kwargs: Any
+) -> dict[str, Any]:
     """Add addresses to an IP set, keeping others' concurrent changes. Warns if a highstate would undo it.
 
-    CLI Example: salt-call wafv2.add_addresses blocked 203.0.113.7,203.0.113.64/26
+    With `ttl`, such as 90s, 15m, 2h or 7d, highstates keep them until then, and the `reason` is recorded.
+
+    CLI Example: salt-call wafv2.add_addresses blocked 203.0.113.7,203.0.113.64/26 ttl=2h reason="login flood"
     """
     from saltinfra.waf.v2 import incidents
 
-    return _waf.delegate(incidents.edit_addresses, kwargs, name, addresses, True)
+    return _waf.delegate(incidents.add_addresses, kwargs, name, addresses, ttl, reason)
 
 
 def remove_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]:
@@ -64,7 +68,27 @@ def remove_addresses(name: str, addresses: Any, **kwargs: Any) -> dict[str, Any]
     """
     from saltinfra.waf.v2 import incidents
 
-    return _waf.delegate(incidents.edit_addresses, kwargs, name, addresses, False)
+    return _waf.delegate(incidents.remove_addresses, kwargs, name, addresses)
+
+
+def expire_addresses(name: str | None = None, **kwargs: Any) -> dict[str, Any]:
+    """Remove the addresses whose `ttl` is over, from one IP set or all. AWS has no timer, so schedule it.
+
+    CLI Example: salt-call wafv2.expire_addresses
+    """
+    from saltinfra.waf.v2 import incidents
+
+    return _waf.delegate(incidents.expire_addresses, kwargs, name)
+
+
+def list_blocks(name: str | None = None, **kwargs: Any) -> Any:
+    """The addresses that were added with a `ttl` and are still in their set, with each one's end and reason.
+
+    CLI Example: salt-call wafv2.list_blocks blocked
+    """
+    from saltinfra.waf.v2 import incidents
+
+    return _waf.query(incidents.list_blocks, kwargs, name=name)
 
 
 def sampled_requests(

@@ -21,6 +21,7 @@ def stage(scenario, stages, salt, one_session, request, monkeypatch, tmp_path_fa
     if stage is None:
         stage = stack.enter_context(stage_class(scenario)(scenario, salt, tmp_path_factory.mktemp(scenario)))
     monkeypatch.setattr(clock, "now", stage.clock)
+    monkeypatch.setattr(clock, "wall", stage.clock)
     monkeypatch.setattr(clock, "sleep", stage.sleep)
     monkeypatch.setattr(transfer, "CHUNK", 1000)
     if scenario not in prepared:

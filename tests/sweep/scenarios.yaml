@@ -283,6 +283,13 @@ wafv2:
             old: {absent: true}
             hygiene: {priority: 3, statement: {rule_group_reference_statement: {name: hygiene}}}
 
+wafv2_ended_blocks:
+  blocks: {203.0.113.7: 1m, 203.0.113.8: 1m, 203.0.113.9: 2d}    # an hour passes after these
+  before:
+    wafv2: {ip_sets: {blocked: {addresses: [198.51.100.0/24], tags: {team: web}}}}
+  after:
+    wafv2: {ip_sets: {blocked: {addresses: [192.0.2.0/24], tags: {team: edge}}}}
+
 waf_classic:
   before:
     waf_classic:

@@ -167,6 +167,14 @@ class AwsStage(Simulated):
         simulator.clock = self.clock
         self.settings = {"region": "us-east-1", "endpoint_url": self.serve(simulator)}
 
+    def save(self):
+        if blocks := self.scenario.get("blocks"):
+            for address, ttl in blocks.items():
+                arguments = {"name": "blocked", "addresses": address, "ttl": ttl}
+                assert self._call("wafv2.add_addresses", self.before, arguments)["errors"] == []
+            self.clock.sleep(3600)
+        super().save()
+
     def uncopied(self, simulator):
         return [simulator._lock]
 

@@ -1200,11 +1200,14 @@ KINDS = {
   tags (names, each with text): Replaced whole, except for AWS's own `aws:` tags and undeclared
       `salt-` ones.
   addresses (list of waf network): Networks or single addresses, all of one family.
-  addresses_from ({maas, address_pool, mine, profile, min_count, max_remove}): Hosts whose
-      addresses are added to `addresses`.
+  addresses_from ({maas, address_pool, mine, profile, min_count, max_remove, file}): Hosts, or
+      the networks of a block list, which are added to `addresses`.
+  never_contains (list of network): Networks that must not be in the set, such as your own.
+      Anything that overlaps one is refused.
   ip_address_version (one of IPV4, IPV6; fixed): Needed only for an empty IPv6 set, or to pick
       one family from `addresses_from`.
-  exclusive (true or false; default true): When false, addresses are only added.
+  exclusive (true or false; default true): When false, a highstate leaves undeclared addresses
+      in the set. Temporary blocks stay either way.
   description (as in AWS's API): AWS's `Description`.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,

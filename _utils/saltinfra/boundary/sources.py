@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 def read_source(call: "SaltCall", source: Source) -> list[Host]:
+    if file := getattr(source, "file", None):
+        return _feed(call, file)
     if source.mine:
         with _reading():
             return _one_each(_mined(call, source.mine), source.mine.subnet)
@@ -58,6 +60,15 @@ def _maas_of(call: "SaltCall", source: Source) -> Iterator["SaltCall"]:
         yield maas
     finally:
         call.operations.secrets.update(maas.operations.secrets)
+
+
+def _feed(call: "SaltCall", file: str) -> list[Host]:
+    from saltinfra.waf.feeds import MOST_BYTES, Feed
+
+    try:
+        return Feed(call.operations.read_file(file, MOST_BYTES))
+    except InfraError as error:
+        raise InfraError(f"stays as it is, because {file} {error}") from None
 
 
 def _mined(call: "SaltCall", mine: MineSource) -> dict[str, list[str]]:

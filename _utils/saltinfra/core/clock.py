@@ -3,8 +3,9 @@
 import random
 from time import monotonic as now
 from time import sleep
+from time import time as wall
 
-__all__ = ["backoff", "now", "sleep"]
+__all__ = ["backoff", "now", "sleep", "wall"]
 
 LONGEST_ASKED = 30  # seconds of a `Retry-After` that are honoured
 

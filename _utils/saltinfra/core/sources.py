@@ -82,6 +82,7 @@ class MineSource(Spec):
 class Source(Spec):
     # The collection beside it whose entries the hosts become. Without one, they go into the entry itself.
     fills: ClassVar[tuple[str, ...]] = ()
+    origins: ClassVar[tuple[str, ...]] = ("maas", "address_pool", "mine")
 
     maas: MachineSource | None = None
     """Deployed MAAS machines."""
@@ -96,8 +97,9 @@ class Source(Spec):
     """The most that one run may remove: a count or a percentage. Default: half, or 2."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
-        if sum(source is not None for source in (self.maas, self.address_pool, self.mine)) != 1:
-            yield (), "give exactly one of `maas`, `address_pool` and `mine`"
+        if sum(getattr(self, origin) is not None for origin in self.origins) != 1:
+            *others, last = (f"`{origin}`" for origin in self.origins)
+            yield (), f"give exactly one of {', '.join(others)} and {last}"
 
     def enough(self, hosts: list[Host]) -> list[Host]:
         if len(hosts) < self.min_count:

@@ -185,7 +185,7 @@ def mentions(value: Any, is_sought: Callable[[str], bool]) -> bool:
 def _compared(change: SavedChange) -> tuple[Obj, Obj]:
     """The old and new values. A request to tag names one tag, and commissioning may add others."""
     old, new = change.old, change.new
-    if change.action in ("tag", "untag"):
+    if change.action in ("tag", "untag") and "tags" in old:
         before, after = {*old["tags"]}, {*new["tags"]}
         return {"tags": sorted(before - after)}, {"tags": sorted(after - before)}
     return old, new

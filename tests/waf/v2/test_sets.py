@@ -5,7 +5,7 @@ import yaml
 from salt.exceptions import CommandExecutionError
 
 from sandbox import tap
-from tests.fixtures.wafv2 import from_set, on, refusal, rule, site
+from tests.fixtures.wafv2 import from_set, on, refusal, rule, site, warnings
 
 A, B, C = "192.0.2.1/32", "192.0.2.2/32", "192.0.2.3/32"
 PATH = "wafv2:ip_sets:s"
@@ -137,7 +137,7 @@ def test_an_incident_edit_is_safe_beside_another_writer(waf):
     assert waf.tap.writes == []
     rival = tap.before(lambda: waf.edit("IPSet", "s", Addresses=[B, "198.51.100.0/24"]))
     waf.tap.inject(rival, on("UpdateIPSet"))
-    assert waf.call("add_addresses", "s", "192.0.2.1,192.0.2.3")["warnings"] == []
+    assert "nothing was checked" in warnings(waf.call("add_addresses", "s", "192.0.2.1,192.0.2.3"))
     (warning,) = waf.call("remove_addresses", "s", [C, "198.51.100.7"])["warnings"]
     assert addresses(waf) == [A, B, "198.51.100.0/24"]
     assert "still cover 198.51.100.7/32" in warning["comment"]
@@ -161,7 +161,8 @@ def test_an_incident_edit_warns_where_the_pillar_would_undo_it(strict_waf, funct
     strict_waf.salt.pillar = {"wafv2": pillar}
     report = strict_waf.call(f"{function}_addresses", "s", B)
     assert (report["result"], addresses(strict_waf)) == (True, [A, B] if function == "add" else [A])
-    assert [words in warning["comment"] for warning in report["warnings"]] == [True] * bool(words)
+    said = [it["comment"] for it in report["warnings"] if "never_contains" not in it["comment"]]
+    assert [words in comment for comment in said] == [True] * bool(words)
 
 
 def test_an_incident_edit_refuses_what_the_set_cannot_hold(strict_waf):

@@ -1,62 +1,22 @@
-"""IP sets."""
+"""IP sets. Beside AWS's members, they are planned with the field `blocks`: the tags of temporary blocks."""
 
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
 
-from netaddr import IPNetwork
-from pydantic import BeforeValidator
+from netaddr import IPNetwork, IPSet
 
 from saltinfra.core.errors import InfraError
-from saltinfra.core.plan import Obj, Path
+from saltinfra.core.plan import Note, Obj
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.core.sources import Source
-from saltinfra.core.spec import FIXED, LOCAL, Wire
-from saltinfra.core.values import WordSet, network
-from saltinfra.waf.v2.schema import WafEntry, with_members
+from saltinfra.waf.v2.blocks import Block, blocks_in, check_room, latest, tags_of
+from saltinfra.waf.v2.ip_set_contents import Contents, declared, with_what_stays
+from saltinfra.waf.v2.ip_set_spec import IpSet, excess, stored
+from saltinfra.waf.v2.session import WafV2Session
+from saltinfra.waf.v2.tags import read_tags
 from saltinfra.waf.v2.wafv2_kind import WafV2Kind
 from saltinfra.waf.values import family
 
-MOST_ADDRESSES = 10_000
-
-
-def waf_network(value: Any) -> str:
-    cidr = network(value)
-    if cidr.endswith("/0"):
-        halves = " and ".join(map(str, IPNetwork(cidr).subnet(1)))
-        raise ValueError(f"is refused by AWS; write its two halves, {halves}")
-    return cidr
-
-
-def stored(obj: Obj) -> set[str]:
-    """The set's addresses. AWS writes IPv6 ones in full, so they are shortened again."""
-    return {str(IPNetwork(text).cidr) if ":" in text else text for text in obj.get("Addresses") or ()}
-
-
-def misfit(addresses: Iterable[str], version: str | None) -> str | None:
-    """Why one set cannot hold these addresses."""
-    samples = {family(address): address for address in addresses}
-    if version and (others := [address for found, address in samples.items() if found != version]):
-        return f"{others[0]} does not belong in an {version} set"
-    if len(samples) > 1:
-        return f"mixes {samples['IPV4']} and {samples['IPV6']}, and a set holds one family; use two sets"
-    return None
-
-
-@with_members("CreateIPSetRequest", read_as="IPSet")
-class IpSet(WafEntry):
-    addresses: Annotated[WordSet[Annotated[str, BeforeValidator(waf_network)]], Wire("Addresses")] = []
-    """Networks or single addresses, all of one family."""
-    addresses_from: Annotated[Source | None, LOCAL] = None
-    """Hosts whose addresses are added to `addresses`."""
-    ip_address_version: Annotated[Literal["IPV4", "IPV6"] | None, FIXED, Wire("IPAddressVersion")] = None
-    """Needed only for an empty IPv6 set, or to pick one family from `addresses_from`."""
-    exclusive: Annotated[bool, LOCAL] = True
-    """When false, addresses are only added."""
-
-    def problems(self) -> Iterator[tuple[Path, str]]:
-        yield from super().problems()
-        if why := misfit(self.addresses, self.ip_address_version) or _excess(set(self.addresses)):
-            yield ("addresses",), why
+# Further keys of a set's object, once its tags were asked for. They go when the set is read again.
+TAGS, BLOCKS, DENIAL = "tags read", "blocks read", "tags denied"
 
 
 class IpSets(WafV2Kind[IpSet]):
@@ -69,42 +29,79 @@ class IpSets(WafV2Kind[IpSet]):
     place = ("ip_sets",)
     structure = "IPSet"
 
-    def declared_addresses(self, spec: IpSet) -> set[str]:
-        if spec.addresses_from is None:
-            return set(spec.addresses)
-        hosts = self.service.hosts(spec.addresses_from)
-        hosts = [host for host in hosts if spec.ip_address_version in (None, family(host.address))]
-        hosts = self.service.enough_hosts(spec.addresses_from, hosts)
-        addresses = {*spec.addresses, *(network(host.address) for host in hosts)}
-        if why := misfit(addresses, None):
-            raise InfraError(f"`addresses_from` {why}, and pick each one's with `ip_address_version`")
-        return addresses
+    def __init__(self, service: WafV2Session) -> None:
+        super().__init__(service)
+        self._had_blocks: set[str] = set()  # by ARN, so that a retry finds tags whose addresses have gone
+
+    def blocks(self, item: Item[IpSet]) -> list[Block]:
+        """A role that may not read tags sees no blocks, and can still change addresses."""
+        if BLOCKS not in item.obj:
+            try:
+                tags, denial = read_tags(self.client, item.obj["ARN"]), None
+            except InfraError as error:
+                if error.code != "AccessDeniedException":
+                    raise
+                tags, denial = {}, error
+            item.live = item.obj | {TAGS: tags, BLOCKS: blocks_in(tags), DENIAL: denial}
+        blocks: list[Block] = item.obj[BLOCKS]
+        if blocks:
+            self._had_blocks.add(item.obj["ARN"])
+        return blocks
+
+    def _contents(self, item: Item[IpSet]) -> Contents | None:
+        """None where the call leaves the addresses alone. Only undeclared ones cost a read of the tags."""
+        spec, live = item.declared, item.live or {}  # `only` can select the source without the keys beside it
+        is_whole = not spec.existing and item.spec.model_fields_set == spec.model_fields_set
+        if not item.selected or (live and not (item.spec.has_addresses or is_whole)):
+            return None
+        version = live.get("IPAddressVersion")
+        own = self.service.cached(
+            ("declared", item.path, version), lambda: declared(self.service, spec, version)
+        )
+        if _version(item, own) == version and (
+            stored(live) - own.addresses or live["ARN"] in self._had_blocks
+        ):
+            return with_what_stays(own, spec, stored(live), self.blocks(item))
+        return own
 
     def members(self, item: Item[IpSet]) -> Obj:
         members = super().members(item)
-        if item.live and not (item.spec.has("addresses") or item.spec.addresses_from):
-            return members
-        spec = item.declared  # `only` can select the source without the keys beside it
-        addresses = self.declared_addresses(spec)
-        held_version = item.live and item.live["IPAddressVersion"]
-        implied = next(map(family, addresses), held_version or "IPV4")
-        version = spec.ip_address_version or implied
-        if version == held_version and not spec.exclusive:
-            addresses |= stored(item.obj)
-        return members | {"IPAddressVersion": version, "Addresses": sorted(addresses)}
+        if contents := self._contents(item):
+            members |= {"IPAddressVersion": _version(item, contents), "Addresses": sorted(contents.addresses)}
+        return members
+
+    def desired(self, item: Item[IpSet]) -> Obj:
+        values, contents = super().desired(item), self._contents(item)
+        if contents and item.live and item.live.get(BLOCKS):
+            values["blocks"] = tags_of(contents.blocks)
+        return values
 
     def observe(self, obj: Obj) -> Obj:
-        return super().observe(obj | {"Addresses": list(stored(obj))})
+        blocks = {"blocks": tags_of(obj[BLOCKS])} if BLOCKS in obj else {}
+        return super().observe(obj | {"Addresses": list(stored(obj))}) | blocks
 
     def check(self, item: Item[IpSet], change: Difference) -> None:
         super().check(item, change)
+        if "blocks" in change.values:
+            check_room(item.obj[TAGS], change.values["blocks"])
         if "addresses" in change.values:
             wanted = set(change.values["addresses"])
-            if why := _excess(wanted):
+            if why := excess(wanted):
                 raise InfraError(why)
-            if item.live and item.declared.addresses_from:
-                held = stored(item.live)
-                item.declared.addresses_from.check_removals(sorted(held - wanted), len(held))
+            if item.live and (source := item.declared.addresses_from):
+                held = stored(item.live) - latest(item.live.get(BLOCKS, ())).keys()
+                removals = held - wanted
+                if source.file:  # a network that is merged into a wider one has not gone
+                    covered = IPSet([*wanted, *item.declared.never_contains])
+                    removals = {address for address in removals if IPNetwork(address) not in covered}
+                source.check_removals(sorted(removals), len(held))
+
+    def notes(self, item: Item[IpSet], change: Difference) -> Iterator[Note]:
+        yield from super().notes(item, change)
+        if not item.spec.absent and (contents := self._contents(item)):
+            yield from map(item.warning, contents.warnings)
+        if change.action == "update" and (denial := item.obj.get(DENIAL)):
+            yield item.warning(f"a temporary block is treated like any other address, because {denial}")
 
     def request(self, verb: str, item: Item[IpSet], values: Obj) -> Obj:
         """`add_addresses` and `remove_addresses` have no entry, so the addresses are taken from `values`."""
@@ -117,8 +114,20 @@ class IpSets(WafV2Kind[IpSet]):
             del entry["ip_address_version"]
         return entry
 
+    def export(self, globs: list[str] | None = None) -> Obj:
+        """Without temporary blocks, which the pillar would make permanent."""
+        entries = super().export(globs)
+        for entry in entries.values():
+            if blocks := blocks_in(entry.get("tags", {})):
+                keys, networks = tags_of(blocks), latest(blocks)
+                entry["addresses"] = [it for it in entry.get("addresses", ()) if it not in networks]
+                if tags := {key: value for key, value in entry.pop("tags").items() if key not in keys}:
+                    entry["tags"] = tags
+                if not entry["addresses"] and family(blocks[0].network) == "IPV6":
+                    entry["ip_address_version"] = "IPV6"
+        return entries
 
-def _excess(addresses: set[str]) -> str | None:
-    if len(addresses) <= MOST_ADDRESSES:
-        return None
-    return f"would hold {len(addresses):,} networks, and AWS allows {MOST_ADDRESSES:,}; use two sets"
+
+def _version(item: Item[IpSet], contents: Contents) -> str:
+    held = (item.live or {}).get("IPAddressVersion", "IPV4")
+    return item.declared.ip_address_version or next(map(family, contents.addresses), str(held))

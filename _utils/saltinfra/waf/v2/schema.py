@@ -16,7 +16,9 @@ Scope = Literal["REGIONAL", "CLOUDFRONT"]
 Warn = Callable[[str, str], None]
 
 AWS_TAG_PREFIX = "aws:"
+BLOCK_PREFIX = "salt-block:"
 MOST_TAGS = 50
+LONGEST_TAG_VALUE = 256
 TAG_TEXT = re.compile(r"[\w\s.:/=+@-]*")
 
 
@@ -114,10 +116,12 @@ def _own_tags(typed: Any, warn: Warn) -> Any:
     tags = _as_mapping(typed)
     if not isinstance(tags, dict):
         return tags
-    own = {key: value for key, value in tags.items() if not str(key).startswith(AWS_TAG_PREFIX)}
-    if len(own) < len(tags):
-        warn("tags", f"keys that start with `{AWS_TAG_PREFIX}` are AWS's own, and are left alone")
-    return own
+    for prefix, whose in (AWS_TAG_PREFIX, "are AWS's own"), (BLOCK_PREFIX, "hold temporary blocks"):
+        own = {key: value for key, value in tags.items() if not str(key).startswith(prefix)}
+        if len(own) < len(tags):
+            warn("tags", f"keys that start with `{prefix}` {whose}, and are left alone")
+        tags = own
+    return tags
 
 
 def _as_mapping(tags: Any) -> Any:
@@ -134,7 +138,7 @@ def _tag_problems(tags: dict[str, str]) -> Iterator[tuple[Path, str]]:
     if len(tags) > MOST_TAGS:
         yield ("tags",), f"has {len(tags)} tags, and AWS allows {MOST_TAGS}"
     for key, value in tags.items():
-        if len(key) > 128 or len(value) > 256:
+        if len(key) > 128 or len(value) > LONGEST_TAG_VALUE:
             yield ("tags", key), "is too long: a key has at most 128 characters, and a value 256"
         elif not TAG_TEXT.fullmatch(key + value):
             yield ("tags", key), "should have only letters, digits, spaces or any of _.:/=+-@"

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Obj
-from saltinfra.core.planning.item import Item
+from saltinfra.core.planning.item import Difference, Item
 from saltinfra.core.planning.kind import Kind, Part
 from saltinfra.waf.client import AwsClient
-from saltinfra.waf.v2.schema import AWS_TAG_PREFIX
+from saltinfra.waf.v2.schema import AWS_TAG_PREFIX, MOST_TAGS
 from saltinfra.waf.v2.session import WafV2Session
 
 SUITE_PREFIX = "salt-"
@@ -26,6 +27,13 @@ class Tags(Part[WafV2Session]):
 
     def same(self, key: str, held: Any, wanted: Any) -> bool:
         return wanted.items() <= held.items() and not unwanted(held, wanted)
+
+    def check(self, item: Item[Any], change: Difference) -> None:
+        held, wanted = change.old["tags"], change.values["tags"]
+        if (count := len(held | wanted) - len(unwanted(held, wanted))) > MOST_TAGS:
+            raise InfraError(
+                f"would have {count} tags with its `{SUITE_PREFIX}` ones, and AWS allows {MOST_TAGS}"
+            )
 
 
 def unwanted(held: Obj, wanted: Obj) -> list[str]:
