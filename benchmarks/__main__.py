@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import playbooks
+from benchmarks.feed import feeds
 from benchmarks.measuring import HERE, heading, in_turn, measure, row
 from benchmarks.sheet import sheet_beside_jinja
 from benchmarks.whole_site import whole_site
@@ -15,7 +16,7 @@ from benchmarks.workloads import WORKLOADS, Workload
 from sandbox.salt import Minion
 from sandbox.tap import Tap
 
-NAMES = [*WORKLOADS, "loading", "site", "sheet"]
+NAMES = [*WORKLOADS, "loading", "site", "sheet", "feed"]
 
 
 def idle_minion(folder: Path, extension: bool = True) -> Minion:
@@ -97,6 +98,9 @@ def main() -> None:
                 continue
             if name == "sheet":
                 sheet_beside_jinja(Path(folder), options.sizes or [1000], options.repeats)
+                continue
+            if name == "feed":
+                feeds(Path(folder), options.sizes or [10_000, 100_000], options.repeats)
                 continue
             workload = WORKLOADS[name]
             for size in options.sizes or (workload.size, workload.size * 10):
