@@ -96,8 +96,8 @@ class Operations:
             choices = ", ".join(kind.place[-1] for kind in service.kinds)
             raise InfraError(f"cannot export `{unknown[0]}`; the kinds are {choices}")
         tree: Obj = {}
-        usual = [kind.noun for kind in service.kinds if kind.is_exported_unasked]
-        for kind in dict.fromkeys(by_word[word] for word in kinds or usual):
+        usual = [kind for kind in service.kinds if kind.is_exported_unasked]
+        for kind in dict.fromkeys([by_word[word] for word in kinds] if kinds else usual):
             if entries := service.kind(kind).export(names):
                 holder = reduce(lambda holder, key: holder.setdefault(key, {}), kind.place[:-1], tree)
                 holder[kind.place[-1]] = entries[""] if kind.is_single else entries
