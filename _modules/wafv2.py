@@ -105,6 +105,16 @@ def sampled_requests(
     )
 
 
+def why_blocked(address: str, web_acl: str | None = None, minutes: int = 180, **kwargs: Any) -> Any:
+    """What each web ACL does with an address, and the sets, rules and sampled requests that show why.
+
+    CLI Example: salt-call wafv2.why_blocked 203.0.113.7
+    """
+    from saltinfra.waf.v2.why_blocked import why_blocked as explain
+
+    return _waf.query(explain, kwargs, address=address, web_acl=web_acl, minutes=minutes)
+
+
 def list_managed_rule_groups(**kwargs: Any) -> Any:
     """The managed rule groups that an ACL can use.
 

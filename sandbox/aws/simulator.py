@@ -91,6 +91,11 @@ class Simulator(Account):
         with self._lock:
             self.v2.entities[acl_arn].samples.append((metric_name, sample))
 
+    def limit_address(self, acl_arn: str, rule: str, address: str, within: str | None = None) -> None:
+        """Have a rate rule limit an address. `within` is the ACL's rule that refers to the rule's group."""
+        with self._lock:
+            self.v2.entities[acl_arn].limited.setdefault((within, rule), []).append(address)
+
     def add_distribution(
         self, distribution_id: str | None = None, web_acl: str = "", **config: object
     ) -> str:

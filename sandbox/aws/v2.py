@@ -1,8 +1,9 @@
 """WAFv2: objects that are replaced whole under a lock token."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from ipaddress import ip_network
 
 from sandbox.aws import v2_rules
 from sandbox.aws.account import ACCOUNT, GLOBAL_REGION, Account
@@ -30,11 +31,20 @@ class Locked(Entity):
     scope: str
     lock_token: str = field(default_factory=new_id)
     samples: list[tuple[str, Json]] = field(default_factory=list)  # with the metric name of the rule
+    # The addresses that a rate rule limits, by the ACL's rule for its group, if any, and its own name.
+    limited: dict[tuple[str | None, str], list[str]] = field(default_factory=dict)
 
     @property
     def summary(self) -> Json:
         listed = {member: self.body.get(member, "") for member in ("Name", "Id", "Description", "ARN")}
         return listed | {"LockToken": self.lock_token}
+
+
+def _statement(holder: Locked, rule_name: str, kind: str) -> Json:
+    for rule in holder.body.get("Rules", ()):
+        if rule["Name"] == rule_name and kind in rule["Statement"]:
+            return dict(rule["Statement"][kind])
+    raise nonexistent()
 
 
 class WafV2(Service[Locked]):
@@ -264,6 +274,23 @@ class WafV2(Service[Locked]):
             "SampledRequests": samples[: call.params["MaxItems"]],
             "PopulationSize": len(samples),
             "TimeWindow": window,
+        }
+
+    def get_rate_based_statement_managed_keys(self, call: Call) -> Json:
+        named_acl = {"Name": call.params["WebACLName"], "Id": call.params["WebACLId"]}
+        holder = acl = self._addressed("WebACL", replace(call, params=call.params | named_acl))
+        within, name = call.params.get("RuleGroupRuleName"), call.params["RuleName"]
+        if within:
+            holder = self.find(call, _statement(acl, within, "RuleGroupReferenceStatement")["ARN"])
+        if _statement(holder, name, "RateBasedStatement")["AggregateKeyType"] not in ("IP", "FORWARDED_IP"):
+            raise Refusal("WAFUnsupportedAggregateKeyTypeException", "The rule does not aggregate on an IP.")
+        networks = [ip_network(address) for address in acl.limited.get((within, name), ())]
+        return {
+            f"ManagedKeysIPV{version}": {
+                "IPAddressVersion": f"IPV{version}",
+                "Addresses": [network.exploded for network in networks if network.version == version],
+            }
+            for version in (4, 6)
         }
 
     def put_logging_configuration(self, call: Call) -> Json:

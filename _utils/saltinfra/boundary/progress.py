@@ -27,7 +27,7 @@ PROGRESS = "saltinfra.progress"  # in `__context__`, while a call is followed
 # would write, so this goes by name. Any other function counts as one that writes.
 READS = re.compile(
     r"\w+\.((list|get|is|check|export)(_\w+)?|plan|show|validate|statistics|status_tree|sampled_requests"
-    r"|inventory|machine_log"
+    r"|why_blocked|inventory|machine_log"
     r"|machine_events|machine_power_state|machines_status|rack_list_boot_imgs|boot_resources_is_importing)"
 )
 

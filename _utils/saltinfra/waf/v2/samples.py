@@ -14,13 +14,16 @@ from saltinfra.waf.v2.rules import AclRules
 from saltinfra.waf.v2.session import WafV2Session
 from saltinfra.waf.v2.web_acls import WebAcls
 
+MOST_SAMPLES = 500
+Minutes = Annotated[int, Field(ge=1, le=180)]  # AWS keeps samples for three hours
+
 
 def sampled_requests(
     service: WafV2Session,
     web_acl: str,
     rule: str | None,
-    minutes: Annotated[int, Field(ge=1, le=180)],
-    limit: Annotated[int, Field(ge=1, le=500)],
+    minutes: Minutes,
+    limit: Annotated[int, Field(ge=1, le=MOST_SAMPLES)],
 ) -> Obj:
     acls = service.kind(WebAcls)
     acl = acls.collection.stand_in(acls.load(acls.collection.find(web_acl).obj))
@@ -30,17 +33,22 @@ def sampled_requests(
         raise InfraError(
             f"`{rule or web_acl}` has `sampled_requests_enabled: false`, so AWS keeps no samples"
         )
+    result: Obj = _with_times_as_text(
+        read_samples(service, acl.obj, visibility["MetricName"], minutes, limit)
+    )
+    return result
+
+
+def read_samples(service: WafV2Session, acl: Obj, metric: str, minutes: int, limit: int) -> Obj:
     now = datetime.now(timezone.utc)
-    reply = service.client.call(
+    return service.client.call(
         "GetSampledRequests",
-        WebAclArn=acl.obj["ARN"],
-        RuleMetricName=visibility["MetricName"],
+        WebAclArn=acl["ARN"],
+        RuleMetricName=metric,
         Scope=service.scope,
         TimeWindow={"StartTime": now - timedelta(minutes=minutes), "EndTime": now},
         MaxItems=limit,
     )
-    result: Obj = _with_times_as_text(reply)
-    return result
 
 
 def _with_times_as_text(value: Any) -> Any:
