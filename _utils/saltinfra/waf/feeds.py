@@ -18,8 +18,12 @@ MOST_UNREADABLE = 0.1  # of the entries; with more, the file is something else
 WIDEST = {4: 3, 6: 7}  # the prefixes of multicast and unique local addresses, which real lists have
 
 COMMENT = re.compile(r"[#;].*")
-RANGE = re.compile(r"([\da-f.:]+) ?- ?((?:\d+\.){3}\d+|[\da-f]*:[\da-f:]+)(?![\w./])", re.IGNORECASE)
+RANGE = re.compile(
+    r"([\da-f.:]+)\s*(?:[-\u2013]|to)\s*((?:\d+\.){3}\d+|[\da-f]*:[\da-f:]+)(?![\w./])", re.IGNORECASE
+)
 COLUMNS = re.compile(r"""[^\s,|"']+""")
+PADDED = re.compile(r"\b\d{3}(\.\d{3}){3}\b")  # 192.000.002.007, which is decimal
+PORT = re.compile(r"^([\d.]+\.\d+):\d+$")  # as lists of proxies have it
 MARKUP = re.compile(r"\s*<|.*<(!doctype|html|body)\b", re.IGNORECASE)
 
 
@@ -57,7 +61,7 @@ class Feed(list[Host]):
 
 def _entries(text: str) -> Iterator[tuple[int, str]]:
     for number, whole in enumerate(text.splitlines(), 1):
-        if line := COMMENT.sub("", whole[:200]).strip():
+        if line := COMMENT.sub("", whole[:200]).strip().strip(",\"'").strip():
             if MARKUP.match(line):
                 raise InfraError("is an HTML or XML page, not a list; the download has probably failed")
             yield number, line
@@ -65,6 +69,7 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
 
 def _networks(line: str) -> list[IPNetwork]:
     """The first column; or a range, as `FIRST-LAST` or as the columns `FIRST LAST PREFIX`."""
+    line = PADDED.sub(lambda padded: ".".join(str(int(part)) for part in padded[0].split(".")), line)
     first, *others = COLUMNS.findall(line)
     found: list[Any]
     if ends := RANGE.match(line):
@@ -73,8 +78,10 @@ def _networks(line: str) -> list[IPNetwork]:
         found = list(summarize_address_range(ip_address(first), ip_address(others[0])))
         if [str(network.prefixlen) for network in found] != others[1:2]:
             raise ValueError("it may be a range, or two addresses")
+    elif others and (others[0].startswith("/") or _is_address(others[0].partition("/")[0])):
+        raise ValueError("a second network, or a prefix after a space, is no column to ignore")
     else:
-        found = [ip_network(first)]
+        found = [ip_network(PORT.sub(r"\1", first))]
     if any(network.prefixlen < WIDEST[network.version] for network in found):
         raise ValueError("too wide to be meant")
     return [IPNetwork((int(it.network_address), it.prefixlen), version=it.version) for it in found]

@@ -27,8 +27,10 @@ def feed(tmp_path):
         '"ip","seen"\n"192.0.2.0/24","2026-12-01"\n203.0.113.6/31,5,US\n',
         "Start\tEnd\tBits\n192.0.2.0\t192.0.2.255\t24\t900\n203.0.113.6 - 203.0.113.7\n",
         b"# caf\xe9\n192.0.2.0-192.0.2.255\r203.0.113.6 - bad bot\r203.0.113.7|x",
+        "192.000.002.000  -  192.000.002.255 , 000 , bots\n,,\n203.0.113.6:8080\n203.000.113.007\t9",
+        '"192.0.2.0\u2013192.0.2.255",x\n"",""\n203.0.113.6 to 203.0.113.7',
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_each_way_of_writing_a_list_gives_the_same_networks(strict_waf, feed, text):
     assert strict_waf.converge(feed(text))["warnings"] == []
@@ -59,8 +61,10 @@ def test_a_set_takes_its_own_family(waf, feed):
         ("0.0.0.0/0", "line 1"),
         ("192.0.2.1 192.0.2.9", "line 1"),
         ("192.0.2.0/24", "would remove 4 of 5"),
+        ("192.0.2.0/24, 192.0.4.0/24", "line 1"),
+        ("192.0.2.0 /24", "line 1"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_broken_download_changes_nothing(strict_waf, feed, monkeypatch, text, words):
     monkeypatch.setattr(feeds, "MOST_BYTES", 1000)
