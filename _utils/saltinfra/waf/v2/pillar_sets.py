@@ -17,6 +17,21 @@ from saltinfra.waf.v2.model import squashed
 from saltinfra.waf.v2.never_contains import NeverContains
 from saltinfra.waf.v2.schema import by_name
 
+WILL_UNDO = "the next highstate"
+MAY_UNDO = "it is not known whether a highstate undoes this"
+
+
+def part_about(tree: Obj, collection: str, name: str | None) -> Obj:
+    """The pillar's `prune` and one entry, or with None all entries. Mistakes in the rest do not matter."""
+    part = {canonical(key): value for key, value in tree.items() if canonical(key) in (collection, "prune")}
+    try:
+        entries = by_name(collection, part.get(collection))
+    except ValueError as error:
+        raise InfraError(str(error)) from None
+    if isinstance(entries, dict):
+        part[collection] = {key: entry for key, entry in entries.items() if name in (None, str(key))}
+    return part
+
 
 class PillarSet:
     def __init__(self, call: Call, sets: IpSets, item: Item[IpSet]) -> None:
@@ -84,20 +99,16 @@ class PillarSet:
                     else effect_of(spec)
                 )
         except InfraError as error:
-            yield self._item.warning(f"it is not known whether a highstate undoes this: {error}")
+            yield self._item.warning(f"{MAY_UNDO}: {error}")
         else:
-            yield from [self._item.warning(f"the next highstate {why}")] if why else ()
+            yield from [self._item.warning(f"{WILL_UNDO} {why}")] if why else ()
 
     def _declared(self, spec: IpSet) -> set[str]:
         return declared(self._service, spec, self._item.obj["IPAddressVersion"]).addresses
 
     def _tree(self) -> Obj:
-        return {canonical(key): value for key, value in self._call.tree.items()}
+        return part_about(self._call.tree, "ip_sets", self._item.name)
 
     def _typed(self) -> Any:
-        try:
-            sets = by_name("ip_sets", self._tree().get("ip_sets"))
-        except ValueError as error:
-            raise InfraError(str(error)) from None
-        entries = sets.items() if isinstance(sets, dict) else ()
-        return next((entry or {} for key, entry in entries if str(key) == self._item.name), None)
+        sets = self._tree().get("ip_sets")
+        return next((entry or {} for entry in sets.values()), None) if isinstance(sets, dict) else None

@@ -10,9 +10,9 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.plan import Note, Obj
 from saltinfra.core.planning.item import Item
 from saltinfra.core.planning.kind import Kind
-from saltinfra.core.reading import Reader, canonical
+from saltinfra.core.reading import Reader
+from saltinfra.waf.v2.pillar_sets import MAY_UNDO, WILL_UNDO, part_about
 from saltinfra.waf.v2.rules import Rule
-from saltinfra.waf.v2.schema import by_name
 from saltinfra.waf.v2.session import WafV2Session
 
 AWS_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -27,27 +27,19 @@ def update_rule(call: Call, noun: str, name: Any) -> Obj:
     holder_kind = call.operations.service_type.lineage(noun)[0]
     holder = str(keys.pop(holder_kind.noun))
     try:
-        tree = _part_about(call.tree, holder_kind.place[-1], holder)
-    except (InfraError, ValueError) as error:
+        key = None if AWS_ID.fullmatch(holder) else holder  # an id could be any entry's
+        tree = part_about(call.tree, holder_kind.place[-1], key)
+    except InfraError as error:
         mistakes = [str(error)]
     else:
         arguments = {"noun": noun, "holder": holder, "name": name, "keys": keys}
         preview = call.operations.act(_undone, arguments, True, tree)
-        report["warnings"] += [it for it in preview["warnings"] if it["comment"].startswith("the next high")]
+        report["warnings"] += [it for it in preview["warnings"] if it["comment"].startswith(WILL_UNDO)]
         mistakes = [f"{error['path']}: {error['comment']}" for error in preview["errors"]]
     for mistake in mistakes:
-        comment = f"it is not known whether a highstate undoes this: {mistake}"
+        comment = f"{MAY_UNDO}: {mistake}"
         report["warnings"].append({"path": report["path"], "resource": None, "comment": comment})
     return report
-
-
-def _part_about(tree: Obj, collection: str, holder: str) -> Obj:
-    """The pillar without other resources, whose mistakes do not matter here. An id could be any entry's."""
-    part = {canonical(key): value for key, value in tree.items() if canonical(key) in (collection, "prune")}
-    entries = by_name(collection, part.get(collection))
-    if isinstance(entries, dict) and not AWS_ID.fullmatch(holder):
-        part[collection] = {key: entry for key, entry in entries.items() if str(key) == holder}
-    return part
 
 
 def _undone(service: WafV2Session, noun: str, holder: str, name: str, keys: Obj) -> Iterator[Note]:
@@ -62,7 +54,7 @@ def _undone(service: WafV2Session, noun: str, holder: str, name: str, keys: Obj)
         rules = holders.below(parent, rule_kind)
         for rule in rules.collection.candidates(name):
             if why := _deleted(holders, parent) or _deleted(rules, rule) or _reset(rules, rule, keys):
-                yield rule.warning(f"the next highstate {why}")
+                yield rule.warning(f"{WILL_UNDO} {why}")
 
 
 def _deleted(kind: Kind[Any, Any], item: Item[Any]) -> str | None:
