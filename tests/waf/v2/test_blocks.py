@@ -116,6 +116,29 @@ def test_any_reason_fits_in_a_tag(strict_waf, typed, kept):
     assert strict_waf.call("export")["wafv2"] == ip_set(addresses=[], ip_address_version="IPV6")
 
 
+def test_a_reason_that_salt_did_not_leave_as_text_is_kept_with_a_warning(strict_waf):
+    declare(strict_waf)
+    assert "--no-parse=reason" in warnings(block(strict_waf, A, "5m", reason=False))
+    assert running(strict_waf) == {A: (300, "False")}
+
+
+def test_a_short_block_keeps_the_end_of_one_whose_address_is_still_to_come(strict_waf):
+    declare(strict_waf)
+    strict_waf.tap.inject(refusal("AccessDeniedException"), on("UpdateIPSet"))
+    assert strict_waf.call("add_addresses", "s", A, ttl="1d")["errors"]
+    block(strict_waf, A, "1s")
+    assert running(strict_waf) == {A: (86400, "")}
+
+
+def test_a_full_set_gives_the_tags_of_addresses_now_declared_to_new_blocks(strict_waf):
+    declare(strict_waf)
+    many = [f"10.0.0.{n}/32" for n in range(49)]
+    block(strict_waf, many, "1m")
+    declare(strict_waf, addresses=many[:2])
+    block(strict_waf, [*many[:2], A, B], "1m")
+    assert running(strict_waf).keys() == {*many[2:], A, B}
+
+
 def test_more_blocks_than_fit_are_refused_and_a_full_set_still_extends(strict_waf, time):
     declare(strict_waf, tags={"team": "web"})
     many = [f"10.0.0.{n}/32" for n in range(48)]

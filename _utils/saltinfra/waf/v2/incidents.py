@@ -35,7 +35,13 @@ def add_addresses(call: Call, name: Any, typed: Any, ttl: Any, reason: Any) -> O
         entry = PillarSet(call, sets, item)
         yield from entry.check_never_contains(addresses)
         if end:
-            yield from _block(sets, item, addresses, end, str(reason or ""), entry.addresses)
+            why = "" if reason is None else str(reason)
+            yield from _block(sets, item, addresses, end, why, entry.addresses)
+            if not isinstance(reason, str | None):  # Salt reads 12:30 as 750, and `no` as False
+                yield item.warning(
+                    f"the reason is kept as `{why}`; if that is not what you typed,"
+                    " repeat the command with `--no-parse=reason`"
+                )
             untimed.difference_update(addresses - _permanent(sets, item, addresses, entry.addresses))
         else:
             yield from _add_for_good(sets, item, addresses)
@@ -160,7 +166,7 @@ def _block(
             raise denial
         tags = tags_of(block for block in sets.blocks(item) if block.network not in addresses)
         for network in sorted(timed):
-            old = before.get(network) if network in stored(item.obj) else None
+            old = before.get(network)  # even if the set lacks it: another call may be about to add it
             tags |= new_tag(network, max(end, old.end) if old else end, reason or (old.reason if old else ""))
         return _holding(stored(item.obj) | addresses, tags)
 

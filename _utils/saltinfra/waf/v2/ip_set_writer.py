@@ -47,12 +47,13 @@ class IpSetWriter(Writer[IpSets]):
         """Where there is little room, blocks are extended a few at a time, before any is added."""
         extended = latest(replaced).keys() & latest(coming).keys()
         coming = sorted(coming, key=lambda block: block.network not in extended)
+        self._untag(arn, permanent := [block for block in replaced if block.network not in extended])
+        room += len(permanent)
         while coming:
             turn, coming = latest(coming[:room]), coming[room:]
             self.service.client.call("TagResource", ResourceARN=arn, Tags=tag_list(tags_of(turn.values())))
             self._untag(arn, older := [block for block in replaced if block.network in turn])
             room += len(older) - len(turn)
-        self._untag(arn, [block for block in replaced if block.network not in extended])
 
     def _untag(self, arn: str, blocks: list[Block]) -> None:
         if blocks:
