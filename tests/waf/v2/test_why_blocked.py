@@ -5,6 +5,7 @@ import time
 import pytest
 from salt.exceptions import CommandExecutionError
 
+from saltinfra.waf.v2.matching import GROUP_DECIDES, Rule
 from sandbox.process import ROOT
 from tests.fixtures.wafv2 import byte_match, from_set, on, refusal, rule, site
 
@@ -75,6 +76,17 @@ def acl_arn(waf):
         (rule(1, joined("and", OFFICE, byte_match())), ALLOWED, None),
         (rule(1, joined("or", OFFICE, BAD, byte_match())), BLOCKED, "(block) matches: it is in the set bad"),
         (rule(1, FORWARDED), MAYBE, "(block) matches if X-Real-IP names it: it is in the set bad"),
+        (rule(1, joined("or", BAD, FORWARDED)), BLOCKED, "(block) matches: it is in the set bad"),
+        (
+            rule(1, negated(FORWARDED)),
+            MAYBE,
+            "(block) does not match if X-Real-IP names it: it is in the set bad",
+        ),
+        (
+            rule(1, joined("and", OFFICE, FORWARDED)),
+            MAYBE,
+            "(block) may match if X-Real-IP names it: it is in the set bad",
+        ),
         (
             managed(scope_down_statement=negated(OFFICE)),
             MAYBE,
@@ -137,6 +149,22 @@ def test_rate_rules(ask, strict_waf, address):
     assert answer["unknown"][0].endswith("by address alone: site/g/keyed.")
     asked = filter(on("GetRateBasedStatementManagedKeys"), strict_waf.tap.requests)
     assert {request.json["RuleName"] for request in asked} == {"idle", "a"}
+
+
+def test_a_rate_rule_for_requests_that_come_through_a_proxy(ask, strict_waf):
+    proxied = rate(aggregate_key_type="FORWARDED_IP", forwarded_ip_config=HEADER, scope_down_statement=OFFICE)
+    ask(SETS | site(rules={"a": rule(1, proxied)}))
+    strict_waf.sim.limit_address(acl_arn(strict_waf), "a", IP)
+    answer = ask()
+    assert answer["answer"] == [MAYBE]
+    assert answer["rules"][0].startswith("site/a (block) may match if X-Real-IP names it: it is now over")
+    assert answer["unknown"][0].endswith("others see the proxy's: site/a.")
+
+
+@pytest.mark.parametrize(("vendor", "may_allow"), [("AWS", False), ("Example", True)])
+def test_the_managed_group_of_another_vendor_may_allow(vendor, may_allow):
+    statement = {"ManagedRuleGroupStatement": {"VendorName": vendor, "Name": "Rules"}}
+    assert Rule("a", statement, GROUP_DECIDES, GROUP_DECIDES).may_allow == may_allow
 
 
 def test_samples_are_summed_up_by_rule_and_cannot_steer_the_terminal(ask, strict_waf):

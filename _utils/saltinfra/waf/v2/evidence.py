@@ -67,11 +67,11 @@ class Evidence:
         return [(Place(acl, rule.label), rule) for acl, rules in self.rules.items() for rule in rules]
 
     def rate_rules(self) -> dict[Place, Rule]:
-        """Those whose scope-down statement does not rule the address out."""
+        """Those whose scope-down statement does not rule the address out, as a client or behind a proxy."""
         return {
             place: rule
             for place, rule in self.each_rule()
-            if rule.rate and matches(rule.statement, self.in_set) is not False
+            if rule.rate and (rule.headers or matches(rule.statement, self.in_set) is not False)
         }
 
     def visibilities(self, acl: str) -> dict[str, Obj]:

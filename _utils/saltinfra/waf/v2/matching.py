@@ -32,11 +32,20 @@ class Rule(NamedTuple):
         return dict(self.statement.get("RateBasedStatement", {}))
 
     @property
+    def headers(self) -> list[str]:
+        """Those from which it takes a forwarded address."""
+        names = {use.header for use in set_uses(self.statement) if use.header}
+        if self.rate.get("AggregateKeyType") == "FORWARDED_IP":
+            names.add(self.rate["ForwardedIPConfig"]["HeaderName"])
+        return sorted(names)
+
+    @property
     def may_allow(self) -> bool:
         if self.action != GROUP_DECIDES:
             return self.action == "allow"
         managed = self.statement.get("ManagedRuleGroupStatement")
-        return managed is None or "allow" in _overrides(managed).values()
+        # Another vendor's group may hold rules that allow.
+        return managed is None or managed["VendorName"] != "AWS" or "allow" in _overrides(managed).values()
 
 
 class SetUse(NamedTuple):
@@ -90,20 +99,27 @@ def set_uses(statement: Obj, is_negated: bool = False) -> Iterator[SetUse]:
             yield from set_uses(inner, is_negated != (kind == "NotStatement"))
 
 
-def matches(statement: Obj, in_set: Mapping[str, bool], is_limited: Match = None) -> Match:
-    """`in_set` goes by ARN. A header with a forwarded address is taken to name this address."""
+def matches(
+    statement: Obj, in_set: Mapping[str, bool], is_limited: Match = None, is_forwarded: bool = False
+) -> Match:
+    """`in_set` goes by ARN.
+
+    The address is the connection's, and the headers are unknown. With `is_forwarded` it is the headers',
+    and the connection, which is a proxy's, is unknown.
+    """
     kind = next(iter(statement), "")  # empty if botocore does not know it
     body = statement.get(kind, {})
-    inner = [matches(nested, in_set) for nested in _nested(body)]
+    inner = [matches(nested, in_set, is_forwarded=is_forwarded) for nested in _nested(body)]
     if kind == "IPSetReferenceStatement":
-        return in_set.get(body["ARN"])
+        return in_set.get(body["ARN"]) if ("IPSetForwardedIPConfig" in body) == is_forwarded else None
     if kind == "NotStatement":
         return _not(inner[0])
     if kind == "AndStatement":
         return _all(inner)
     if kind == "OrStatement":
         return _not(_all(map(_not, inner)))
-    return _all([is_limited if kind == "RateBasedStatement" else None, *inner])  # within any scope-down
+    counts_the_address = body.get("AggregateKeyType") == ("FORWARDED_IP" if is_forwarded else "IP")
+    return _all([is_limited if counts_the_address else None, *inner])  # within any scope-down
 
 
 def _nested(body: Obj) -> list[Obj]:

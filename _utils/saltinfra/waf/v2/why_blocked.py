@@ -73,6 +73,11 @@ class Finding(NamedTuple):
         return bool(self.match) and not self.headers
 
     @property
+    def is_possible(self) -> bool:
+        """A header may name another address, or none that is valid."""
+        return self.match is not False or bool(self.headers)
+
+    @property
     def ends_every_request(self) -> bool:
         """CAPTCHA and Challenge let a request with a valid token go on."""
         return self.is_certain and self.rule.action in ("allow", "block")
@@ -81,10 +86,10 @@ class Finding(NamedTuple):
 def _finding(evidence: Evidence, acl: str, rule: Rule) -> Finding:
     is_limited = evidence.is_limited.get(Place(acl, rule.label))
     match = matches(rule.statement, evidence.in_set, is_limited)
+    headers = [] if match else rule.headers
+    if headers:
+        match = matches(rule.statement, evidence.in_set, is_limited, is_forwarded=True)
     uses = list(set_uses(rule.statement))
-    headers = {use.header for use in uses if use.header}
-    if rule.rate.get("AggregateKeyType") == "FORWARDED_IP":
-        headers.add(rule.rate["ForwardedIPConfig"]["HeaderName"])
     reasons = [f"it is in the set {name_in(use.arn)}" for use in uses if evidence.in_set.get(use.arn)]
     # To be missing from a set matters where that makes a rule match, or keeps one from allowing.
     reasons += [
@@ -96,7 +101,7 @@ def _finding(evidence: Evidence, acl: str, rule: Rule) -> Finding:
     if is_limited:
         seconds = rule.rate.get("EvaluationWindowSec", 300)
         reasons.append(f"it is now over the limit of {rule.rate['Limit']} requests in {seconds} s")
-    return Finding(rule, match, sorted(headers), list(dict.fromkeys(reasons)))
+    return Finding(rule, match, headers, list(dict.fromkeys(reasons)))
 
 
 def _verdict(acl: Obj, findings: list[Finding]) -> str:
@@ -104,7 +109,7 @@ def _verdict(acl: Obj, findings: list[Finding]) -> str:
     last = next((finding for finding in findings if finding.ends_every_request), None)
     action = last.rule.action if last else action_in(acl["DefaultAction"])
     earlier = findings[: findings.index(last)] if last else findings
-    possible = [it for it in earlier if it.match is not False and it.rule.action != "count"]
+    possible = [it for it in earlier if it.is_possible and it.rule.action != "count"]
     possible.sort(key=lambda it: not it.reasons)
     if action == "block":
         verb, others = "allowed", [it.rule.label for it in possible if it.rule.may_allow]
@@ -159,9 +164,7 @@ def _time(moment: datetime) -> str:
 def _sample_lines(evidence: Evidence) -> list[str]:
     """One line for each rule and action: those that stopped requests first, and then the latest first."""
     headers = {"x-forwarded-for"} | {
-        header.lower()
-        for place, rule in evidence.each_rule()
-        for header in _finding(evidence, place.acl, rule).headers
+        name.lower() for _, rule in evidence.each_rule() for name in rule.headers
     }
     alike = defaultdict(list)
     for (acl, metric), reply in evidence.samples.items():
@@ -221,6 +224,8 @@ def _unknowns(evidence: Evidence) -> Iterator[str]:
         place for place, it in evidence.each_rule() if "ManagedRuleGroupStatement" in it.statement
     ]:
         yield f"Managed groups do not show their own lists of addresses: {some(managed)}."
+    if proxied := [place for place, it in evidence.each_rule() if it.headers]:
+        yield f"Behind a proxy, only these rules see the address; others see the proxy's: {some(proxied)}."
     if unsampled := [
         Place(acl, name)
         for acl in evidence.acls
