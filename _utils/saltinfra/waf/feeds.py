@@ -51,7 +51,8 @@ class Feed(list[Host]):
                 if count > 1 or any(map(str.isdigit, line[:1])):  # or else it names the columns
                     self.unreadable.append(f"line {number} ({line[:40]!r})")
         if len(self.unreadable) > max(1, MOST_UNREADABLE * count) or (self.unreadable and not networks):
-            raise InfraError(f"is not a list of addresses in UTF-8; see {some(self.unreadable, 3)}")
+            lines = some(self.unreadable, 3)
+            raise InfraError(f"is not a list of addresses in UTF-8, each at the start of a line; see {lines}")
         if not networks:
             raise InfraError("has no addresses")
         super().__init__(Host("", str(network)) for network in cidr_merge(networks))

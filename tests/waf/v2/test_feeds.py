@@ -54,7 +54,7 @@ def test_a_set_takes_its_own_family(waf, feed):
         ("Too many requests", "has no addresses"),
         (
             "Slow down.\nYour address:\n192.0.2.1\nTry later.",
-            "is not a list of addresses in UTF-8; see line 2",
+            "is not a list of addresses in UTF-8, each at the start of a line; see line 2",
         ),
         ("192.0.2.1\n192.0.2.2\n192.0.2.3\n".encode("utf-16"), "in UTF-8"),
         ("192.0.2.1\n" * 101, "larger than the limit of 1,000 bytes"),
