@@ -3,7 +3,7 @@
     salt-run state.orchestrate rolling_restart pillar='{rolling_restart: {pool: app, service: nginx}}'
 
     The master talks to Octavia, with the `octavia` settings in its own config.
-    docs/octavia-day-two.md describes the other keys. #}
+    docs/octavia-drain.md describes the other keys. #}
 
 {%- set job = pillar.get("rolling_restart") or {} %}
 {%- set parent_keys = ["pool", "loadbalancer", "profile"] %}

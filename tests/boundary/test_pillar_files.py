@@ -63,7 +63,7 @@ def test_the_documented_export_file_builds_the_same_region(minion, make_maas, tm
     for text in AWKWARD:
         old.post("dhcp-snippets/", name=text.partition("\n")[0], value="# none", description=text)
     minion.configure(maas=old.settings)
-    recipe = re.search(r"^\{ echo.*", (ROOT / "docs" / "export.md").read_text(), re.MULTILINE)[0]
+    recipe = re.search(r"^\{ echo.*", (ROOT / "docs" / "adopt.md").read_text(), re.MULTILINE)[0]
     path = f"{minion.write_script(tmp_path).parent}:{os.environ['PATH']}"
     subprocess.run(recipe, shell=True, check=True, cwd=tmp_path, env=minion.environ | {"PATH": path})
     minion.set_pillar((tmp_path / "maas.sls").read_bytes())
