@@ -52,7 +52,7 @@ newest: .venv-newest/installed
 sweep: $(ENVS)
 	$(BIN)/pytest -n 3 tests/sweep --whole-sweep --timeout 0 -rP --show-capture=stdout
 
-bench: $(ENVS) $(if $(findstring --ansible,$(ARGS)),.venv-ansible/installed)
+bench: $(ENVS) $(patsubst --%,.venv-%/installed,$(filter --ansible --opentofu,$(ARGS)))
 	$(BIN)/python -m benchmarks $(ARGS)
 
 reference: .venv/installed
@@ -133,4 +133,8 @@ cloud-init: .venv-cloud-init/installed
 .venv-ansible/installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D) ansible boto3 "openstacksdk<4.8"
+	touch $@
+
+.venv-opentofu/installed:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) -c conda-forge opentofu terraform-provider-aws
 	touch $@

@@ -1,11 +1,10 @@
 """Plans the same new machines from a sheet with a template, and from a Jinja loop over that sheet."""
 
-import os
 import sys
 import textwrap
 from pathlib import Path
 
-from benchmarks.measuring import heading, measure, row
+from benchmarks.measuring import LATENCY, heading, in_turn, row
 from benchmarks.workloads import maas_server
 from sandbox.salt import Minion
 
@@ -70,8 +69,8 @@ def sheet_beside_jinja(folder: Path, sizes: list[int], repeats: int) -> None:
             plans = [minion.call("maasng.plan") for minion in minions]
             if any(plan.code for plan in plans) or plans[0].data != plans[1].data:
                 sys.exit("the sheet and the Jinja loop do not give the same valid plan")
-            rounds = [[measure(it.command("maasng.plan"), it, tap) for it in minions] for _ in range(repeats)]
-        ours, loop = (sorted(runs)[repeats // 2] for runs in zip(*rounds, strict=True))
+            commands = [minion.command("maasng.plan") for minion in minions]
+            ours, loop = in_turn(commands, minions[0], tap, repeats, LATENCY)
         memory = f"{ours.megabytes:.0f} MB, {loop.megabytes:.0f} MB"
         row(size, ours, loop, f"{ours.seconds / loop.seconds:.2f}", memory)
-    print(f"The target ratio is under 1. The load was {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores.")
+    print("The target ratio is under 1.")

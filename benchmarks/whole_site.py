@@ -1,14 +1,12 @@
 """`infra.plan` beside the services' own plans, with a delay on every request as from a distant server."""
 
-import os
 import sys
 from pathlib import Path
 
-from benchmarks.measuring import heading, in_turn, measure, row
+from benchmarks.measuring import LATENCY, heading, in_turn, measure, row
 from benchmarks.workloads import WORKLOADS, Obj
 from sandbox.site import site
 
-LATENCY = 0.2
 OWN_PLANS = [
     "maasng.plan",
     "maasng.apply_address_pool test=True",
@@ -61,4 +59,4 @@ def whole_site(folder: Path, repeats: int) -> None:
         compare("a new site")
         measure(minion.command("infra.apply"), minion, tap)
         compare("an unchanged site")
-    print(f"The target ratio is under 1.5. The load was {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores.")
+    print("The target ratio is under 1.5.")

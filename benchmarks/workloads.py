@@ -138,7 +138,7 @@ WORKLOADS = {
     "networks": Workload(10, "subnets", "maas", networks, maas_server()),
     "storage": Workload(10, "machines", "maas", machines(LAYOUT), maas_server("Ready")),
     "deploy": Workload(5, "machines", "maas", DEPLOYED, maas_server("Ready", deploy=10)),
-    "fleet": Workload(100, "machines", "maas", DEPLOYED, maas_server("Deployed")),
+    "fleet": Workload(500, "machines", "maas", DEPLOYED, maas_server("Deployed")),
     "address_pool": Workload(50, "hosts", "maas.address_pool", address_pool, maas_server()),
     "octavia": Workload(5, "trees", "octavia", trees, octavia_server),
     "wafv2": Workload(10, "sets", "wafv2", lambda n: firewall(n, 100, n // 5, 10), moto_server),
