@@ -38,7 +38,7 @@ def configuration(settings: Obj, tree: Obj) -> Obj:
         name: regional | entry | {"name": f"tofu-{name}", "ip_address_version": "IPV4"}
         for name, entry in tree["ip_sets"].items()
     }
-    allowing = regional | {"default_action": [{"allow": [{}]}]}
+    allowing: Obj = regional | {"default_action": [{"allow": [{}]}]}
     acls = {
         name: allowing | named(name) | {"rule": [rule(*pair) for pair in entry["rules"].items()]}
         for name, entry in tree["web_acls"].items()
