@@ -12,9 +12,11 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet
 ENVS := .venv/installed .venv-openstack/installed
 PARALLEL := -n 3 --dist loadgroup
+TOOLS := .venv-tools/bin
+ON_THE_SITE := README.md CHANGELOG.md CONTRIBUTING.md LICENSE pillar.example docs examples
 QUICK := -n auto --dist worksteal -m "not slow"
 
-.PHONY: quick test lint demo sandbox matrix oldest newest sweep bench reference cloud-init clean
+.PHONY: quick test lint demo sandbox matrix oldest newest sweep bench reference docs dist hooks cloud-init clean
 .PRECIOUS: .venv-salt%/installed
 
 test: lint $(ENVS) .venv-bare/installed
@@ -58,8 +60,23 @@ bench: $(ENVS) $(patsubst --%,.venv-%/installed,$(filter --ansible --opentofu,$(
 reference: .venv/installed
 	PYTHONPATH=_utils $(BIN)/python -m docs.generate
 
+# The manual as a site, in .site/html. A broken link or anchor fails it.
+docs: .venv-tools/installed
+	mkdir -p .site/source && ln -sf $(addprefix ../../,$(ON_THE_SITE)) .site/source/
+	NO_MKDOCS_2_WARNING=1 $(TOOLS)/mkdocs build
+
+# The sdist, and a wheel built from it.
+dist: .venv-tools/installed
+	rm -rf dist
+	$(BIN)/uv build --quiet --python $(BIN)/python
+	@rm -rf *.egg-info
+	$(TOOLS)/twine check --strict dist/*
+
+hooks: .venv-tools/installed
+	$(TOOLS)/pre-commit install
+
 clean:
-	rm -rf .venv .venv-* .sandbox
+	rm -rf .venv .venv-* .sandbox .site dist
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -129,6 +146,12 @@ $(BIN)/uv:
 	touch $@
 
 cloud-init: .venv-cloud-init/installed
+
+# Apart from .venv, so that their libraries need not agree with Salt's.
+.venv-tools/installed: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(INSTALL) --python $(@D) "mkdocs==1.6.*" "mkdocs-material==9.*" pre-commit twine
+	touch $@
 
 .venv-ansible/installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)

@@ -72,10 +72,9 @@ def test_a_page_runs_from_top_to_bottom(page, request, maas, strict_aws, tmp_pat
             assert doctest.OutputChecker().check_output(shown, done.stdout, doctest.ELLIPSIS), done.stdout
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.stem)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_index_lists_every_page():
+    linked = set(re.findall(r"\]\(([^)#]+)", (DOCS / "README.md").read_text()))
+    assert {page.name for page in DOCS.glob("*.md")} - linked == {"README.md"}
 
 
 def test_the_reference_is_not_stale():
