@@ -1257,7 +1257,8 @@ KINDS = {
   rules (names, each with nested keys): A rule group's rules. Writing one leaves the others
       alone.
   capacity (integer; fixed): Capacity units. By default, just what AWS says the rules need when
-      the group is created.
+      the group is created, with no room to grow. `replace: true` rebuilds a group that no ACL
+      uses, with only its declared rules.
   description (as in AWS's API): AWS's `Description`.
   visibility_config (as in AWS's API): AWS's `VisibilityConfig`.
   custom_response_bodies (as in AWS's API): AWS's `CustomResponseBodies`.

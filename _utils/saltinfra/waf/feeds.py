@@ -31,7 +31,10 @@ class AddressSource(Source):
     origins = (*Source.origins, "file")
 
     file: Annotated[str, Field(min_length=1)] | None = None
-    """A block list: an absolute path on the minion, or a `salt://` URL."""
+    """A block list: an absolute path on the minion, or a `salt://` URL. Each line has an address, a
+    network or a range. Further columns, a port, a line of headings, and comments after `#` or `;` are
+    ignored. An unreadable line, or a network with host bits, is skipped with a warning. Duplicates and
+    neighbours are merged."""
 
 
 class Feed(list[Host]):

@@ -96,7 +96,9 @@ class Filter(Spec):
     target_string: Annotated[str, AfterValidator(lambda text: _target(text.encode()).decode())] | None = None
     """Type `byte`: the text to look for, of at most 50 bytes."""
     target_base64: Annotated[bytes, BeforeValidator(_decoded)] | None = None
-    """In place of `target_string`, for bytes that are not text."""
+    """In place of `target_string`, for bytes that are not text, or for a `TargetString` from the AWS
+    command line, which prints base64. A `target_string` that is the base64 of readable text gets a warning,
+    or an error if it would replace that very text."""
     comparison: Literal["eq", "ne", "le", "lt", "ge", "gt"] | None = None
     """Type `size`: how the field's size compares with `size`."""
     size: Annotated[int, Field(ge=0, le=20 * 2**30)] | None = None

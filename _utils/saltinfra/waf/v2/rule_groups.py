@@ -19,7 +19,8 @@ from saltinfra.waf.v2.wafv2_kind import WafV2Kind
 @with_members("CreateRuleGroupRequest", read_as="RuleGroup")
 class RuleGroup(EntryWithRules):
     capacity: Annotated[int | None, Field(ge=1, le=MOST_CAPACITY), FIXED, Wire("Capacity")] = None
-    """Capacity units. By default, just what AWS says the rules need when the group is created."""
+    """Capacity units. By default, just what AWS says the rules need when the group is created, with
+    no room to grow. `replace: true` rebuilds a group that no ACL uses, with only its declared rules."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         yield from super().problems()
