@@ -96,6 +96,7 @@ def deploy_machine(name: str, **kwargs: Any) -> dict[str, Any]:
     """Deploy a Ready or Allocated machine as it is configured now.
 
     Takes `distro_series`, `hwe_kernel` and `user_data` (by default the pillar's), `wait` and `comment`.
+    Where its interfaces or storage differ from the pillar, that is listed as drift.
 
     CLI Example: salt-call maasng.deploy_machine web01 distro_series=noble
     """
@@ -108,7 +109,7 @@ def release_machine(name: str, **kwargs: Any) -> dict[str, Any]:
     """Release a machine. Its system is lost.
 
     Takes `erase`, `secure_erase` and `quick_erase` (by default the pillar's), `force` for another user's
-    machine, `wait` (true) and `comment`.
+    machine, `wait` (true) and `comment`. `erase=False` turns off all of the pillar's erase options.
 
     CLI Example: salt-call maasng.release_machine web01 quick_erase=True
     """
@@ -121,6 +122,8 @@ def redeploy_machine(name: str, **kwargs: Any) -> dict[str, Any]:
     """Release a machine, give it the pillar's interfaces and storage, and deploy it. Its system is lost.
 
     Takes `distro_series`, `hwe_kernel` and `user_data`: by default the pillar's, else the present series.
+    The layout, series and kernel are checked first. A machine that ran from memory, or with hardware sync or
+    crash dumps, does so again, unless its entry says otherwise.
 
     CLI Example: salt-call maasng.redeploy_machine web01
     """

@@ -625,16 +625,18 @@ KINDS = {
       whatever their names.
   distro_series (text): Such as `noble` or `custom/NAME`. By default, the region's.
   hwe_kernel (text): The kernel to deploy, such as `hwe-24.04`. By default, that of the series.
+      MAAS ignores a name of another form, which then shows as drift after the deployment.
   user_data (text or mapping; write-only; secret): For cloud-init: plain text, or a mapping,
       which is sent as cloud-config.
   salt_minion (nested keys): Makes it a Salt minion at its next deployment. `null` takes back a
       template's.
   revision (text): Any text, recorded at deployment. `infra.reinstall` takes the deployed
-      machines that have another.
+      machines that have another. Recording it costs two more requests, because the machine is
+      allocated first.
   enable_hw_sync (true or false; default false): Deploy it with an agent that keeps MAAS's
       record of its hardware up to date.
   ephemeral_deploy (true or false; default false): Run the system from memory, and install
-      nothing on the disks.
+      nothing on the disks. Nothing need be mounted at `/`.
   commissioning_scripts (list of text): Names or tags of the scripts to run beside MAAS's own.
       By default, all that are not tagged `noauto`.
   testing_scripts (list of text): Names or tags of the hardware tests after commissioning; `[]`

@@ -36,10 +36,11 @@ class MachinesFrom(Spec):
     """A sheet with one machine in each row. An entry under `machines` is merged over the row of its name."""
 
     csv: str
-    """A `salt://` URL or an absolute path. The file may have 10,000 machines and 5 MB."""
+    """A `salt://` URL, with `?saltenv=NAME` for another environment, or an absolute path on the minion.
+    The file may have 10,000 machines, 200 columns in use and 5 MB."""
     columns: dict[str, str] = {}
     """By heading, a machine's key, such as `name` or `interfaces:eth0:ip`. Other columns are ignored.
-    By default, the headings are the keys."""
+    By default, the headings are the keys, in lower case. One column must give `name`."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.has("columns") and "name" not in map(canonical, self.columns.values()):

@@ -29,7 +29,7 @@ class Constraints(Spec):
     min_cpus: Annotated[int, Field(ge=0)] | None = None
     """Threads, as MAAS counts them."""
     min_memory: Annotated[str, BeforeValidator(_amount)] | None = None
-    """With a unit, such as `16GiB`."""
+    """With a unit, such as `16GiB`. MAAS may report a little less than is fitted."""
     tags: WordSet[str] = []
     """It has all of these."""
     not_tags: WordSet[str] = []

@@ -130,17 +130,19 @@ class Machine(Entry):
     distro_series: Annotated[Series | None, LOCAL] = None
     """Such as `noble` or `custom/NAME`. By default, the region's."""
     hwe_kernel: Annotated[Lowered | None, LOCAL] = None
-    """The kernel to deploy, such as `hwe-24.04`. By default, that of the series."""
+    """The kernel to deploy, such as `hwe-24.04`. By default, that of the series.
+    MAAS ignores a name of another form, which then shows as drift after the deployment."""
     user_data: Annotated[UserData, SECRET, WRITE_ONLY, LOCAL] = None
     """For cloud-init: plain text, or a mapping, which is sent as cloud-config."""
     salt_minion: Annotated[SaltMinion | None, LOCAL] = None
     """Makes it a Salt minion at its next deployment. `null` takes back a template's."""
     revision: Annotated[Revision | None, LOCAL] = None
-    """Any text, recorded at deployment. `infra.reinstall` takes the deployed machines that have another."""
+    """Any text, recorded at deployment. `infra.reinstall` takes the deployed machines that have another.
+    Recording it costs two more requests, because the machine is allocated first."""
     enable_hw_sync: Annotated[bool, LOCAL] = False
     """Deploy it with an agent that keeps MAAS's record of its hardware up to date."""
     ephemeral_deploy: Annotated[bool, LOCAL] = False
-    """Run the system from memory, and install nothing on the disks."""
+    """Run the system from memory, and install nothing on the disks. Nothing need be mounted at `/`."""
     commissioning_scripts: Annotated[WordSet[str], LOCAL] = []
     """Names or tags of the scripts to run beside MAAS's own. By default, all that are not tagged `noauto`."""
     testing_scripts: Annotated[WordSet[str], LOCAL] = []

@@ -74,13 +74,14 @@ class SaltMinion(Spec):
     master: Words[Host]
     """The master's name or address, or those of several masters."""
     master_finger: Finger | None = None
-    """The fingerprint of `master.pub`. Without it, the minion trusts the first master that answers."""
+    """The fingerprint of `master.pub`, from `salt-key -F master`.
+    Without it, the minion trusts the first master that answers."""
     grains: FreeMapping = {}
     """Written to `/etc/salt/grains`."""
     highstate: bool = False
     """Run one highstate, as soon as the master has accepted the key."""
     config: Annotated[FreeMapping, UNSAVED] = {}
-    """Further minion options, such as `saltenv`."""
+    """Further minion options, such as `saltenv`. A saved plan omits them, as they may hold secrets."""
     install: bool = True
     """Install Salt with apt. Turn it off if the image or your `user_data` provides `salt-minion`."""
     version: Version | None = None
