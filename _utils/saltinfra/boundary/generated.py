@@ -170,8 +170,8 @@ KINDS = {
   email (text; required to create; fixed)
   password (text; required to create; write-only; secret)
   is_superuser (true or false; default false; fixed): Also `admin`.
-  transfer_resources_to (text): When the user is deleted: who gets their machines, addresses and
-      ranges.
+  transfer_resources_to (text): Who gets the user's machines, devices, addresses and ranges.
+      Needed to delete a user who has any.
 """ + ID + REPLACE + EXISTING,
             deletion_keys=ID,
             functions={
@@ -201,12 +201,14 @@ KINDS = {
             },
         ),
         "package_repository": KindHelp(
-            about='The package repositories that deployed machines use.',
+            about='The package repositories that deployed machines use. `main_archive` and `ports_archive` can be\nchanged, but not deleted or disabled.',
             argument_help='Its name.',
             keys="""\
   url (text; required to create): A URL, or `ppa:OWNER/NAME`.
-  distributions (list of text)
-  components (list of text)
+  distributions (list of text): MAAS cannot empty it, so `[]` is drift. `replace: true` makes
+      the repository anew from its entry.
+  components (list of text): As for `distributions`, MAAS cannot empty it. An Ubuntu archive
+      takes `disabled_components` instead.
   arches (list of text; default ["amd64", "i386"])
   key (text): The public key that signs it.
   enabled (true or false; default true)
@@ -233,7 +235,8 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   script (text; required to create): The text itself, in place of `file`.
-  file (text): A path on the minion.
+  file (text): A UTF-8 file on the minion, of up to 2 million characters. It is read before the
+      first write.
   description (text)
   tags (list of text)
   timeout (integer; default 0): Seconds; 0 for no limit.
@@ -258,7 +261,8 @@ KINDS = {
   url (text): May be left out where the key is the URL. Its last slash makes no difference.
   keyring_file (text): A path on the region controller. A source has either this or
       `keyring_data`. Also `keyring_filename`.
-  keyring_data (text): The keyring itself, in base64.
+  keyring_data (text): The keyring itself, in base64. To go back to a file, the source has to be
+      deleted.
   priority (integer): From MAAS 3.8. Where sources offer the same image, the highest wins.
   enabled (true or false; default true): From MAAS 3.8. Nothing is imported from a source that
       is not enabled.
@@ -321,7 +325,8 @@ KINDS = {
   title (text; write-only): MAAS takes it only with an upload, so until the next one a
       difference is drift.
   base_image (text; write-only): Such as `ubuntu/noble`; by default the commissioning release.
-      Fixed by the first upload.
+      Fixed by the first upload: delete the image to change it. A difference is drift, except up
+      to MAAS 3.4, which does not return it.
 """ + ID + REPLACE + EXISTING,
             deletion_keys="""\
   architecture (text): For a new image, by default `amd64/generic`.
@@ -404,7 +409,7 @@ KINDS = {
             },
         ),
         "subnet": KindHelp(
-            about='Subnets. Each is found by its CIDR.',
+            about='Subnets. Each is found by its CIDR. Other entries refer to one by key, name, CIDR or\n`cidr:CIDR`.',
             argument='subnet',
             argument_help='Its name or CIDR.',
             keys="""\
@@ -470,13 +475,15 @@ KINDS = {
             keys="""\
   source (text; required to create): The subnet whose machines get the route.
   destination (text; required to create): A subnet that MAAS knows.
-  gateway_ip (address; required to create)
+  gateway_ip (address; required to create): If exactly one undeclared route joins the same
+      subnets, that route gets this gateway.
   metric (integer; default 0)
 """ + ID + REPLACE + EXISTING,
             deletion_keys="""\
   source (text): The subnet whose machines get the route.
   destination (text): A subnet that MAAS knows.
-  gateway_ip (address)
+  gateway_ip (address): If exactly one undeclared route joins the same subnets, that route gets
+      this gateway.
 """ + ID,
             functions={
                 'list_static_routes': Regular('list', 'The static routes, as the server returns them.', ''),
@@ -491,7 +498,7 @@ KINDS = {
             },
         ),
         "reserved_ip": KindHelp(
-            about='Addresses that DHCP keeps for one MAC each.',
+            about='Addresses that DHCP keeps for one MAC each. Needs MAAS 3.6.',
             argument_help='The address, unless `ip` is given.',
             keys="""\
   mac (MAC; required to create; fixed): Also `mac_address`.
@@ -517,14 +524,17 @@ KINDS = {
             about='Hosts that MAAS gives addresses and names to, but does not deploy.',
             argument_help='The hostname, or the FQDN.',
             keys="""\
-  mac (MAC; required to create)
+  mac (MAC; required to create): Changed in place. A MAC that another device has is an error; to
+      rename that device, give its `id`.
   description (text)
   zone (text; default "default")
   domain (text)
-  interface (nested keys): The address of the interface that has `mac`.
+  interface (nested keys): The address of the interface that has `mac`. Only one interface and
+      one address are managed.
 """ + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys="""\
-  mac (MAC)
+  mac (MAC): Changed in place. A MAC that another device has is an error; to rename that device,
+      give its `id`.
 """ + ID,
             functions={
                 'list_devices': Regular('list', 'The devices, as the server returns them.', ''),
@@ -546,7 +556,8 @@ KINDS = {
 """,
             keys="""\
   subnet (text; required to create): By default, the one that holds the address.
-  ip_address (address): By default, MAAS picks one, which then stays. Also `ip`.
+  ip_address (address): By default, MAAS picks one, which then stays. To swap two, move one to a
+      spare address first. Also `ip`.
   mode (one of static; default "static"): MAAS allows a device no other.
   default_gateway (true or false; default false; write-only): Use the subnet's gateway as the
       device's default route.

@@ -14,9 +14,9 @@ class MaasSettings(Settings):
     advice = dict.fromkeys(("api_key", "apikey", "key", "api_token"), "the API key goes under `token`")
 
     url: Url = "http://localhost:5240/MAAS"
-    """The region's address."""
+    """The region's address. Redirects are not followed. Also the flat key `maas.url`."""
     token: Annotated[str | None, SECRET] = None
-    """An API key, `consumer:token:secret`."""
+    """An API key, `consumer:token:secret`. Also the flat key `maas.token`."""
     token_file: str = "/var/lib/maas/.maas_credentials"
     """Without `token`: a file whose last line is the key."""
     provision: bool = True

@@ -45,7 +45,7 @@ class BootSource(Entry):
     keyring_file: Annotated[str, Wire("keyring_filename")] = ""
     """A path on the region controller. A source has either this or `keyring_data`."""
     keyring_data: Annotated[str, AfterValidator(_base64)] = ""
-    """The keyring itself, in base64."""
+    """The keyring itself, in base64. To go back to a file, the source has to be deleted."""
     name: str | None = None
     """From MAAS 3.8. By default, the URL."""
     priority: Annotated[int, Field(ge=0)] | None = None

@@ -48,7 +48,9 @@ class BootResource(Entry):
     title: Annotated[str, WRITE_ONLY] = ""
     """MAAS takes it only with an upload, so until the next one a difference is drift."""
     base_image: Annotated[str, WRITE_ONLY] = ""
-    """Such as `ubuntu/noble`; by default the commissioning release. Fixed by the first upload."""
+    """Such as `ubuntu/noble`; by default the commissioning release. Fixed by the first upload: delete the
+    image to change it. A difference is drift, except up to MAAS 3.4, which does not return it.
+    """
 
 
 def image_in(key: str, resource: BootResource) -> tuple[str, str]:

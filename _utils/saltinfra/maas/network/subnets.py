@@ -92,7 +92,7 @@ def cleared(path: Path) -> Hashable:
 
 
 class Subnets(MaasKind[Subnet]):
-    """Subnets. Each is found by its CIDR."""
+    """Subnets. Each is found by its CIDR. Other entries refer to one by key, name, CIDR or `cidr:CIDR`."""
 
     noun = "subnet"
     example = "10.30.0.0/24: {gateway_ip: 10.30.0.1}"

@@ -34,7 +34,7 @@ class DeviceLink(Entry):
     subnet: str | None = None
     """By default, the one that holds the address."""
     ip_address: Address | None = None
-    """By default, MAAS picks one, which then stays."""
+    """By default, MAAS picks one, which then stays. To swap two, move one to a spare address first."""
     mode: Annotated[Literal["static"], LOCAL] = "static"
     """MAAS allows a device no other."""
     default_gateway: Annotated[bool, WRITE_ONLY] = False

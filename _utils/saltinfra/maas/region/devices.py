@@ -24,11 +24,12 @@ class Device(Entry):
     """The key is the hostname, or the FQDN."""
 
     mac: Annotated[Mac | None, KEY] = None
+    """Changed in place. A MAC that another device has is an error; to rename that device, give its `id`."""
     description: str = ""
     zone: str = "default"
     domain: str | None = None
     interface: DeviceLink | None = None
-    """The address of the interface that has `mac`."""
+    """The address of the interface that has `mac`. Only one interface and one address are managed."""
 
 
 class Devices(MaasKind[Device]):

@@ -35,7 +35,7 @@ _FORMS = {
 
 
 class DnsName(Entry):
-    """The key is one label, `@`, `*` or `_service._protocol`. Each type takes one value or a list."""
+    """The key is one label, `@`, `*` or `_service._protocol`. Each type takes one value or up to 500."""
 
     ttl: Ttl | None = None
     """For all of the name's values."""

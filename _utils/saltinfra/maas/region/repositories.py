@@ -35,7 +35,9 @@ class PackageRepository(Entry):
     url: str | None = None
     """A URL, or `ppa:OWNER/NAME`."""
     distributions: WordSet[str] = []
+    """MAAS cannot empty it, so `[]` is drift. `replace: true` makes the repository anew from its entry."""
     components: WordSet[str] = []
+    """As for `distributions`, MAAS cannot empty it. An Ubuntu archive takes `disabled_components` instead."""
     arches: WordSet[str] = MAIN_ARCHES
     key: str = ""
     """The public key that signs it."""
@@ -49,7 +51,9 @@ class PackageRepository(Entry):
 
 
 class PackageRepositories(MaasKind[PackageRepository]):
-    """The package repositories that deployed machines use."""
+    """The package repositories that deployed machines use. `main_archive` and `ports_archive` can be
+    changed, but not deleted or disabled.
+    """
 
     noun = "package_repository"
     example = 'tools: {url: "http://packages.example.org/apt"}'

@@ -32,7 +32,7 @@ class ReservedIp(Entry):
 
 
 class ReservedIps(MaasKind[ReservedIp]):
-    """Addresses that DHCP keeps for one MAC each."""
+    """Addresses that DHCP keeps for one MAC each. Needs MAAS 3.6."""
 
     noun = "reserved_ip"
     title = "reserved IP"

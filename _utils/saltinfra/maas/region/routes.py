@@ -26,6 +26,7 @@ class StaticRoute(Entry):
     destination: Annotated[str | None, KEY] = None
     """A subnet that MAAS knows."""
     gateway_ip: Annotated[Address | None, KEY] = None
+    """If exactly one undeclared route joins the same subnets, that route gets this gateway."""
     metric: Annotated[int, Field(ge=0)] = 0
 
     def summary(self) -> str | None:

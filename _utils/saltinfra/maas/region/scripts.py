@@ -24,10 +24,12 @@ _FENCE = re.compile(r"#\s*-+\s*(start|end) maas 1\.0 script metadata\s+-", re.IG
 
 
 class CommissioningScript(Entry):
-    """Written as `NAME: FILE`, or with these keys."""
+    """Written as `NAME: FILE`, or with these keys. A change shows the script's digest. A `MAAS 1.0 script
+    metadata` header must agree with the name and `description`, and have the `script_type` `commissioning`.
+    """
 
     file: Annotated[str | None, LOCAL] = None
-    """A path on the minion."""
+    """A UTF-8 file on the minion, of up to 2 million characters. It is read before the first write."""
     script: Annotated[str | None, UNSAVED] = None
     """The text itself, in place of `file`."""
     description: str = ""

@@ -45,7 +45,7 @@ def labelled(keys: Any) -> Any:
 
 
 class SshKey(Entry):
-    """Written as an item of a list: the key alone, or these keys."""
+    """Written as an item of a list: the key alone, or these keys. `absent: true` deletes the key."""
 
     key: Annotated[str | None, KEY, FIXED] = None
     """Type, body and comment. The comment is not compared."""

@@ -25,7 +25,7 @@ class User(Entry):
     password: Annotated[str | None, WRITE_ONLY, SECRET] = None
     is_superuser: Annotated[bool, FIXED] = False
     transfer_resources_to: Annotated[str | None, LOCAL] = None
-    """When the user is deleted: who gets their machines, addresses and ranges."""
+    """Who gets the user's machines, devices, addresses and ranges. Needed to delete a user who has any."""
 
 
 class Users(MaasKind[User]):
