@@ -836,9 +836,11 @@ KINDS = {
             argument_help='Its name.',
             keys="""\
   certificate (text; secret): PEM, or a file of PEM: an absolute path or a `salt://` URL. It may
-      hold the chain and the key too. Also `cert`.
-  private_key (text; secret): PEM or a file. A CA that only verifies clients or members has
-      none. Also `key`.
+      hold the chain and the key too, in any order. Line ends, indentation and text around the
+      blocks do not matter. Each of these values may have up to 1,000,000 bytes and 200 blocks.
+      Also `cert`.
+  private_key (text; secret): PEM or a file, with an RSA or ECDSA key. A CA that only verifies
+      clients or members has none. Also `key`.
   intermediates (text; secret): PEM or a file: the certificates between this one and its root,
       in any order. Also `chain`.
   passphrase (text; secret): For an encrypted key.
@@ -937,9 +939,11 @@ KINDS = {
       `prune`, it leaves with its host.
   min_healthy (integer): Traffic moves to the pool, and its old members go, only once so many of
       the members that will stay have been up for `steady`. It takes a `healthmonitor`. 0 turns
-      the gate off.
+      the gate off. A member does not count if it is drained, disabled, a backup or declared at
+      weight 0.
   steady (number): In seconds. By default, as long as the monitor can take to report a member
-      that has failed.
+      that has failed: (`delay` + `timeout`) times `max_retries_down`, plus 10 for the amphora's
+      heartbeat.
   healthy_timeout (number): Seconds for the members to come up, beyond `steady`. By default
       `wait_timeout`.
 """ + ID + PRUNE + REPLACE + EXISTING,
@@ -1132,15 +1136,17 @@ KINDS = {
       balancer's. Also `tenant_id`.
   description (text)
   position (integer): 1 is the first. Gaps are closed, so 10, 20 and 30 give that order, after
-      any policies without one.
+      any policies without one. In a single `l7policy_present`, a position past the end only
+      places a new policy.
   action (one of REJECT, REDIRECT_TO_POOL, REDIRECT_TO_URL, REDIRECT_PREFIX): By default it
       follows from the `redirect_` key.
   redirect_pool (text): A pool of this load balancer, by name or id. Also `redirect_pool_id`.
   redirect_url (text): Redirect to exactly this URL.
   redirect_prefix (text): Redirect to this scheme and host, and keep the request's path.
   redirect_http_code (one of 301, 302, 303, 307, 308): For a URL or a prefix; by default 302.
-  rules (names, each with nested keys): A list, which is replaced whole. A mapping of labels to
-      rules only adds, unless it is pruned.
+  rules (names, each with nested keys): A list, which is replaced whole: the old rules stay
+      unless all the new ones were added. A mapping of labels to rules only adds, unless it is
+      pruned.
 """ + ID + PRUNE + REPLACE + EXISTING,
             deletion_keys="""\
   project_id (text; fixed): By default, the credentials' project. A child is always in its load

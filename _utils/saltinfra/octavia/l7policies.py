@@ -44,7 +44,8 @@ class L7Policy(OctaviaEntry):
 
     description: Text = ""
     position: Annotated[int, Field(ge=1, lt=2**31)] | None = None
-    """1 is the first. Gaps are closed, so 10, 20 and 30 give that order, after any policies without one."""
+    """1 is the first. Gaps are closed, so 10, 20 and 30 give that order, after any policies without one.
+    In a single `l7policy_present`, a position past the end only places a new policy."""
     action: Literal["REJECT", "REDIRECT_TO_POOL", "REDIRECT_TO_URL", "REDIRECT_PREFIX"] | None = None
     """By default it follows from the `redirect_` key."""
     redirect_pool: Annotated[str | None, Wire("redirect_pool_id")] = None
@@ -56,7 +57,8 @@ class L7Policy(OctaviaEntry):
     redirect_http_code: Literal[301, 302, 303, 307, 308] | None = None
     """For a URL or a prefix; by default 302."""
     rules: dict[str, L7Rule] = {}
-    """A list, which is replaced whole. A mapping of labels to rules only adds, unless it is pruned."""
+    """A list, which is replaced whole: the old rules stay unless all the new ones were added. A mapping of
+    labels to rules only adds, unless it is pruned."""
 
     @classmethod
     def prepare(cls, raw: Obj, warn: Callable[[str, str], None]) -> Obj:

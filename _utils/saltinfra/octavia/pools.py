@@ -71,9 +71,11 @@ class Pool(Tls, OctaviaEntry):
     """One more member for each host of a source, named after it. With `prune`, it leaves with its host."""
     min_healthy: Annotated[Annotated[int, Field(ge=0)] | None, LOCAL] = None
     """Traffic moves to the pool, and its old members go, only once so many of the members that will stay have
-    been up for `steady`. It takes a `healthmonitor`. 0 turns the gate off."""
+    been up for `steady`. It takes a `healthmonitor`. 0 turns the gate off. A member does not count if it is
+    drained, disabled, a backup or declared at weight 0."""
     steady: Annotated[Annotated[float, Field(ge=0, le=24 * 3600)] | None, LOCAL] = None
-    """In seconds. By default, as long as the monitor can take to report a member that has failed."""
+    """In seconds. By default, as long as the monitor can take to report a member that has failed:
+    (`delay` + `timeout`) times `max_retries_down`, plus 10 for the amphora's heartbeat."""
     healthy_timeout: Annotated[Seconds | None, LOCAL] = None
     """Seconds for the members to come up, beyond `steady`. By default `wait_timeout`."""
 

@@ -25,9 +25,11 @@ class Certificate(Entry):
     advice = {f"{key}_file": f"`{key}` takes a file's path too" for key in PEM_KEYS}
 
     certificate: Pem = None
-    """PEM, or a file of PEM: an absolute path or a `salt://` URL. It may hold the chain and the key too."""
+    """PEM, or a file of PEM: an absolute path or a `salt://` URL. It may hold the chain and the key too,
+    in any order. Line ends, indentation and text around the blocks do not matter. Each of these values may
+    have up to 1,000,000 bytes and 200 blocks."""
     private_key: Pem = None
-    """PEM or a file. A CA that only verifies clients or members has none."""
+    """PEM or a file, with an RSA or ECDSA key. A CA that only verifies clients or members has none."""
     intermediates: Pem = None
     """PEM or a file: the certificates between this one and its root, in any order."""
     passphrase: Annotated[str | None, SECRET, LOCAL] = None
