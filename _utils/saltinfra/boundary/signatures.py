@@ -10,6 +10,7 @@ from inspect import Parameter, signature
 from typing import Any
 
 from saltinfra.boundary import libraries
+from saltinfra.boundary.garbage import seldom_collected
 from saltinfra.core.secrets import without_passwords
 
 COMMON = ("profile", "test")
@@ -37,6 +38,7 @@ def published(key: str, name: str, function: Callable[..., Any]) -> Callable[...
             # Old-style `module.run` passes `profile` and `test` first. A name is never a boolean or null.
             given, args = args[:2], args[2:]
         named = {word: value for word, value in zip(COMMON, given, strict=False) if value is not None}
-        return without_passwords(function(*args, **named, **kwargs | {FUNCTION: name}))
+        with seldom_collected():
+            return without_passwords(function(*args, **named, **kwargs | {FUNCTION: name}))
 
     return call
