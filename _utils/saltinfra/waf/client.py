@@ -18,6 +18,7 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import described, gist, quieten
 from saltinfra.core.link import Link, not_the_api, too_slow
 from saltinfra.core.plan import Obj
+from saltinfra.waf.api_files import loader
 from saltinfra.waf.pacing import Pacer
 from saltinfra.waf.settings import AwsSettings
 
@@ -152,6 +153,7 @@ class AwsClient:
 
 def _session(settings: AwsSettings) -> Any:
     session = botocore.session.Session(profile=settings.aws_profile)
+    session.register_component("data_loader", loader(session.get_config_variable("data_path")))
     if settings.role_arn:
         source = session.get_component("credential_provider").load_credentials()
         if source is None:

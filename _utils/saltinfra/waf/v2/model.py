@@ -5,10 +5,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from botocore import xform_name
-from botocore.loaders import Loader
 from botocore.model import ServiceModel
 
 from saltinfra.core.plan import Obj
+from saltinfra.waf.api_files import loader
 
 Shape = Any  # botocore's
 
@@ -67,7 +67,7 @@ def shape_named(name: str) -> Shape:
 @cache
 def _service() -> Any:
     """botocore's model, loaded without a region, credentials or a server."""
-    return ServiceModel(Loader().load_service_model("wafv2", "service-2"), "wafv2")
+    return ServiceModel(loader(None).load_service_model("wafv2", "service-2"), "wafv2")
 
 
 @cache
