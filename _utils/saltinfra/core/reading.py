@@ -2,7 +2,6 @@
 
 import datetime
 import re
-import threading
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -53,7 +52,7 @@ def plain(data: Any) -> Any:
         room -= 1 + len(value) // 100 if isinstance(value, str) else 1
         if room < 0:
             raise InfraError(f"holds more than {MAX_VALUES:,} values; do YAML anchors repeat each other?")
-        if not isinstance(value, Mapping | list | tuple | set):
+        if isinstance(value, str) or not isinstance(value, Mapping | list | tuple | set):
             return value
         if depth >= MAX_DEPTH:
             raise InfraError(f"is nested more than {MAX_DEPTH} levels deep")
@@ -85,10 +84,6 @@ def canonical(key: object) -> str:
     return str(key).strip().lower().replace("-", "_")
 
 
-# pydantic builds a model's schema when it is first used, and two threads must not do that at once.
-_BUILDING = threading.RLock()
-
-
 class Reader:
     """Tidies raw data as the model's annotations direct, then has pydantic validate it."""
 
@@ -106,8 +101,7 @@ class Reader:
             return None
         refused = {error.path for error in self.errors}
         try:
-            with _BUILDING:
-                spec = model.model_validate(tidied)
+            spec = model.model_validate(tidied)
         except ValidationError as invalid:
             for error in invalid.errors(include_url=False):
                 where = (*path, *map(str, error["loc"]))

@@ -4,7 +4,8 @@ A field's default is what the server holds when the field is unset. An omitted k
 `null` stands for that default, and `export` leaves it out.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
@@ -12,6 +13,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic_core import core_schema
 
 from saltinfra.core.plan import Obj, Path
 
@@ -46,6 +48,12 @@ class Problems(ValueError):
         self.found = found
 
 
+E = TypeVar("E", bound="Spec")
+
+# pydantic builds a model's schema when it is first used, and two threads must not do that at once.
+_BUILDING = threading.RLock()
+
+
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, protected_namespaces=())
 
@@ -68,16 +76,25 @@ class Spec(BaseModel):
             raise Problems(found)
         return self
 
+    @classmethod
+    def model_validate(cls: type[E], obj: Any, **options: Any) -> E:
+        with _BUILDING:
+            return super().model_validate(obj, **options)
+
+    def model_dump(self, **options: Any) -> Obj:
+        with _BUILDING:
+            return super().model_dump(**options)
+
     def has(self, key: str) -> bool:
         """Whether the pillar mentions `key`, if only as null."""
         return key in self.model_fields_set
 
-    def values(self) -> Obj:
+    def values(self, but: Collection[str] = ()) -> Obj:
         """The declared fields of the server's object, as plain data. A block is filled in with defaults."""
         return {
             key: _plain(getattr(self, key))
             for key, shape in shapes(type(self)).items()
-            if shape.is_field and self.has(key)
+            if self.has(key) and shape.is_field and key not in but
         }
 
 
@@ -94,6 +111,15 @@ class Entry(Spec):
     """Delete the object and create it anew when a fixed field differs."""
     existing: Annotated[bool, LOCAL] = False
     """Never create the object: it is an error if it is not there."""
+
+
+class _BuiltOnUse:
+    def __get_pydantic_core_schema__(self, model: type[Spec], _: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(model.model_validate)
+
+
+# Marks a model inside another, so that its schema is built only if the pillar has such an entry.
+BUILT_ON_USE = _BuiltOnUse()
 
 
 @dataclass(frozen=True)
@@ -158,26 +184,27 @@ def _shape(annotation: Any, marks: list[Any]) -> Shape:
 
 
 def _plain(value: Any) -> Any:
+    """As `model_dump`, which would build the model's schema first."""
     if isinstance(value, Spec):
-        return value.model_dump()
+        return {key: _plain(getattr(value, key)) for key in type(value).model_fields}
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
 def secrets_of(value: Any, secret: bool = False) -> Iterator[str]:
     """Every text under a SECRET field."""
     if isinstance(value, Spec):
-        for key, shape in shapes(type(value)).items():
-            inner = shape.item or shape
-            if value.has(key) and (secret or SECRET in shape.traits or inner.form == "spec"):
+        fields = shapes(type(value))
+        for key in value.model_fields_set:
+            shape = fields[key]
+            if secret or SECRET in shape.traits or (shape.item or shape).form == "spec":
                 yield from secrets_of(getattr(value, key), secret or SECRET in shape.traits)
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from secrets_of(item, secret)
     elif secret and isinstance(value, str):
         yield value
-
-
-E = TypeVar("E", bound=Spec)
 
 
 def declared_twice(

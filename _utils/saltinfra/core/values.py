@@ -1,6 +1,7 @@
 """Types of pillar value. Each comes out in one spelling, so that equal values compare equal."""
 
 import re
+from socket import AF_INET, inet_ntop, inet_pton
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -8,6 +9,8 @@ from netaddr import AddrFormatError, IPAddress, IPNetwork
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from saltinfra.core.spec import UNORDERED, WORDS
+
+_HOST_BITS = {str(prefix): 2 ** (32 - prefix) - 1 for prefix in range(33)}
 
 
 def _colon_groups(number: int, count: int) -> str:
@@ -25,9 +28,21 @@ def address(value: Any) -> str:
         raise ValueError("is not an IP address") from None
 
 
+def _is_usual_ipv4_network(text: str) -> bool:
+    """Whether `network` has nothing to change or refuse. netaddr is slow for a list of thousands."""
+    start, _, prefix = text.partition("/")
+    try:
+        packed = inet_pton(AF_INET, start)
+        return inet_ntop(AF_INET, packed) == start and not int.from_bytes(packed, "big") & _HOST_BITS[prefix]
+    except (OSError, ValueError, KeyError):
+        return False
+
+
 def network(value: Any) -> str:
     """A CIDR; a bare address stands for itself alone. Host bits are refused: either half may be the slip."""
     text = str(value).strip()
+    if _is_usual_ipv4_network(text):
+        return text
     try:
         parsed = IPNetwork(text if "/" in text else address(value))
     except (AddrFormatError, ValueError):

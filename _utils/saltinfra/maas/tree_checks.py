@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from saltinfra.core.plan import Obj, Path
 from saltinfra.core.planning.item import E
 from saltinfra.core.reading import canonical
 from saltinfra.core.sources import GROUP_TAG_PREFIX
-from saltinfra.core.spec import declared_twice
+from saltinfra.core.spec import BUILT_ON_USE, declared_twice
 from saltinfra.maas.expansion.sheet import MachinesFrom
 from saltinfra.maas.groups.machine_groups import MachineGroups
 from saltinfra.maas.images.selections import Selections, release_in
@@ -36,11 +36,11 @@ Found = Iterator[tuple[Path, str]]
 class CheckedRegion(Region):
     domain: Default | None = None
     """The default domain."""
-    machines: dict[str, Machine] = {}
+    machines: dict[str, Annotated[Machine, BUILT_ON_USE]] = {}
     # `maas/expansion` turns these two into `machines` before the tree is read. The reference lists them.
-    machine_templates: dict[str, Machine] = {}
+    machine_templates: dict[str, Annotated[Machine, BUILT_ON_USE]] = {}
     """Keys that machines share. A machine, or another template, takes them with `template`."""
-    machines_from: MachinesFrom | None = None
+    machines_from: Annotated[MachinesFrom, BUILT_ON_USE] | None = None
     """Machines from a spreadsheet."""
 
     @classmethod

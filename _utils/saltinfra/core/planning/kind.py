@@ -125,8 +125,12 @@ class Kind(ABC, Generic[S, E]):
 
     def desired(self, item: Item[E]) -> Obj:
         """The declared fields, spelt as `observe` spells them."""
+        return self.desired_name(item) | item.spec.values()
+
+    def desired_name(self, item: Item[E]) -> Obj:
+        """The part of `desired` that comes from the entry's key."""
         is_reference = item.spec.existing and not item.spec.id  # its key may be an id, or another name
-        return ({"name": item.name} if self.key_is_name and not is_reference else {}) | item.spec.values()
+        return {"name": item.name} if self.key_is_name and not is_reference else {}
 
     def same(self, key: str, held: Any, wanted: Any) -> bool:
         if has_trait(self.spec, key, UNORDERED):

@@ -142,7 +142,7 @@ class ClassicKind(Kind[ClassicSession, E]):
         return {"name": obj["name"], **metric}
 
     def desired(self, item: Item[E]) -> Obj:
-        return {key: value for key, value in super().desired(item).items() if key != self.contents}
+        return self.desired_name(item) | item.spec.values(but=[self.contents])
 
     def check(self, item: Item[E], change: Difference) -> None:
         if change.action == "create" and not (re.fullmatch(r".{1,128}", item.name) and item.name.strip()):

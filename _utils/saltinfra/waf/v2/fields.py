@@ -31,8 +31,8 @@ def as_fields(kind: Kind[WafV2Session, Any], structure: str, obj: Obj) -> Obj:
 def desired_fields(kind: Kind[WafV2Session, Any], item: Item[Any], members: Obj) -> Obj:
     """The fields that the entry manages. Its `members` are read as an object's are, so equal ones match."""
     fields = kind.observe(members | {"Name": item.name})
-    name = {key: value for key, value in Kind.desired(kind, item).items() if key == "name"}
-    return name | {key: fields[key] for key, shape in kind.shapes.items() if shape.wire in members}
+    managed = {key: fields[key] for key, shape in kind.shapes.items() if shape.wire in members}
+    return kind.desired_name(item) | managed
 
 
 def whole_request(item: Item[Any], members: Obj, differing: Obj, structure: str) -> Obj:
