@@ -6,6 +6,7 @@ A client only sends the request, and says which `Failure` an error is.
 import threading
 from collections.abc import Callable
 from concurrent import futures
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
 from time import monotonic
@@ -44,12 +45,20 @@ class Link:
         self._settings = settings
         self._servers: dict[str, _Health] = context.setdefault("servers", {})
         self.interruption: Interruption = context.setdefault("interruption", Interruption())
+        # The readers' threads start further threads, so only here can a service's reads be counted.
+        self._read_slots: threading.Semaphore = context.setdefault("read slots", {}).setdefault(
+            (type(settings).__name__, settings.concurrency), threading.Semaphore(settings.concurrency)
+        )
 
     def sleep(self, seconds: float) -> None:
         self.interruption.sleep(seconds)
 
     def request(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
         """The result of `send()`, which makes one request to `server`. Messages call the request `what`."""
+        with nullcontext() if is_write else self._read_slots:
+            return self._with_repeats(server, what, send, is_write)
+
+    def _with_repeats(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
         health = self._servers.setdefault(server, _Health())
         first_try, started = monotonic(), clock.now()
         tries, failures = count(), count()  # `failures` leaves out the tries that were throttled or too early

@@ -2,6 +2,7 @@
 
 from saltinfra.core.expansion import Expansion, ReadFile
 from saltinfra.core.plan import Events, Obj, Path
+from saltinfra.core.planning.read_ahead import read_ahead
 from saltinfra.core.planning.tree import with_collections
 from saltinfra.core.planning.writer import steps_for
 from saltinfra.maas import registry
@@ -50,6 +51,7 @@ class Maas(MaasSession):
     def plan(self) -> Events:
         if self.declared.region.enabled:
             groups = GroupPlan(self)
+            read_ahead(self)
             others = (self.kind(kind) for kind in self.kinds if kind not in (MachineGroups, Machines))
             events = [*(event for kind in others for event in steps_for(kind)), *groups.events()]
             yield from events

@@ -34,6 +34,7 @@ class Keystone:
         self._tokens: Obj = context.setdefault("tokens", {})
         self._key = str(self._plugin.get_cache_id())
         self._lock = threading.Lock()
+        self._refusal = ""  # why Keystone has refused the credentials
         if self._plugin.get_cache_id() and self._key in self._tokens:
             self._plugin.set_auth_state(self._tokens[self._key])
 
@@ -86,9 +87,12 @@ class Keystone:
     def _access(self) -> Any:
         with self._lock:
             known = self._plugin.auth_ref
+            if self._refusal:  # if each thread tried for itself, that could lock the account
+                raise InfraError(self._refusal, fatal=True)
             try:
                 access = self._link.request(str(self._plugin.auth_url), "signing in", self._sign_in, False)
             except InfraError as error:
+                self._refusal = "" if error.failure.is_passing else str(error)
                 raise InfraError(str(error), fatal=True) from None
             assert access
             self._secrets.add(str(access.auth_token))

@@ -1,4 +1,5 @@
 from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
 from typing import Annotated, Any
 
 from netaddr import IPNetwork
@@ -7,11 +8,15 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import did_you_mean, some
 from saltinfra.core.plan import Note, Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.core.spec import FIXED, LOCAL, Spec, Wire, declared_twice
+from saltinfra.core.planning.kind import Read
+from saltinfra.core.spec import FIXED, LOCAL, Entry, Spec, Wire, declared_twice
 from saltinfra.core.values import Address, WordSet, address
 from saltinfra.octavia.admin.offers import AvailabilityZones, Flavors, Offers
 from saltinfra.octavia.floating_ip import FloatingIp, attached
+from saltinfra.octavia.healthmonitors import HealthMonitors
+from saltinfra.octavia.l7policies import L7Policies
 from saltinfra.octavia.listeners import Listener, Listeners, check_guards, socket
+from saltinfra.octavia.members import Members
 from saltinfra.octavia.names import unless_hidden
 from saltinfra.octavia.octavia_kind import OctaviaEntry, OctaviaKind, Text, after_run
 from saltinfra.octavia.pools import Pool, Pools
@@ -92,27 +97,11 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
 
     def before_planning(self) -> Iterable[Note]:
         items = self.collection.items
-        self._read_ahead(items)
         # Another client is changing these, so they are planned again once they are at rest.
         self.pending = {item: item.obj for item in items if is_pending(item.live)}
         for item, obj in self.pending.items():
             item.live = None if status_of(obj) == "PENDING_DELETE" else obj
         return ()
-
-    def _read_ahead(self, balancers: list[Item[Any]]) -> None:
-        """Fetch the lists that planning will need, a level at a time and side by side."""
-        level: list[tuple[OctaviaKind[Any], list[Item[Any]]]] = [(self, balancers)]
-        while level:
-            below: list[Any] = [
-                owner.below(item, kind)
-                for owner, items in level
-                for item in items
-                for kind in owner.children
-                if item.live and not item.spec.absent
-            ]
-            declared = [kind for kind in below if kind.collection.entries is not None]
-            read = filter(None, self.service.each(_read, declared))
-            level = [(kind, kind.collection.items) for kind in read if kind.children]
 
     # Reading. A name is sought in the credentials' project, or in the entry's.
 
@@ -127,6 +116,22 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             projects = dict.fromkeys([self._project(None), *map(self._project, entries.values())])
             lists = [self.client.listing(self.url, project_id=project) for project in projects]
         return list({obj["id"]: obj for objects in lists for obj in objects}.values())
+
+    def reads_with_listing(self) -> Iterator[Read]:
+        kept = [entry for entry in (self.collection.entries or {}).values() if not entry.absent]
+        for key in "vip_subnet", "vip_network":
+            for name in dict.fromkeys(filter(None, (getattr(entry, key) for entry in kept))):
+                yield partial(self.id_for, key, name)
+
+    def reads_after_listing(self, items: list[Item[LoadBalancer]]) -> Iterator[Read]:
+        """No child is read before its load balancer, whose status tells whether the children are at rest."""
+        wide = (pair for item in items for pair in _declared_lists(item)) if self.service.reads_widely else ()
+        for kind, project in dict.fromkeys(wide):
+            yield partial(kind.by_parent, self.service, project)
+        for item in items:
+            yield from (partial(Members.listed_below, self.service, id) for id in _pools_with_members(item))
+            if item.spec.has("floating_ip"):
+                yield partial(attached, self.service, item.obj)
 
     def reread(self, item: Item[LoadBalancer]) -> None:
         if item.live:
@@ -293,16 +298,27 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
         self.client.delete(self.url_of(item.obj), **query)
 
 
+def _declared_lists(balancer: Item[LoadBalancer]) -> Iterator[tuple[type[OctaviaKind[Any]], str]]:
+    """Each declared kind that can be listed for a whole project, and that project."""
+    holders: list[tuple[type[OctaviaKind[Any]], Iterable[Entry]]] = [
+        (Pools, [balancer.spec]),
+        (Listeners, [balancer.spec]),
+        (HealthMonitors, balancer.spec.pools.values()),
+        (L7Policies, balancer.spec.listeners.values()),
+    ]
+    for kind, entries in holders:
+        if any(entry.has(kind.place[0]) and not entry.absent for entry in entries):
+            yield kind, balancer.obj["project_id"]
+
+
+def _pools_with_members(balancer: Item[LoadBalancer]) -> list[str]:
+    """A load balancer shows its pools' ids but not their names, so this is all of them or none."""
+    ids = [pool["id"] for pool in balancer.obj.get("pools") or ()]
+    pools = [pool for pool in balancer.spec.pools.values() if not pool.absent]
+    have_members = all(pool.has("members") or pool.members_from for pool in pools)
+    return ids if have_members and len(pools) == len(ids) else []
+
+
 def _cascades(item: Item[LoadBalancer]) -> bool:
     """One that is pruned or replaced has no entry that could say `cascade`."""
     return item.spec.cascade or not item.selected
-
-
-def _read(kind: OctaviaKind[Any]) -> OctaviaKind[Any] | None:
-    try:
-        kind.listing()
-    except InfraError as error:
-        if error.fatal:
-            raise
-        return None  # planning meets it again, and reports it in its place
-    return kind

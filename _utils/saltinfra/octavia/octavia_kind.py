@@ -147,18 +147,28 @@ class OctaviaKind(Kind[OctaviaSession, E]):
     def _listed(self) -> list[Obj]:
         """From one list for the whole project, where the run needs most of it."""
         if not self.parent_key:
-            return self.service.cached(self.url, lambda: self.client.listing(self.url))
-        query = {"project_id": self.balancer.obj["project_id"]}
-        if not self.service.reads_widely:
-            query[self.parent_key] = self.above["id"]
+            return self.listed_below(self.service, self.above["id"])
+        narrowed = {} if self.service.reads_widely else {self.parent_key: self.above["id"]}
+        groups = self.by_parent(self.service, self.balancer.obj["project_id"], **narrowed)
+        return groups.get(self.above["id"], [])
 
-        def by_parent() -> dict[str | None, list[Obj]]:
+    @classmethod
+    def listed_below(cls, service: OctaviaSession, parent_id: str) -> list[Obj]:
+        """For a kind whose path names the parent."""
+        url = cls.endpoint.format(parent=segment(parent_id))
+        return service.cached(url, lambda: service.client.listing(url))
+
+    @classmethod
+    def by_parent(cls, service: OctaviaSession, project: str, **query: str) -> dict[str | None, list[Obj]]:
+        """For the other kinds: the project's objects, by their parent's id."""
+
+        def read() -> dict[str | None, list[Obj]]:
             groups: dict[str | None, list[Obj]] = {}
-            for obj in self.client.listing(self.url, **query):
-                groups.setdefault(self.parent_id(obj), []).append(obj)
+            for obj in service.client.listing(cls.endpoint, project_id=project, **query):
+                groups.setdefault(cls.parent_id(obj), []).append(obj)
             return groups
 
-        return self.service.cached((self.url, *query.values()), by_parent).get(self.above["id"], [])
+        return service.cached((cls.endpoint, project, *query.values()), read)
 
     def fresh(self) -> list[Obj]:
         self.service.forget()

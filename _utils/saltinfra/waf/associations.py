@@ -64,6 +64,7 @@ class AssociationKind(Kind[S, Association]):
     place = ("associations",)
     id_field = "ResourceArn"
     key_is_name = False
+    is_read_ahead = False  # AWS allows one of these reads a second
     parent: Item[Any]
     owner: Kind[Any, Any]
 

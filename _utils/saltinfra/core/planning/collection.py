@@ -44,7 +44,7 @@ class Collection(Generic[E]):
         """The server's objects, as they were when this run first looked."""
         if self._parent and self._parent.live is None:
             return list(self._kind.comes_with_parent)
-        return self._kind.listing()
+        return self._service.cached(self, self._kind.listing)  # which remembers a failure too
 
     @computed_once
     def paired(self) -> list[Item[E]]:

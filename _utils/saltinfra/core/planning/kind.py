@@ -6,7 +6,7 @@ A kind never builds a step, retries or reads the test flag. Every hook but `list
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from saltinfra.core.plan import Note, Obj, Order, Path
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound="Service[Any]")
 K = TypeVar("K", bound="Kind[Any, Any]")
+Read = Callable[[], object]  # it keeps what it reads where the planner will look, as `Service.cached` does
 
 
 class Kind(ABC, Generic[S, E]):
@@ -45,12 +46,15 @@ class Kind(ABC, Generic[S, E]):
     allows_duplicates: ClassVar[bool] = False  # the server lets two runs create the same thing twice
     comes_with_parent: ClassVar[tuple[Obj, ...]] = ()  # the objects that a new parent starts out with
     is_exported_unasked: ClassVar[bool] = True  # otherwise only when `export` is given its name
+    is_read_ahead: ClassVar[bool] = True  # otherwise it is listed only when the planner gets to it
     is_part: ClassVar[bool] = False
     has_summaries: ClassVar[bool]  # whether it overrides `load`
+    has_further_reads: ClassVar[bool]  # whether it overrides `reads_after_listing`
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.has_summaries = cls.load is not Kind.load
+        cls.has_further_reads = cls.reads_after_listing is not Kind.reads_after_listing
         if "noun" in vars(cls) and "label" not in vars(cls):
             cls.label = cls.noun.replace("_", " ")
 
@@ -76,14 +80,22 @@ class Kind(ABC, Generic[S, E]):
 
     @abstractmethod
     def listing(self) -> list[Obj]:
-        """The server's objects. It is not called while the parent does not exist."""
+        """The server's objects. It is called in threads, and not while the parent does not exist."""
 
     def load(self, obj: Obj) -> Obj:
         """The whole object, where the listing holds summaries. It is called in threads."""
         return obj
 
+    def reads_with_listing(self) -> Iterable[Read]:
+        """What else the entries take to plan, as far as it can be asked for without the listing."""
+        return ()
+
+    def reads_after_listing(self, items: list[Item[E]]) -> Iterable[Read]:
+        """The same for reads that need the objects. `items` are those that exist and are to stay."""
+        return ()
+
     def before_planning(self) -> Iterable[Note]:
-        """Turn a convenience such as `members_from` into ordinary entries, or read ahead."""
+        """Turn a convenience such as `members_from` into ordinary entries."""
         return ()
 
     # Which object is this entry?

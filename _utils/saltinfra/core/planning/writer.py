@@ -17,10 +17,12 @@ from saltinfra.core.planning.planner import (
     plan_change,
     plan_collection,
 )
+from saltinfra.core.planning.read_ahead import read_ahead
 from saltinfra.core.service import Service
 
 
 def steps_for_all(service: Service[Any]) -> Events:
+    read_ahead(service)
     for kind in service.kinds:
         yield from steps_for(service.kind(kind))
 

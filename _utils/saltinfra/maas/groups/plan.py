@@ -57,6 +57,7 @@ class GroupPlan:
         ]
         self._chosen: set[str] = set()  # the ids of the machines that join any group
         self._withdrawn: dict[str, set[str]] = defaultdict(set)  # by id, the group tags that a machine loses
+        maas.each(self._read_ahead, self._groups)
         for group in self._groups:
             group.events += guarded(group.path, self._read(group))
         wishes = self._wishes()
@@ -89,9 +90,16 @@ class GroupPlan:
 
     # Who is a member?
 
+    def _tagged(self, group: _Group) -> list[Obj]:
+        return self._maas.cached(("members", group.name), lambda: self._kind.members(group.name))
+
+    def _read_ahead(self, group: _Group) -> None:
+        with suppress(Exception):  # `_read` reports it
+            self._tagged(group)
+
     def _read(self, group: _Group) -> Events:
         members = []
-        for machine in self._kind.members(group.name):
+        for machine in self._tagged(group):
             for tag in self._withdrawn[machine["system_id"]]:
                 machine = retagged(machine, tag, is_on=False)
             is_shared, path = len(group_tags(machine)) > 1, self._path_of(machine)

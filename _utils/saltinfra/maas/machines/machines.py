@@ -9,6 +9,7 @@ from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.compare import compared
 from saltinfra.core.planning.item import Difference, Item, released
+from saltinfra.core.planning.kind import Read
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.machines import removal
 from saltinfra.maas.machines.bmcs import power_type_of
@@ -75,6 +76,9 @@ class Machines(MaasKind[Machine]):
             unread = {name: entry for name, entry in entries.items() if entry.id not in self._members}
             found = declared_machines(self.service, unread)
         return list(({machine["system_id"]: machine for machine in found} | self._members).values())
+
+    def reads_after_listing(self, items: list[Item[Machine]]) -> Iterable[Read]:
+        return self.power.reads_for(items)
 
     def name_of(self, obj: Obj) -> str:
         return str(obj["hostname"])

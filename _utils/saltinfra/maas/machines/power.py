@@ -7,6 +7,7 @@ from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Events, Failed, Obj, Path
 from saltinfra.core.planning.collection import Collection
 from saltinfra.core.planning.item import Item
+from saltinfra.core.planning.kind import Read
 from saltinfra.core.secrets import Secret, url_password, url_passwords
 from saltinfra.maas.machines.bmcs import Bmcs, bmc_twice, power_type_of
 from saltinfra.maas.machines.drivers import Driver, comparable
@@ -60,6 +61,9 @@ class Power:
         ids = (machine["system_id"] for machine in machines)
         batches = in_batches(self._maas, "id", ids, op="power_parameters")
         return {id: settings for batch in batches for id, settings in batch.items()}
+
+    def reads_for(self, items: list[Item[Machine]]) -> list[Read]:
+        return [lambda: self._held] if any(map(_is_declared, items)) else []
 
     def reread(self, item: Item[Machine]) -> None:
         if item.live and _is_declared(item):

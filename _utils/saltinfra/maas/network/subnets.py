@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, Order, Path
 from saltinfra.core.planning.item import Difference, Item, released
+from saltinfra.core.planning.kind import Read
 from saltinfra.core.reading import canonical
 from saltinfra.core.spec import KEY, Entry
 from saltinfra.core.values import Address, Network, Words, network
@@ -103,6 +105,12 @@ class Subnets(MaasKind[Subnet]):
     children = (IpRanges,)
     required = ("cidr",)
     spellings = {"name": Spelling(r"[.: \w/-]{1,255}", "up to 255 letters, digits, spaces and `.:/_-`")}
+
+    def reads_with_listing(self) -> Iterator[Read]:
+        if any(
+            entry.has("ipranges") and not entry.absent for entry in (self.collection.entries or {}).values()
+        ):
+            yield partial(self.service.read, IpRanges.endpoint)
 
     def name_of(self, obj: Obj) -> str:
         return str(obj["name"] if self._name_counts.get(obj["name"]) == 1 else obj["cidr"])

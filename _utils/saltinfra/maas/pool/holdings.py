@@ -20,6 +20,11 @@ class Named(NamedTuple):
     ip: str
 
 
+def named_resources(maas: MaasSession) -> list[Obj]:
+    """Every DNS resource. Whoever reads them needs the domains too, so those are fetched meanwhile."""
+    return maas.each(maas.read, ["domains/", "dnsresources/"])[1]
+
+
 def default_domain(maas: MaasSession) -> str:
     domains = maas.read("domains/")
     return str(next(d for d in domains if d.get("is_default", d["id"] == 0))["name"]).lower()

@@ -8,7 +8,13 @@ from saltinfra.core.errors import InfraError
 from saltinfra.core.messages import did_you_mean
 from saltinfra.core.plan import Obj
 from saltinfra.core.sources import Host
-from saltinfra.maas.pool.holdings import Addresses, by_network, default_domain, node_addresses
+from saltinfra.maas.pool.holdings import (
+    Addresses,
+    by_network,
+    default_domain,
+    named_resources,
+    node_addresses,
+)
 from saltinfra.maas.pool.spec import RELEASED, SKIPPED, Pool, PoolHost, read_pool
 from saltinfra.maas.session import MaasSession
 
@@ -17,7 +23,8 @@ Found = dict[PoolHost, str | None]  # None: not reserved yet
 
 def read_names(maas: MaasSession) -> Obj:
     """Plain data that serves any pool in the region, so that it can be cached."""
-    return {"domain": default_domain(maas), "networks": by_network(maas.read("dnsresources/"))}
+    resources = named_resources(maas)
+    return {"domain": default_domain(maas), "networks": by_network(resources)}
 
 
 def look_up(hosts: Iterable[PoolHost], names: Obj, nodes_in: Callable[[str], Addresses]) -> Found:

@@ -6,16 +6,17 @@ from collections.abc import Container, Hashable
 
 from netaddr import IPAddress
 
-from saltinfra.core.bundles import guarded
+from saltinfra.core.bundles import guarded, steps_in
 from saltinfra.core.call import Call
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import UNKNOWN, did_you_mean, some
 from saltinfra.core.once import computed_once
-from saltinfra.core.plan import Bundle, Events, Note, Obj, Step, dotted
+from saltinfra.core.plan import Bundle, Event, Events, Note, Obj, Step, dotted
 from saltinfra.maas.pool.holdings import (
     by_network,
     default_domain,
     dhcp_reservations,
+    named_resources,
     node_addresses,
     used_in,
 )
@@ -59,14 +60,15 @@ class Sync:
         self, maas: MaasSession, hosts: list[PoolHost], only_adds: bool = False, stop_at: float = math.inf
     ) -> None:
         self._maas, self._only_adds = maas, only_adds
+        resources = named_resources(maas)
         self._default_domain = default_domain(maas)
         self._domains = {domain["name"].lower(): domain["name"] for domain in maas.read("domains/")}
         self._resources = defaultdict(list)
-        for resource in maas.read("dnsresources/"):
+        for resource in resources:
             self._resources[resource["fqdn"].lower()].append(resource)
-        networks = by_network(maas.read("dnsresources/"))
+        networks = by_network(resources)
         self._claims = [Claim(host, self._spelling(host.fqdn(self._default_domain)), []) for host in hosts]
-        self._marks = {} if only_adds else marks_among(maas.read("dnsresources/"))
+        self._marks = {} if only_adds else marks_among(resources)
         for claim in self._claims:
             claim.before = claim.among(networks)
         self._writes = Writes(maas, self._claims, stop_at)
@@ -77,10 +79,14 @@ class Sync:
         if twice := list(declared_twice(hosts, lambda host: host.fqdn(self._default_domain))):
             yield from twice
             return
+        events: list[Event] = []
         for claim in (claim for claim in self._claims if selected is None or claim.host in selected):
             freed = [("freed", ip) for ip in self._surplus(claim)]
-            yield from guarded(claim.host.path, self._plan_host(claim), gives=freed)
-        yield Step(ROOT, then=self._writes.read_back, after=[FIRST_ROUND, RESERVING])
+            events += guarded(claim.host.path, self._plan_host(claim), gives=freed)
+        yield from events
+        # With any step, `infra` reads the services that take hosts from the pool a second time.
+        if steps_in(events) or any(claim.is_marked for claim in self._claims):
+            yield Step(ROOT, then=self._writes.read_back, after=[FIRST_ROUND, RESERVING])
 
     def _plan_host(self, claim: Claim) -> Events:
         host, surplus = claim.host, self._surplus(claim)

@@ -2,6 +2,7 @@
 
 from saltinfra.core.bundles import steps_in
 from saltinfra.core.plan import Event, Events, Note, Step
+from saltinfra.core.planning.read_ahead import read_ahead
 from saltinfra.core.planning.tree import with_collections
 from saltinfra.core.planning.writer import steps_for
 from saltinfra.waf.classic.associations import Associations
@@ -30,6 +31,7 @@ class WafClassic(ClassicSession):
 
     def plan(self) -> Events:
         self.outputs["change_tokens"] = self.tokens.used
+        read_ahead(self)
         events: list[Event] = []
         # From the ACLs down, so that a deletion knows which objects stop referring to what it deletes.
         for kind in (self.kind_called(each.noun) for each in reversed(self.kinds)):

@@ -20,7 +20,11 @@ class Tags(Part[WafV2Session]):
     owner: Kind[Any, Any]
 
     def observe(self, obj: Obj) -> Obj:
-        return {"tags": read_tags(self.service.client, obj["ARN"])}
+        return {
+            "tags": self.service.cached(
+                ("tags", obj["ARN"]), lambda: read_tags(self.service.client, obj["ARN"])
+            )
+        }
 
     def desired(self, item: Item[Any]) -> Obj:
         return {"tags": item.spec.tags} if item.live and item.spec.has("tags") else {}

@@ -1,12 +1,13 @@
 """What sets, rule groups and web ACLs share: each has tags, and is replaced whole under a lock token."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import ClassVar, TypeVar
 
 from saltinfra.core.messages import some
 from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.item import Difference, Item
-from saltinfra.core.planning.kind import Kind
+from saltinfra.core.planning.kind import Kind, Read
 from saltinfra.waf.client import AwsClient
 from saltinfra.waf.display import MOST_SHOWN, readable
 from saltinfra.waf.ownership import exportable
@@ -49,6 +50,9 @@ class WafV2Kind(Kind[WafV2Session, E]):
             return unknown_members.object_in(self.structure, reply) | {"LockToken": reply["LockToken"]}
 
         return self.service.cached(obj["ARN"], read)
+
+    def reads_after_listing(self, items: list[Item[E]]) -> list[Read]:
+        return [partial(self.below(it, Tags).observe, it.obj) for it in items if it.spec.has("tags")]
 
     def name_of(self, obj: Obj) -> str:
         return str(obj["Name"])

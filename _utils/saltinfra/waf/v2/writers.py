@@ -126,7 +126,7 @@ class TagWriter(Writer[Tags]):
 
     def repeatable(self, edit: Edit) -> Bundle:
         """The steps do not wait for the object's own update, and a retry reads nothing but the tags."""
-        return retried(lambda: self.converge(edit.item), planned=self.steps(edit))
+        return retried(lambda: self.converge(edit.item), self.service.forget, planned=self.steps(edit))
 
     def steps(self, edit: Edit) -> Events:
         """Removals come first, to make room."""
