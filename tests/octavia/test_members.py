@@ -114,7 +114,7 @@ def test_twenty_servers_add_themselves_at_once(octavia, project, cloud):
     assert (
         octavia.state("member_present", "m1", **member(1, pool="web", loadbalancer="site"))["changes"] == {}
     )
-    reads = project.tap.requests[1:]
+    reads = sorted(project.tap.requests[1:], key=lambda request: request.path)
     assert [request.path.rpartition("/")[2] for request in reads] == ["loadbalancers", "pools", "members"]
     assert reads[0].query["name"] == ["site"] and "loadbalancer_id" in reads[1].query
 

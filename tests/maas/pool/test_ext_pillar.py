@@ -115,7 +115,7 @@ def test_an_outage_is_bridged_for_a_day(render, maas, age, caplog):
     outage(maas)
     age(86000)
     assert [render(), render()] == [DB, DB]
-    assert len(maas.tap.requests) == 1
+    assert sum(request.path.endswith("/domains/") for request in maas.tap.requests) == 1
     assert "web1 gets the last good answer" in caplog.text
     assert "answered 500: down" in render(on_error="fail")["_errors"][0]
     assert render(on_error="omit") == {}

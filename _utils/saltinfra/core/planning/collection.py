@@ -44,7 +44,8 @@ class Collection(Generic[E]):
         """The server's objects, as they were when this run first looked."""
         if self._parent and self._parent.live is None:
             return list(self._kind.comes_with_parent)
-        return self._service.cached(self, self._kind.listing)  # which remembers a failure too
+        objects: list[Obj] = self._service.cached(self, self._kind.listing)  # it remembers a failure too
+        return objects
 
     @computed_once
     def paired(self) -> list[Item[E]]:
