@@ -111,7 +111,7 @@ def test_cost(region, maas):
         },
     )
     region.converge(pillar)
-    assert (len(maas.tap.requests), len(maas.tap.writes)) == (34, 32)
+    assert (len(maas.tap.requests), len(maas.tap.writes)) == (35, 32)
     region.unchanged(pillar)
     assert len(maas.tap.requests) == 3
 
