@@ -161,6 +161,19 @@ def test_the_next_sync_clears_up_after_a_move_that_stopped_at_any_write(
     assert site.held == ({"db.maas": kept} if then else {})
 
 
+@pytest.mark.parametrize("wish", ["10.30.0.21", ""])
+def test_another_users_address_fails_its_host_before_the_first_write(converge, salt, site, maas, wish):
+    salt.config["maas"] = maas.settings | {"token": maas.token_of("alice")}
+    converge(apps={"db": "10.30.0.20", "shared": "10.30.0.30"})
+    maas.post("dnsresources/", fqdn="alias.maas", ip_addresses="10.30.0.30")
+    salt.config["maas"] = maas.settings
+    assert (converge(apps={"db": "10.30.0.20"}), len(maas.tap.requests)) == ({}, 2)
+    errors = converge(apps={"db": wish, "shared": "", "web": "10.30.0.40"})
+    assert list(errors) == ["db"]
+    assert "10.30.0.20 was reserved by the MAAS user `alice`, so `admin` cannot release it" in errors["db"]
+    assert site.held == {"db.maas": ["10.30.0.20"], "alias.maas": ["10.30.0.30"], "web.maas": ["10.30.0.40"]}
+
+
 def test_a_host_moves_with_a_key_that_may_not_name_addresses(converge, salt, site, maas):
     salt.config["maas"] = maas.settings | {"token": maas.token_of("alice")}
     assert converge(apps={"db": "10.30.0.20"}) == converge(apps={"db": "10.30.0.21"}) == {}

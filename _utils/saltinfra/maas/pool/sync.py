@@ -23,6 +23,7 @@ from saltinfra.maas.pool.holdings import (
 from saltinfra.maas.pool.spec import AUTO, RELEASED, ROOT, Pool, PoolHost, declared_twice, read_pool
 from saltinfra.maas.pool.writes import Claim, Writes, describe_use, marks_among
 from saltinfra.maas.region.dns_requests import addresses_of
+from saltinfra.maas.region.users import own_name
 from saltinfra.maas.session import MaasSession
 
 FIRST_ROUND, RESERVING = "fixed addresses and releases", "reservations"  # keys that steps give
@@ -90,6 +91,8 @@ class Sync:
 
     def _plan_host(self, claim: Claim) -> Events:
         host, surplus = claim.host, self._surplus(claim)
+        for ip in surplus:
+            self._check_owner(claim, ip)
         kept = [ip for ip in claim.before if ip not in surplus]
         moves = host.fixed and host.fixed not in kept and not self._only_adds
         own = host.fixed if moves or host.fixed in kept else next(iter(kept), None)
@@ -156,6 +159,20 @@ class Sync:
                 f"MAAS has several DNS resources called {fqdn}, with ids {some(r['id'] for r in namesakes)},"
                 " and reserves nothing more for that name; release the address of all but one"
             )
+
+    def _check_owner(self, claim: Claim, ip: str) -> None:
+        """MAAS lets a user release only their own reservations, even if the user is an admin."""
+        for resource in self._resources[claim.fqdn.lower()]:
+            for held in addresses_of(resource):
+                if held["ip"] == ip and self._writes.is_only_for(claim, held):
+                    owner, user = (held["owner"] or {}).get("username"), own_name(self._maas)
+                    if owner != user:
+                        whose = f"the MAAS user `{owner}`" if owner else "no known MAAS user"
+                        raise InfraError(
+                            f"{ip} was reserved by {whose}, so `{user}` cannot release it; use the owner's"
+                            f" API key, or have an admin run `maas PROFILE ipaddresses release ip={ip}"
+                            " force=true`"
+                        )
 
     def _check_address(self, claim: Claim, ip: str) -> list[Hashable]:
         """Raises unless the address is free, or is freed by this sync; returns the keys to wait for."""

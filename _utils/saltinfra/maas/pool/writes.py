@@ -255,13 +255,17 @@ class Writes:
             claims[claim.fqdn].append(claim)
         return claims
 
+    def is_only_for(self, claim: Claim, held: Obj) -> bool:
+        """Whether the address is reserved for this host alone. Any other is only taken off its name."""
+        is_shared = self.names_at.get(held["ip"], set()) - {claim.fqdn.lower()}
+        return held["alloc_type"] == USER_RESERVED and not is_shared
+
     def _release(self, claim: Claim, ip: str) -> None:
         """MAAS releases by address alone, so look first that it has not passed to another name."""
         for resource in self._resources(claim):
             held = {entry["ip"]: entry for entry in resource["ip_addresses"] or () if entry["ip"]}
             if ip in held:
-                is_shared = self.names_at.get(ip, set()) - {claim.fqdn.lower()}
-                is_own = held.pop(ip)["alloc_type"] == USER_RESERVED and not is_shared
+                is_own = self.is_only_for(claim, held.pop(ip))
                 if is_own and (held or not resource["resource_records"]):
                     return release_address(self._maas, ip)
                 if is_own:
