@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar, cast
@@ -17,7 +18,7 @@ from pydantic import Field
 
 from saltinfra.boundary.salt_call import SaltCall
 from saltinfra.core import clock
-from saltinfra.core.errors import InfraError
+from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.link import in_thread
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj, dotted
@@ -30,6 +31,8 @@ log = logging.getLogger(__name__)
 
 MASTER_CACHE_TTL = 15
 NO_EARLIER_ANSWER = "there is no earlier answer to fall back on"
+MISCONFIGURED = "misconfigured"  # the code of an error that is no outage, such as a refused or unreadable key
+LATEST = 2**37  # a time that can still be printed as a date, however large `max_stale` is
 
 
 class Options(Spec):
@@ -135,7 +138,13 @@ class RegionCache:
             except InfraError as lack:
                 raise InfraError(f"{error}; {lack}") from None
             age = time.time() - read_at
-            log.warning("%s: %s; %s gets the last good answer, %.0f s old", self._name, error, minion, age)
+            said = f"{self._name}: {error}; {minion} gets the last good answer, {age:.0f} s old"
+            if error.code == MISCONFIGURED:
+                ends = datetime.fromtimestamp(min(read_at + self._options.max_stale, LATEST), timezone.utc)
+                when = f"{ends:%Y-%m-%d %H:%M} UTC"
+                log.error("%s. This will not pass by itself, and that answer runs out at %s", said, when)
+            else:
+                log.warning("%s", said)
             return found
 
     def fresh(self, key: str, read: Callable[[], Any]) -> Any:
@@ -158,20 +167,22 @@ class RegionCache:
     def before_deadline(self, work: Callable[[], Any]) -> Any:
         """Run `work` until the deadline. A request's timeout covers neither DNS nor a trickling reply."""
         if outage := self.entry("outage", self.ttl):
-            raise InfraError(outage["value"])
-        time_left = max(0, self.deadline - clock.now())
+            raise InfraError(outage["value"], code=outage.get("code", ""))
+        time_left, code = max(0, self.deadline - clock.now()), ""
         try:
             return in_thread(work).result(time_left)
         except Exception as error:
             # The request's own timeout ends just after the deadline, and may be the first to be noticed.
             if not (isinstance(error, futures.TimeoutError) or clock.now() >= self.deadline):
-                message = self._call.operations.scrubbed(str(InfraError.of(error)))
+                cause = InfraError.of(error)
+                message = self._call.operations.scrubbed(str(cause))
+                code = MISCONFIGURED if cause.fatal and cause.failure is Failure.REFUSED else ""
             elif time_left < self._options.timeout / 2:  # mostly spent on the lock, so MAAS may be fine
                 raise InfraError(self._too_slow()) from None
             else:
                 message = self._too_slow()
-        self.store("outage", message)
-        raise InfraError(message)
+        self.store("outage", message, code=code)
+        raise InfraError(message, code=code)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -201,8 +212,8 @@ class RegionCache:
         entry: Obj = self._cache.fetch(self._bank, key)
         return entry if entry and 0 <= time.time() - entry["at"] < lifetime else {}
 
-    def store(self, key: str, value: Any) -> None:
-        self._cache.store(self._bank, key, {"at": time.time(), "value": value})
+    def store(self, key: str, value: Any, **more: str) -> None:
+        self._cache.store(self._bank, key, {"at": time.time(), "value": value, **more})
 
     def maas(self) -> Maas:
         return cast(Maas, self._call.operations.open())

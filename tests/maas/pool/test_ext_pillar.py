@@ -1,5 +1,6 @@
 from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timezone
 
 import pytest
 import salt.config
@@ -124,6 +125,20 @@ def test_an_outage_is_bridged_for_a_day(render, maas, age, caplog):
     maas.tap.clear()
     age(86500)
     assert render(on_error="fail") == DB
+
+
+@pytest.mark.parametrize(("status", "level"), [(401, "ERROR"), (500, "WARNING")])
+def test_a_refused_key_is_bridged_too_but_logged_as_an_error(render, maas, age, caplog, status, level):
+    assert render() == DB
+    ends = datetime.fromtimestamp(ext_pillar.time.time() + 3600, timezone.utc)
+    maas.tap.clear()
+    maas.tap.inject(tap.answer(Reply(status)), times=FOREVER)
+    age(20)
+    assert ([render(max_stale=3600), render(max_stale=3600)], len(maas.tap.requests)) == ([DB, DB], 1)
+    logged = [record for record in caplog.records if "last good answer" in record.getMessage()]
+    assert [record.levelname for record in logged] == [level] * 2
+    for words in ("will not pass by itself", f"runs out at {ends:%Y-%m-%d %H:%M} UTC"):
+        assert [words in record.getMessage() for record in logged] == [status == 401] * 2
 
 
 def test_a_failed_read_is_never_an_empty_pool(render, maas, age):
