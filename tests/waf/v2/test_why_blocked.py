@@ -21,7 +21,7 @@ FORWARDED = {
 }
 ALLOWED, BLOCKED = "site: allowed by default", "site: BLOCKED by the rule a"
 MAYBE = f"{ALLOWED}, unless stopped first by a"
-NO_RULE = "None that was read singles out this address."
+NO_RULE = "No rule singles out this address."
 
 
 def negated(statement):
@@ -219,6 +219,30 @@ def test_a_denied_call_leaves_only_a_gap(ask, strict_waf, call, verdict):
     assert ("with no end" in answer["ip_sets"][0]) == (call not in ("ListTagsForResource", "GetIPSet"))
 
 
+@pytest.mark.parametrize(
+    ("call", "section", "none", "things"),
+    [
+        (
+            "GetSampledRequests",
+            "samples",
+            "No sample of the last 180 minutes is from this address.",
+            "samples",
+        ),
+        ("GetIPSet", "ip_sets", "No IP set holds 198.51.100.1.", "IP sets"),
+        ("GetWebACL", "rules", NO_RULE, "rules"),
+    ],
+)
+def test_finding_nothing_is_told_from_reading_nothing(ask, strict_waf, call, section, none, things):
+    acl = site(rules={"a": rule(1, BAD)})["web_acls"]["site"]
+    assert ask(SETS | {"web_acls": {"a": acl, "b": acl}}, "198.51.100.1")[section] == [none]
+    strict_waf.tap.inject(refusal("AccessDeniedException"), on(call))
+    assert ask(address="198.51.100.1")[section] == [
+        f"{none} But some {things} could not be read; see `unknown`."
+    ]
+    strict_waf.tap.inject(refusal("AccessDeniedException"), on(call), times=float("inf"))
+    assert ask(address="198.51.100.1")[section] == [f"The {things} could not be read; see `unknown`."]
+
+
 def test_many_denials_take_one_line(ask, strict_waf):
     ask(site(rules={f"r{number}": rule(number) for number in range(70)}))
     strict_waf.tap.inject(refusal("AccessDeniedException"), on("GetSampledRequests"), times=float("inf"))
@@ -259,6 +283,7 @@ def test_the_other_scope_and_one_acl(ask, strict_waf):
     acls = {name: {"default_action": "block"} for name in ("a", "b")}
     assert strict_waf.apply({"scope": "CLOUDFRONT", "web_acls": acls})["result"]
     assert ask()["answer"] == ["No web ACL was read; see `unknown`."]
+    assert ask()["samples"] == ["There are no samples to read; see `unknown`."]
     strict_waf.configure(scope="CLOUDFRONT")
     assert ask(web_acl="b")["answer"] == ["b: BLOCKED by default"]
 

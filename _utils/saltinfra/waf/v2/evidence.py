@@ -63,6 +63,11 @@ class Evidence:
         self.is_limited = self._read_rate_keys()
         self.samples = self._read_samples()
 
+        unread = {what for what, _ in self.gaps} | (listings.keys() - listed.keys())
+        self.lacks_sets = bool(unread & {"IP sets", "the IP set"})
+        self.lacks_rules = bool(unread & {"web ACLs", "the web ACL", "the rule group"})
+        self.lacks_samples = bool(unread & {"web ACLs", "the web ACL", "the samples of"})
+
     def each_rule(self) -> list[tuple[Place, Rule]]:
         return [(Place(acl, rule.label), rule) for acl, rules in self.rules.items() for rule in rules]
 

@@ -46,17 +46,30 @@ def why_blocked(
         acl: [_finding(evidence, acl, rule) for rule in rules] for acl, rules in evidence.rules.items()
     }
     verdicts = [_verdict(evidence.acls[acl], found) for acl, found in findings.items()]
+    period = "minute" if minutes == 1 else f"{minutes} minutes"
+    no_sample = f"No sample of the last {period} is from this address."
     sections = {
         "answer": verdicts or ["No web ACL was read; see `unknown`."],
-        "ip_sets": list(_set_lines(evidence)) or [f"None that was read holds {address}."],
+        "ip_sets": list(_set_lines(evidence))
+        or [_nothing(f"No IP set holds {address}.", "IP sets", bool(evidence.in_set), evidence.lacks_sets)],
         "rules": [line for acl, found in findings.items() for line in _rule_lines(acl, found)]
-        or ["None that was read singles out this address."],
+        or [
+            _nothing("No rule singles out this address.", "rules", bool(evidence.acls), evidence.lacks_rules)
+        ],
         "samples": _sample_lines(evidence)
-        or [f"None that was read, of {minutes} minutes, is from this address."],
+        or [_nothing(no_sample, "samples", bool(evidence.samples), evidence.lacks_samples)],
         "unknown": list(_unknowns(evidence)),
     }
     # A client chooses its request's path, so nothing here may reach a terminal as it is.
     return {key: list(map(printable, lines)) for key, lines in sections.items()}
+
+
+def _nothing(sentence: str, things: str, has_any: bool, has_gaps: bool) -> str:
+    """The line of a section that found nothing, which proves little if little was read."""
+    unread = f"{things} could not be read; see `unknown`."
+    if has_gaps:
+        return f"{sentence} But some {unread}" if has_any else f"The {unread}"
+    return sentence if has_any else f"There are no {things} to read; see `unknown`."
 
 
 # Rules.
