@@ -36,14 +36,14 @@ def test_the_floors_are_those_of_setup_cfg_and_the_manual():
     assert dict(documented) == {name: floor for extra in FLOORS.values() for name, floor in extra.items()}
 
 
-@pytest.mark.parametrize("versions", [["1.9.200"], ["1.8.0", "1.9.200"]])
-def test_a_library_that_is_too_old_is_named_with_its_floor(minion, strict_aws, tmp_path, versions):
+@pytest.mark.parametrize(
+    ("function", "versions"), [("wafv2.list_ip_sets", ["1.9.200"]), ("infra.plan", ["1.8.0", "1.9.200"])]
+)
+def test_a_library_that_is_too_old_is_named_with_its_floor(minion, strict_aws, tmp_path, function, versions):
     place(tmp_path / "old", "botocore", *versions)
     minion.configure(wafv2=strict_aws.settings)
-    refused = minion.call("wafv2.list_ip_sets", env={"PYTHONPATH": str(tmp_path / "old")})
+    refused = minion.call(function, env={"PYTHONPATH": str(tmp_path / "old")})
     assert (refused.code, strict_aws.tap.requests) == (1, [])
-    assert (
-        f"wafv2 needs botocore {FLOORS['aws']['botocore']} or later ({tmp_path}/old has 1.9.200)"
-        in refused.stderr
-    )
+    needed = f"botocore {FLOORS['aws']['botocore']} or later ({tmp_path}/old has 1.9.200)"
+    assert f"'{function}': wafv2 needs {needed}" in refused.stderr
     assert "Traceback" not in refused.stderr

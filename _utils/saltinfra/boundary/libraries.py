@@ -8,6 +8,8 @@ from pathlib import Path
 
 from salt.exceptions import CommandExecutionError
 
+from saltinfra.core.errors import InfraError
+
 # As in setup.cfg: by extra, each library's lowest version.
 FLOORS = {
     "": {"netaddr": "1.0.0", "pydantic": "2.7", "requests": "2.28.0", "requests-oauthlib": "1.3.0"},
@@ -27,6 +29,10 @@ NEEDS = {
 }
 
 
+class LibraryError(InfraError, CommandExecutionError):  # type: ignore[misc]
+    """Shown as it is, whether Salt catches it or a running call does."""
+
+
 @cache
 def require(key: str) -> None:
     """Name every library that is missing or too old, without importing any."""
@@ -34,7 +40,7 @@ def require(key: str) -> None:
     floors = FLOORS[""] | FLOORS[extra]
     if lacks := [lack for name in ("netaddr", "pydantic", *own) if (lack := _lack(name, floors[name]))]:
         suite = f"saltext-infra[{extra}]" if extra else "saltext-infra"
-        raise CommandExecutionError(
+        raise LibraryError(
             f"{key} needs {', '.join(lacks)}: install {suite} into Salt's Python"
             " (on a packaged Salt, with the suite's install.py; see docs/install.md)"
         )
