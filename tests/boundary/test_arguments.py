@@ -103,6 +103,12 @@ def test_a_misspelt_top_level_key_is_pointed_out(region, function):
     [
         ("maasng", {"subnets": {}}, "it belongs under `maas:region`"),
         ("maasng", {"region": {"url": "x"}}, "it belongs under `maas`"),
+        (
+            "maasng",
+            {"region": {"subnets": {"a": {"cidr": "10.30.0.0/24", "gateway": "10.30.0.1"}}}},
+            "unknown key; did you mean `gateway_ip`? If not, it belongs under `maas:region:machines:",
+        ),
+        ("maasng", {"region": {"zones": {1.1: {}}}}, "the name 1.1 should be text"),
         ("maasng", {"api_key": "a:b:c"}, "the API key goes under `token`"),
         ("maasng", {"url": "http://127.0.0.1/MAAS/r/machines"}, "did you mean http://127.0.0.1/MAAS?"),
         ("octavia", {"username": "x"}, "it belongs under `octavia:auth`"),

@@ -182,8 +182,11 @@ class Reader:
             return f"; {model.advice[key]}"
         root, start = self._root
         home = home_of(key, root, path[len(start) :])
-        elsewhere = "" if home is None else f" here; it belongs under `{dotted((*start, *home))}`"
-        return elsewhere + did_you_mean(key, [*shapes(model), *model.aliases])
+        hint = did_you_mean(key, [*shapes(model), *model.aliases])
+        if home is None:
+            return hint
+        elsewhere = f"it belongs under `{dotted((*start, *home))}`"
+        return f"{hint} If not, {elsewhere}" if hint else f" here; {elsewhere}"
 
     def _null(self, shape: Shape, path: Path) -> Any:
         """An empty Jinja loop leaves null, which must never empty a list or a collection."""
@@ -199,7 +202,7 @@ class Reader:
         tidied = {}
         for key, value in raw.items():
             where = (*path, str(key))
-            name = self._text(key, where)
+            name = self._text(key, where, "the name ")
             if name in tidied:
                 self._refuse(where, "is declared twice; keep one")
             elif name == "":
@@ -242,13 +245,13 @@ class Reader:
             return self._refuse(path, f"{value} should be a number")
         return value.strip() if shape.type is bool and isinstance(value, str) else value
 
-    def _text(self, value: Any, path: Path) -> Any:
+    def _text(self, value: Any, path: Path, what: str = "") -> Any:
         if isinstance(value, bool | float):
             read_as = (
                 "yes, no, on or off as a boolean" if isinstance(value, bool) else "1.10 as the number 1.1"
             )
             return self._refuse(
-                path, f"{self._show(value, path)} should be text: quote it, as YAML reads {read_as}"
+                path, f"{what}{self._show(value, path)} should be text: quote it, as YAML reads {read_as}"
             )
         if isinstance(value, str | int | datetime.date):
             return str(value)

@@ -233,6 +233,16 @@ def test_like_errors_of_bad_input_have_a_star_where_their_paths_differ():
     ]
 
 
+def test_a_star_stands_for_one_name_and_never_for_a_path():
+    paths = ["1.1", "10:description", "a:description"]
+    errors = [{"path": f"maas:region:zones:{path}", "comment": "quote it"} for path in paths]
+    assert shown(report(errors=errors))[1:4] == [
+        "    maas:region:zones:1.1: quote it",
+        "    maas:region:zones:*:description: quote it",
+        "        where * is 10, a",
+    ]
+
+
 def test_the_writes_that_one_object_does_not_get_make_one_line_of_drift():
     def withheld(action, old, new):
         comment = f"no {action} of the volume, because it is Deployed"

@@ -1,7 +1,7 @@
 """The parts of a report beside its changes: drift, undeclared objects, messages and the saved plan."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 
 from saltinfra.boundary.plan_output.fields import Field, common_start, fields_of, histories
@@ -23,9 +23,15 @@ def part(heading: str, colour: str, lines: list[Line]) -> list[Line]:
 def messages(records: list[Obj], names: Names, full: bool) -> list[Line]:
     """Each with its path in the pillar. What several share is said once, with a star for their names."""
     sayings: dict[Hashable, tuple[Obj, list[Place]]] = {}
-    for index, record in enumerate(records):
-        place = names.place(record["path"])
-        said = place.pattern, record["comment"], record.get("old"), record.get("new")
+    found = [names.place(record["path"]) for record in records]
+    sharing = Counter(
+        (pattern, str(record["comment"]))
+        for record, place in zip(records, found, strict=True)
+        for pattern in _patterns(place)
+    )
+    for index, (record, place) in enumerate(zip(records, found, strict=True)):
+        pattern = max(_patterns(place), key=lambda it: sharing[it, str(record["comment"])])
+        said = pattern, record["comment"], record.get("old"), record.get("new")
         sayings.setdefault(index if full else repr(said), (record, []))[1].append(place)
     by_resources = defaultdict(list)
     for record, places in sayings.values():
@@ -46,6 +52,14 @@ def messages(records: list[Obj], names: Names, full: bool) -> list[Line]:
             row, *more = packed(map(word, resources), WIDTH - 20)
             lines += indented(map(Line, [f"where * is {row}", *(f"           {row}" for row in more)]))
     return lines
+
+
+def _patterns(place: Place) -> list[str]:
+    """The path with a star for one name. Bad input has no resources, so there any part may be that name."""
+    if place.resource_kind:
+        return [place.pattern]
+    parts = place.name.split(":")
+    return [":".join([place.collection, *parts[:at], "*", *parts[at + 1 :]]) for at in range(len(parts))]
 
 
 def _narrowed(places: list[Place]) -> list[Place]:
