@@ -118,7 +118,8 @@ def test_a_timeout_says_what_it_last_saw_and_keeps_the_change(simulated_clock):
     made, errors = run([step("a", then=lambda: iter([wait])), step("b", needs=["a"])], timeout=90)
     assert (made, errors["a"]) == (
         ["a"],
-        "timed out after 90 s waiting for web01 to deploy; last saw Deploying",
+        "timed out after 90 s waiting for web01 to deploy; last saw Deploying."
+        " To wait longer, raise `wait_timeout`",
     )
     assert simulated_clock() == pytest.approx(90)
 

@@ -119,7 +119,7 @@ def test_deletions_come_in_order_and_a_load_balancers_takes_cascade(octavia, pro
     assert (list(named(project, "pools")), list(named(project, "listeners"))) == (["a"], ["new"])
 
     (error,) = octavia.refused(site(absent=True)).values()
-    assert "still has the listener `new`, the pool `a`; `cascade: true`" in error
+    assert "still has the listener `new`, the pool `a`; `cascade: true` also deletes what it has" in error
     octavia.converge(site(absent=True, cascade=True))
     assert project.get("loadbalancers") == project.get("pools") == []
 

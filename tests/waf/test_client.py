@@ -104,6 +104,7 @@ def test_a_proxys_200_confirms_no_write(strict_aws, connect, body):
     ("fault", "failure", "is_fatal", "words"),
     [
         (refusal("WAFInvalidParameterException"), Failure.REFUSED, False, "ParameterException: Because."),
+        (refusal("AccessDeniedException"), Failure.REFUSED, False, "Because. (docs/wafv2-permissions.md"),
         (refusal("WAFOptimisticLockException"), Failure.CONFLICT, False, "ListIPSets answered WAFOptimistic"),
         (refusal("WAFUnavailableEntityException"), Failure.BUSY, False, "Because."),
         (refusal("WAFNonexistentItemException"), Failure.STALE, False, "Because."),

@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 from saltinfra.core.bundles import placed
 from saltinfra.core.errors import InfraError
 from saltinfra.core.interruption import Interruption
-from saltinfra.core.messages import some
+from saltinfra.core.messages import some, to_wait_longer
 from saltinfra.core.plan import Bundle, Event, Failed, Order, Path, Retry, Step, dotted
 from saltinfra.core.report import Report
 from saltinfra.core.retry import Work, carry_out
@@ -149,7 +149,8 @@ class Applier:
         if self._report.test:
             yield from step.changes
         else:
-            yield from carry_out(step, retry, order.timeout or self._wait_timeout)
+            advice = "" if order.timeout else to_wait_longer()
+            yield from carry_out(step, retry, order.timeout or self._wait_timeout, advice)
 
     def _wait_at_gates(self, job: _Job) -> None:
         for keys, is_need in ((job.order.needs, True), (job.order.after, False)):

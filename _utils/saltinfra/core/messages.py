@@ -22,6 +22,11 @@ def did_you_mean(word: object, known: Iterable[object]) -> str:
     return f"; did you mean `{by_lower_case[close[0]]}`?" if close else ""
 
 
+def to_wait_longer(setting: str = "wait_timeout") -> str:
+    """A sentence to append to the message of a timeout."""
+    return f". To wait longer, raise `{setting}`"
+
+
 def printable(text: str) -> str:
     """With each character that a terminal might obey written out, as in `\\x1b`. Tabs stay."""
     if text.isprintable():

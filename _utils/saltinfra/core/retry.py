@@ -17,21 +17,22 @@ MOST_TURNS = 8  # bounds the writes to an object that keeps appearing and vanish
 Work = Generator[Event, None, None]
 
 
-def carry_out(step: Step, retry: Retry | None, timeout: float) -> Work:
+def carry_out(step: Step, retry: Retry | None, timeout: float, advice: str) -> Work:
+    """`advice` says how to raise `timeout`, if the user can."""
     if step.write:
         try:
             step.write()
         except InfraError as error:
             if retry is None or not error.failure.policy.read_again:
                 raise
-            yield from _recover(step, retry, error, timeout)
+            yield from _recover(step, retry, error, timeout, advice)
             return
         yield from step.changes
     if step.then:
         yield from step.then()
 
 
-def _recover(step: Step, retry: Retry, error: InfraError, timeout: float) -> Work:
+def _recover(step: Step, retry: Retry, error: InfraError, timeout: float, advice: str) -> Work:
     """Read again, report what the failed write did all the same, and go on with what is left."""
     failure = error.failure
     first_failure = clock.now() if retry.first_failure is None else retry.first_failure
@@ -57,7 +58,10 @@ def _recover(step: Step, retry: Retry, error: InfraError, timeout: float) -> Wor
     if is_repeat:
         repeats, timeout = failure.policy.repeats, min(timeout, failure.policy.seconds)
         if repeats == inf and clock.now() - first_failure >= timeout:
-            raise InfraError(f"timed out after {timeout:g} s waiting to be accepted: {error}", code="timeout")
+            message = f"timed out after {timeout:g} s waiting to be accepted: {error}"
+            if advice and timeout < failure.policy.seconds:
+                message = message.removesuffix(".") + advice
+            raise InfraError(message, code="timeout")
         if retry.failures >= repeats:
             raise InfraError(f"gave up after {retry.failures + 1} tries: {error}") if repeats else error
     elif steps and retry.turns >= MOST_TURNS:

@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
-from saltinfra.core.messages import some
+from saltinfra.core.messages import some, to_wait_longer
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,8 @@ class Wait:
     seen: Any = None  # the last answer, for the step to read after the wait
     shortest_interval: float = SHORTEST_INTERVAL  # for work that is known to be slow
     counted: Counted | None = None  # without it, the wait has a line of progress to itself
+    timeout_name: str = "timeout"  # the argument or key with which the user sets `timeout`
+    afterwards: str = ""  # a sentence on what happens after a timeout
 
 
 @dataclass
@@ -80,6 +82,8 @@ class _Pending(Generic[Owner]):
             self.last = "nothing" if wait.seen is None else str(wait.status(wait.seen))
         if clock.now() >= self.since + self.timeout:
             message = f"timed out after {self.timeout:g} s waiting for {wait.what}; last saw {self.last}"
+            message += f". {wait.afterwards}" if wait.afterwards else ""
+            message += to_wait_longer() if wait.timeout is None else to_wait_longer(wait.timeout_name)
             raise InfraError(message, code="timeout")
         return False
 

@@ -151,7 +151,7 @@ class _Restore:
                 since = clock.now()
             return since is not None and clock.now() - since >= steady
 
-        yield watch(
+        wait = watch(
             self.members,
             f"the member `{item.name}`, which stays drained, to be up"
             + (f" for {steady:g} s" if steady else ""),
@@ -159,6 +159,8 @@ class _Restore:
             lambda held: _among(held, item)["operating_status"],
             steady + (timeout or self.members.service.declared.wait_timeout),
         )
+        wait.timeout_name = "timeout" if timeout else "wait_timeout"
+        yield wait
 
 
 class _Drain(MemberWriter):

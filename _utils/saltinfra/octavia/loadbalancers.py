@@ -79,7 +79,7 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
     """The project's load balancers. Deleting one that has listeners or pools takes `cascade: true`."""
 
     noun = "loadbalancer"
-    title = label = "load balancer"
+    title = "load balancer"
     example = "site: {vip_subnet: apps, description: Shop}"
     spec = LoadBalancer
     place = ("loadbalancers",)
@@ -236,7 +236,7 @@ class LoadBalancers(OctaviaKind[LoadBalancer]):
             if held := [
                 f"the {k.noun} `{obj['name'] or obj['id']}`" for k in below for obj in k.collection.live
             ]:
-                raise InfraError(f"still has {some(held, 20)}; `cascade: true` deletes them with it")
+                raise InfraError(f"still has {some(held, 20)}; `cascade: true` also deletes what it has")
 
     def order(self, item: Item[LoadBalancer], change: Difference) -> Iterator[Order]:
         yield from super().order(item, change)

@@ -66,8 +66,8 @@ class Statuses:
             below = some(self.in_error(balancer), 20)
             raise InfraError(
                 f"the load balancer `{balancer['name']}` (id {balancer['id']}) is in ERROR"
-                f"{f', as is {below}' if below else ''}; it takes no change until an admin fails it over,"
-                " and can only be deleted"
+                f"{f', as is {below}' if below else ''}; it takes no change until an admin fails it over"
+                " with `octavia.failover`, but it can be deleted"
             )
 
     def tree(self, id: str) -> Obj:

@@ -240,7 +240,11 @@ def _refusal(error: Any) -> InfraError:
     )
     if status == 500 and not code and error.operation_name in OFTEN_NOT_EMULATED:
         failure = Failure.CRASHED
-    return InfraError(f"{answered}: {gist(said.get('Message') or '')}", failure, status=status, code=code)
+    is_denied = code.startswith("AccessDenied")
+    advice = " (docs/wafv2-permissions.md lists the permissions that the suite needs)" if is_denied else ""
+    return InfraError(
+        f"{answered}: {gist(said.get('Message') or '')}{advice}", failure, status=status, code=code
+    )
 
 
 def _unanswered(request: str, error: Exception, timeout: float) -> InfraError:

@@ -244,7 +244,7 @@ def test_what_cannot_be_built_fails_before_any_write(region):
         ({"x": {"type": "bond", "parents": ["br0"]}}, "cannot sit on the bridge"),
         ({"x": {"type": "bridge", "parent": "y"}, "y": vlan | {"parent": "x"}}, "form a circle"),
         ({"x": vlan}, "needs a tagged VLAN"),
-        ({"x": vlan | {"fabric": "dc", "vlan": 31}}, "no vlan `31`"),
+        ({"x": vlan | {"fabric": "dc", "vlan": 31}}, "no VLAN `31`"),
         ({"x": vlan | {"parent": "bond0", "vlan": 30}}, "`bond0.x` is on that VLAN and parent already"),
         ({"x": vlan | {"parent": "eth0", "subnet": "apps"}}, "`eth0` would move from VLAN fabric-0:0"),
         ({"x": vlan | {"subnet": "apps", "mtu": 9000}, "eth3": {"mtu": 1500}}, "is above that of `eth3`"),

@@ -234,7 +234,7 @@ def test_each_mistake_in_the_old_readme_s_networks_fails_by_name(region, maas, s
     maas.rename_rack("cfg01")
     report = region.apply(network_of(shared_data, "formula-readme"))
     errors = region.errors(report)
-    assert "no vlan `150`" in errors["maas:region:subnets:subnet1"]
+    assert "no VLAN `150`" in errors["maas:region:subnets:subnet1"]
     assert "needs a dynamic range" in errors["maas:region:fabrics:deploy_network:vlans:0"]
     assert "merged" in report["warnings"][0]["comment"]
     assert sorted(fabric["name"] for fabric in maas.get("fabrics/")) == ["deploy_network", "fabric-0", "tf2"]

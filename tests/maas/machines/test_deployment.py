@@ -111,7 +111,7 @@ def test_a_failed_script_is_named_in_place_of_an_older_error(fleet, slow_maas, s
     at_the_first_poll(fleet, slow_maas, lambda: slow_maas.commissioning_finishes("web", fail=script))
     error = fleet.errors(fleet.call("commission_machine", "web"))[WEB]
     assert words in error
-    assert error.endswith(f"its last lines: {script}: checking | error: the check failed")
+    assert f"its last lines: {script}: checking | error: the check failed. For more, run" in error
     assert "Installation" not in error
 
 
@@ -122,6 +122,7 @@ def test_a_failed_installation_shows_the_end_of_its_log(fleet, yard, slow_maas):
     for _ in ("in this run", "before it"):
         error = fleet.errors(fleet.apply(tree))[WEB]
         assert ("The installer exited with status 1" in error, "no such disk" in error) == (True, True)
+        assert error.endswith("For more, run `maasng.machine_log` and `maasng.machine_events`")
     fleet.tap.inject(tap.answer(Reply(403)), lambda request: "/results/" in request.path)
     assert "it is Failed deployment" in fleet.errors(fleet.apply(tree))[WEB]
 

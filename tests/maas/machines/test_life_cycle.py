@@ -192,9 +192,9 @@ def test_attempts_repeat_what_fails_in_this_run(fleet, yard, slow_maas):
 def test_a_timeout_says_what_it_last_saw(fleet, yard, slow_maas):
     slow_maas.seed_machine("web")
     report = fleet.apply(yard.tree(region={"timeout": {"deployed": 90}}, web={"status": "deployed"}))
-    assert (
-        "timed out after 90 s waiting for the deployment of web; last saw Deploying"
-        in fleet.errors(report)[WEB]
+    assert fleet.errors(report)[WEB] == (
+        "timed out after 90 s waiting for the deployment of web; last saw Deploying."
+        " MAAS carries on with it. To wait longer, raise `region:timeout:deployed`"
     )
     assert report["changes"][0]["new"] == {"status": "Deploying"}
 

@@ -118,6 +118,7 @@ def test_a_child_in_error_is_written_again_and_a_load_balancer_fails_at_once(oct
     (found,) = octavia.refused(tree(2)).values()
     for error in met, found:
         assert "the load balancer `site`" in error and "is in ERROR, as is the L7 policy `block`" in error
+        assert "fails it over with `octavia.failover`" in error
 
 
 def test_a_failed_creation_is_reported_with_its_id_and_can_be_removed(octavia, project, cloud):

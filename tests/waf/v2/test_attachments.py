@@ -79,6 +79,7 @@ def test_a_new_acl_is_attached_once_aws_has_it_within_the_time_limit(strict_waf,
     report = strict_waf.apply(site(associations=[ALB]), wait_timeout=60)
     (message,) = strict_waf.errors(report).values()
     assert "timed out after 60 s waiting to be accepted: AssociateWebACL" in message
+    assert message.endswith("To wait longer, raise `wait_timeout`")
     assert [change["kind"] for change in report["changes"]] == ["web_acl"]
     assert strict_waf.apply(site(associations=[ALB]))["errors"] == []
     assert (protector(strict_waf), 360 <= simulated_clock() < 380) == ("site", True)

@@ -100,7 +100,7 @@ def test_what_is_already_gone_counts_as_done(strict_waf, tree):
 def test_a_set_stays_if_the_acl_that_was_to_let_go_of_it_fails(strict_waf):
     strict_waf.apply(ip_set() | site(rules={"r": rule(1, from_set("s"))}))
     errors = strict_waf.refused(ip_set(absent=True) | site(rules={"r": rule(1, from_set("nowhere"))}))
-    assert "there is no ip set `nowhere`" in errors["wafv2:web_acls:site:rules:r"]
+    assert "there is no IP set `nowhere`" in errors["wafv2:web_acls:site:rules:r"]
     assert "not attempted" in errors[PATH]
 
 
@@ -169,7 +169,7 @@ def test_an_incident_edit_refuses_what_the_set_cannot_hold(strict_waf):
     strict_waf.apply(ip_set())
     with pytest.raises(CommandExecutionError, match=r"did you mean 192\.0\.2\.64/29"):
         strict_waf.call("add_addresses", "s", "192.0.2.66/29")
-    for name, address, words in [("s", "2001:db8::1", "an IPV4 set"), ("t", A, "there is no ip set `t`")]:
+    for name, address, words in [("s", "2001:db8::1", "an IPV4 set"), ("t", A, "there is no IP set `t`")]:
         assert words in strict_waf.call("add_addresses", name, address)["errors"][0]["comment"]
     assert addresses(strict_waf) == []
 

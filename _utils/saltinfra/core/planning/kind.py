@@ -29,7 +29,7 @@ class Kind(ABC, Generic[S, E]):
     """
 
     noun: ClassVar[str]  # as in `create_NOUN`
-    label: ClassVar[str]  # what messages call one; by default the noun, with spaces
+    label: ClassVar[str]  # what messages call one; by default the title, or the noun with spaces
     title: ClassVar[str] = ""  # what the help calls one object, if not the noun: "load balancer"
     example: ClassVar[str] = ""  # for the help, one pillar entry as YAML; `update_NOUN` shows its last key
     spec: type[E]
@@ -56,7 +56,7 @@ class Kind(ABC, Generic[S, E]):
         cls.has_summaries = cls.load is not Kind.load
         cls.has_further_reads = cls.reads_after_listing is not Kind.reads_after_listing
         if "noun" in vars(cls) and "label" not in vars(cls):
-            cls.label = cls.noun.replace("_", " ")
+            cls.label = vars(cls).get("title") or cls.noun.replace("_", " ")
 
     def __init__(self, service: S, parent: Item[Any] | None = None, owner: Kind[Any, Any] | None = None):
         self.service = service

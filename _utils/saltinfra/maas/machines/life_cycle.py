@@ -6,7 +6,7 @@ from saltinfra.core.plan import Bundle, Change, Events, Failed, Obj, Step
 from saltinfra.core.planning.item import Item
 from saltinfra.maas.machines.configuration import Configuration
 from saltinfra.maas.machines.machines import Machines
-from saltinfra.maas.machines.results import failed_script
+from saltinfra.maas.machines.results import failed_script, where_to_look
 from saltinfra.maas.machines.spec import Machine, Stage
 from saltinfra.maas.machines.status import (
     BEING_REINSTALLED,
@@ -139,7 +139,7 @@ class LifeCycle:
         machine, path = self.item.obj, self.item.path
         if self.goal and machine["status"] not in (INSTALLED if self.goal == "deployed" else {Status.READY}):
             if fails and self.provisions:
-                cause = failed_script(self.machines.client, machine)
+                cause = failed_script(self.machines.client, machine) + where_to_look(machine)
                 yield Failed(path, InfraError(f"{reason}, from before this run{_cure(machine)}{cause}"))
             else:
                 is_kept = self.goal == "ready" and machine["status"] in RELEASABLE and not hold_on(machine)

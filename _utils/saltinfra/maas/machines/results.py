@@ -47,6 +47,12 @@ def failed_script(client: MaasClient, machine: Obj) -> str:
     return f". {name} {ending}{others}" + (f"; its last lines: {' | '.join(lines)}" if lines else "")
 
 
+def where_to_look(machine: Obj) -> str:
+    """A last sentence for the message about a failed machine. It has no name, so that like errors fold."""
+    log_too = "`maasng.machine_log` and " if machine["status"] in RUNS else ""
+    return f". For more, run {log_too}`maasng.machine_events`"
+
+
 def _has_failed(result: Obj) -> bool:
     return bool(result["status_name"].startswith(("Failed", "Timed out")))
 

@@ -18,7 +18,7 @@ from saltinfra.core.wait import Wait
 from saltinfra.maas.groups.machine_groups import MachineGroups
 from saltinfra.maas.machines.life_cycle import LifeCycle
 from saltinfra.maas.machines.machines import Machines
-from saltinfra.maas.machines.results import failed_script
+from saltinfra.maas.machines.results import failed_script, where_to_look
 from saltinfra.maas.machines.spec import Machine, Stage, hostname_in
 from saltinfra.maas.machines.status import BY_STATUS, FAILED, Status, condition
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, Transition, TransitionSteps
@@ -149,7 +149,9 @@ def watch(
         maas, (name for name in machines if hostname_in(name) not in ignored), attempts=attempts
     )
     timeouts = maas.declared.region.timeout
-    timeout = timeout or (timeouts.deployed if Status.DEPLOYED in status else timeouts.ready)
+    limit = "deployed" if Status.DEPLOYED in status else "ready"
+    timeout_name = "timeout" if timeout else f"region:timeout:{limit}"
+    timeout = timeout or getattr(timeouts, limit)
     seen = maas.outputs["machines"] = {}
     awaited = maas.outputs["awaited"] = []
     maas.outputs["path"] = dotted(kind.collection.path)  # so that a state names each machine
@@ -165,12 +167,23 @@ def watch(
 
         goal, id = " or ".join(each.label for each in status), item.obj["system_id"]
         what = f"{item.name} to be {goal}"
-        yield Wait(what, kind.reader.poll, id, has_ended, condition, timeout, counted=BY_STATUS)
+        yield Wait(
+            what,
+            kind.reader.poll,
+            id,
+            has_ended,
+            condition,
+            timeout,
+            counted=BY_STATUS,
+            timeout_name=timeout_name,
+        )
         if item.obj["status"] in status:
             return
         failed = _to_try_again(kind, item, status)
         if not failed:
-            why = hopeless.get(item.obj["status"]) or failed_script(kind.client, item.obj)
+            why = hopeless.get(item.obj["status"]) or failed_script(kind.client, item.obj) + where_to_look(
+                item.obj
+            )
             raise InfraError(f"is {condition(item.obj)}, not {goal}{why}")
         yield from transitions.failed(failed, lambda: wait(item, transitions))
 

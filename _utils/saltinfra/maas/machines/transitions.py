@@ -17,7 +17,7 @@ from saltinfra.maas.machines.bmcs import power_type_of
 from saltinfra.maas.machines.images import check_system
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.power import commission_options
-from saltinfra.maas.machines.results import failed_script
+from saltinfra.maas.machines.results import failed_script, where_to_look
 from saltinfra.maas.machines.scripts import check_scripts, chosen_scripts
 from saltinfra.maas.machines.spec import Machine
 from saltinfra.maas.machines.status import (
@@ -149,7 +149,8 @@ class TransitionSteps:
         ending = f"its {transition.noun} ended in {condition(machine)}"
         cause = failed_script(self.machines.client, machine)
         if machine["status"] != transition.retried or tries >= attempts:
-            raise InfraError(f"{ending}, at attempt {tries}{cause}" if tries > 1 else ending + cause)
+            attempt = f", at attempt {tries}" if tries > 1 else ""
+            raise InfraError(ending + attempt + cause + where_to_look(machine))
         yield self.item.warning(f"{ending}, at attempt {tries} of {attempts}{cause}")
         self.keep_options()
 
@@ -169,9 +170,11 @@ class TransitionSteps:
             self.machines.reader.poll,
             item.obj["system_id"],
             done=lambda machine: machine is None or machine["status"] not in transition.busy,
-            status=lambda machine: f"{machine['status_name']}: {machine['status_message']}",
+            status=_latest,
             timeout=self._timeouts.deployed if transition is DEPLOY else self._timeouts.ready,
             counted=BY_STATUS,
+            timeout_name=f"region:timeout:{'deployed' if transition is DEPLOY else 'ready'}",
+            afterwards="MAAS carries on with it",
         )
         try:
             yield wait
@@ -235,6 +238,11 @@ class TransitionSteps:
         is_aborted = machine["owner"] and machine["status"] not in FAILED
         has_run = has_ended and machine[run] != planned_on[run] and not is_aborted
         return machine["status"] == planned_on["status"] and not has_run
+
+
+def _latest(machine: Obj) -> str:
+    """The machine's status, and its latest event if that says more."""
+    return ": ".join(dict.fromkeys(filter(None, (machine["status_name"], machine["status_message"]))))
 
 
 def _corrected(change: Change | None, transition: Transition, machine: Obj | None) -> Events:

@@ -29,7 +29,8 @@ class Steadiness:
         timeout = max(self._seconds.values(), default=0) + patience
         try:
             polling = watch(members, what, self._is_enough, self._summary, timeout)
-            yield replace(polling, shortest_interval=2)  # statuses change only with a heartbeat
+            # Statuses change only with a heartbeat.
+            yield replace(polling, shortest_interval=2, timeout_name="healthy_timeout")
         except InfraError as error:
             raise InfraError(f"traffic stays where it was: {error}", code=error.code) from error
         assert members.owner and members.parent

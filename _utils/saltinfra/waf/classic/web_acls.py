@@ -69,7 +69,7 @@ class WebAcls(ClassicKind[WebAcl]):
     """Web ACLs, each with its rules. Deleting one empties it first, and fails while anything uses it."""
 
     noun = "web_acl"
-    title = label = "web ACL"
+    title = "web ACL"
     example = "site: {default_action: allow}"
     spec = WebAcl
     place = ("web_acls",)

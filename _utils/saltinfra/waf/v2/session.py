@@ -6,6 +6,7 @@ from typing import Any
 
 from saltinfra.core import clock
 from saltinfra.core.errors import InfraError
+from saltinfra.core.messages import to_wait_longer
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.kind import Kind
 from saltinfra.waf.session import WafSession
@@ -66,5 +67,7 @@ class WafV2Session(WafSession[WafV2Tree]):
                     raise
                 if clock.now() >= deadline:
                     waited = f"timed out after {self.declared.wait_timeout:g} s waiting for an answer"
-                    raise InfraError(f"{waited}: {error}", code="timeout") from None
+                    raise InfraError(
+                        f"{waited}: {error}".removesuffix(".") + to_wait_longer(), code="timeout"
+                    ) from None
             self.link.sleep(clock.backoff(next(tries)))

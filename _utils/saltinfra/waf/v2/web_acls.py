@@ -43,7 +43,7 @@ class WebAcls(WafV2Kind[WebAcl]):
     """Web ACLs, each with its rules and the resources that it protects."""
 
     noun = "web_acl"
-    title = label = "web ACL"
+    title = "web ACL"
     example = "site: {default_action: allow}"
     spec = WebAcl
     place = ("web_acls",)
