@@ -134,6 +134,17 @@ def test_ipmi_addresses_are_passed_on_in_order_but_not_swapped(fleet, yard, slow
     assert (yard.ops(), held("a")["power_address"]) == (["PUT", "PUT"], second)
 
 
+def test_only_the_machines_in_a_circle_of_addresses_are_refused(fleet, yard, slow_maas):
+    for number, name in enumerate("abcde", 1):
+        slow_maas.seed_machine(name, power_parameters={"power_address": f"198.51.100.{number}"})
+    moves = {"d": 5, "e": 9, "a": 2, "b": 3, "c": 1}
+    tree = yard.tree(**{name: power(power_address=f"198.51.100.{to}") for name, to in moves.items()})
+    errors = fleet.errors(fleet.plan(tree))
+    assert {path[-1]: "swaps BMC addresses" in error for path, error in errors.items()} == dict.fromkeys(
+        "abc", True
+    )
+
+
 @pytest.mark.parametrize("has_defaults", [True, False])
 def test_an_empty_list_of_workarounds_is_written_once(fleet, yard, slow_maas, held, has_defaults):
     slow_maas.seed_machine("web")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from netaddr import IPAddress, IPNetwork
@@ -60,19 +61,15 @@ class Networks:
         return bool(self.subnets.collection.entries) and self.subnets.makes_way(subnet["id"])
 
     def may_vanish(self, fabric: str) -> bool:
-        fabrics = self.fabrics
-        named = (
-            obj for obj in fabrics.collection.live if self._fabric_names.get(obj["id"], obj["name"]) == fabric
-        )
-        return any(fabrics.may_vanish(obj["id"]) for obj in named)
+        names, fabrics = self._fabric_names, self.fabrics
+        ids = [obj["id"] for obj in self._listed_fabrics("name", fabric) if obj["id"] not in names]
+        ids += [id for id, name in names.items() if name == fabric and self._listed_fabrics("id", id)]
+        return any(map(fabrics.may_vanish, ids))
 
     def spare_fabric(self, name: str) -> bool:
         """Whether commissioning made this fabric for an interface that it could not place."""
-        fabrics = self.fabrics
         may_be = DISCOVERED.fullmatch(name) and name != "fabric-0"
-        return bool(may_be) and any(
-            obj["name"] == name and fabrics.is_spare(obj) for obj in fabrics.collection.live
-        )
+        return bool(may_be) and any(map(self.fabrics.is_spare, self._listed_fabrics("name", name)))
 
     def fabric(self, reference: str) -> str:
         return self.fabrics.identity_of(self.fabrics.find(reference))
@@ -140,6 +137,11 @@ class Networks:
         subnets = self.subnets
         known = [item for item in subnets.collection.remaining if item.live or subnets.identity_of(item)]
         return {subnets.cidr_of(item): item.name for item in known}
+
+    def _listed_fabrics(self, key: str, value: object) -> list[Obj]:
+        """From an index, because commissioning can make a fabric for every NIC of every machine."""
+        fabrics = self.fabrics.collection
+        return self.maas.cached(("fabrics by", key), lambda: fabrics.grouped(itemgetter(key))).get(value, [])
 
     @computed_once
     def _cidrs(self) -> dict[int, str | None]:

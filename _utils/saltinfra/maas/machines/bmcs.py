@@ -83,7 +83,7 @@ class Bmcs:
     def problems(self, item: Item[Machine]) -> Iterator[str]:
         me = self._own(item)
         yield from self._clashes(item, me)
-        if self._is_in_circle(me):
+        if me in self._in_circles:
             names = some(self._name(member) for member in self._present_holders(me))
             yield (
                 f"it swaps BMC addresses with {names}, and MAAS refuses two machines on one, even briefly;"
@@ -145,12 +145,20 @@ class Bmcs:
             return []
         return self._index["was"][me.will_be]
 
-    def _is_in_circle(self, me: Member) -> bool:
-        """Whether it and others each wait for the next one's address."""
-        chain = [me]
-        while (holders := self._present_holders(chain[-1])) and holders[0] not in chain:
-            chain.append(holders[0])
-        return me in holders
+    @computed_once
+    def _in_circles(self) -> set[Member]:
+        """The machines that each wait for the next one's address, and the last for the first's."""
+        visited: set[Member] = set()
+        circles: set[Member] = set()
+        for first in [member for members in list(self._index["item"].values()) for member in members]:
+            chain, holders = [], [first]
+            while holders and holders[0] not in visited:
+                visited.add(holders[0])
+                chain.append(holders[0])
+                holders = self._present_holders(holders[0])
+            if holders and holders[0] in chain:
+                circles.update(chain[chain.index(holders[0]) :])
+        return circles
 
     def _place(self, settings: Obj | None) -> object:
         if settings is None:
