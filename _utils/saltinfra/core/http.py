@@ -1,7 +1,10 @@
 """HTTP for the services that we speak to directly: checked replies, and errors that name the cause."""
 
+import codecs
+import json
 import logging
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -11,12 +14,16 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import NewConnectionError
 
 from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.json_list import NotAList, objects_in
 from saltinfra.core.link import Link, not_the_api, too_slow
 from saltinfra.core.messages import shortened
 from saltinfra.core.plan import Obj
 from saltinfra.core.settings import Settings
 
 log = logging.getLogger(__name__)
+
+Keep = Callable[[Obj], Obj]  # gives what is worth keeping of an object
+PIECE = 2**18  # how many bytes of a long list are read at a time
 
 
 def segment(name: object) -> str:
@@ -68,28 +75,37 @@ class HttpClient:
         """Hook: whether a success has the shape that its operation returns. `body` is its JSON, or None."""
         return True
 
-    def send(self, method: str, url: str, **options: Any) -> Any:
-        """The reply's JSON, or its text where it is not JSON. `options` are those of requests."""
+    def send(self, method: str, url: str, keep: Keep | None = None, **options: Any) -> Any:
+        """The reply's JSON, or its text where it is not JSON. `options` are those of requests.
+
+        With `keep`, the reply must be a list of objects, and each goes through `keep` as it arrives.
+        """
         parts = urlsplit(url)
         request = f"{method} {parts.path}{f'?{parts.query}' if parts.query else ''}"
         server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        once = partial(self._send_once, request, server, method, url, options)
+        once = partial(self._send_once, request, server, method, url, keep, options)
         return self.link.request(server, request, once, is_write=method != "GET")
 
-    def _send_once(self, request: str, server: str, method: str, url: str, options: dict[str, Any]) -> Any:
+    def _send_once(
+        self, request: str, server: str, method: str, url: str, keep: Keep | None, options: dict[str, Any]
+    ) -> Any:
         timeout, verify = self.settings.request_timeout, self.settings.verify
         try:
             # A followed redirect would turn a write into a read that succeeds.
-            reply = self.session.request(
+            with self.session.request(
                 method,
                 url,
                 timeout=(min(timeout, 10), timeout),
                 verify=verify,
                 allow_redirects=False,
+                stream=bool(keep),
                 **options,
-            )
+            ) as reply:
+                return self._read(request, server, reply, keep)
         except requests.RequestException as error:
             raise _unanswered(request, server, error, timeout) from None
+
+    def _read(self, request: str, server: str, reply: requests.Response, keep: Keep | None) -> Any:
         log.debug("%s: %s", request, reply.status_code)
         answered = f"{request} answered {reply.status_code}"
         if reply.is_redirect:
@@ -105,6 +121,13 @@ class HttpClient:
                 fatal=reply.status_code == 401,
                 retry_after=int(retry_after) if retry_after.isdigit() else 0,
             )
+        if keep:
+            text = codecs.iterdecode(reply.iter_content(PIECE), "utf-8-sig", errors="replace")
+            try:
+                return list(map(keep, objects_in(text)))
+            except NotAList as error:
+                shown = described(error.start, _is_json(error.start))
+                raise not_the_api(request, server, reply.status_code, shown) from None
         try:
             body, is_json = reply.json(), True
         except requests.JSONDecodeError:
@@ -112,6 +135,14 @@ class HttpClient:
         if not self.confirms(reply, body):
             raise not_the_api(request, server, reply.status_code, described(reply.text, is_json))
         return body if is_json else reply.text or None
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
 
 
 def described(body: str, is_json: bool) -> str:

@@ -13,6 +13,7 @@ from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.http import HttpClient, gist, quieten
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Obj
+from saltinfra.maas.kept import kept_machine
 from saltinfra.maas.settings import MaasSettings
 
 Form = Mapping[str, Any]
@@ -38,6 +39,11 @@ class MaasClient(HttpClient):
 
     def get(self, path: str, /, **query: Any) -> Any:
         return self.request("GET", path, query)
+
+    def machines(self, **query: Any) -> list[Obj]:
+        """The machines that pass these filters, each with only the fields that `kept.py` names."""
+        found: list[Obj] = self.request("GET", "machines/", query, keep=kept_machine)
+        return found
 
     def post(self, path: str, form: Form | None = None, op: str | None = None, **options: Any) -> Any:
         return self.request("POST", path, {"op": op} if op else {}, data=encoded(form or {}), **options)

@@ -1,6 +1,7 @@
 """One call's connection to a MAAS region. It knows no kind; `registry` lists those."""
 
 from collections.abc import Set
+from functools import partial
 from typing import Any
 
 from saltinfra.core.once import computed_once
@@ -23,8 +24,9 @@ class MaasSession(Service[MaasTree]):
         return {"URL": self.client.base.removesuffix("/api/2.0/")}
 
     def read(self, path: str, /, **query: Any) -> list[Obj]:
-        """A listing, read once for all kinds."""
-        listing: list[Obj] = self.cached((path, repr(query)), lambda: self.client.get(path, **query))
+        """A listing, read once for all kinds. Of machines, it has only what `kept.py` names."""
+        get = self.client.machines if path == "machines/" else partial(self.client.get, path)
+        listing: list[Obj] = self.cached((path, repr(query)), lambda: get(**query))
         return listing
 
     def collection_of(self, noun: str) -> Collection[Any]:

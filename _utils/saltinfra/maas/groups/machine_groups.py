@@ -69,7 +69,7 @@ class MachineGroups(MaasKind[MachineGroup]):
 
     def tagged(self, name: str) -> list[Obj]:
         """The machines that carry the group's tag now, by hostname."""
-        machines = self.client.get("machines/", tags=GROUP_TAG_PREFIX + name)
+        machines = self.client.machines(tags=GROUP_TAG_PREFIX + name)
         return sorted(machines, key=lambda machine: machine["hostname"])
 
     def candidates(self, name: str) -> Candidates:

@@ -8,6 +8,7 @@ from hashlib import sha256
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.plan import Obj
 from saltinfra.core.planning.item import Item
+from saltinfra.maas.kept import kept_machine
 from saltinfra.maas.machines.lookup import read_machine
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Machine
@@ -81,7 +82,7 @@ def deploy_annotated(
     try:
         if differing:
             client.post(url, differing, op="set_workload_annotations")
-        item.live = client.post(url, form, op="deploy")
+        item.live = kept_machine(client.post(url, form, op="deploy"))
     except InfraError as error:
         if not error.failure.may_have_written:
             remove(record)

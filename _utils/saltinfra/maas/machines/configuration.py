@@ -122,7 +122,7 @@ class Configuration:
         return self._why_closed(machine, Status.READY, Status.ALLOCATED)
 
     def _storage_objection(self, machine: Obj) -> str | None:
-        is_as_planned = _disks(machine) == _disks(self._item.obj)
+        is_as_planned = machine["storage_digest"] == self._item.obj["storage_digest"]
         changed = None if is_as_planned else "its storage was changed during the run; run again"
         return self._why_closed(machine, Status.READY) or changed
 
@@ -133,10 +133,6 @@ class Configuration:
         if owner := self._machines.reader.other_owner(machine):
             return f"{owner} has taken it"
         return None if machine["status"] in open_statuses else f"it is now {machine['status_name']}"
-
-
-def _disks(machine: Obj) -> Obj:
-    return {device["id"]: device for device in machine["blockdevice_set"]}
 
 
 def _keys_given_by(events: list[Event]) -> list[Hashable]:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 def inventory(maas: MaasSession) -> dict[str, Obj]:
     """The facts of all machines by hostname, for two requests."""
-    machines = maas.client.get("machines/")
+    machines = maas.client.machines()
     return _by_hostname(machines, _power_settings(maas) if machines else {})
 
 
@@ -37,7 +37,7 @@ def facts_called(machines: dict[str, Obj], name: str) -> Obj | None:
 
 def deployed_hosts(maas: MaasSession) -> dict[str, str]:
     """Where each Deployed machine is reached: at its address, or by its FQDN if MAAS knows none."""
-    machines = _by_hostname(maas.client.get("machines/", status="deployed"), {})
+    machines = _by_hostname(maas.client.machines(status="deployed"), {})
     return {
         hostname: facts["address"] or facts["fqdn"]
         for hostname, facts in machines.items()

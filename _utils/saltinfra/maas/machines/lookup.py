@@ -1,6 +1,6 @@
 """Finds machines without listing them all."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -14,8 +14,8 @@ from saltinfra.maas.session import MaasSession
 LONGEST_QUERY, LARGEST_BATCH = 6000, 100
 
 
-def in_batches(maas: MaasSession, key: str, values: Iterable[str], **query: str) -> list[Any]:
-    """MAAS's answers to `machines/?key=...&key=...`, for as few requests as hold all the values."""
+def in_batches(maas: MaasSession, key: str, values: Iterable[str], get: Callable[..., Any]) -> list[Any]:
+    """The answers to `get(key=[...])`, for as few requests as hold all the values."""
     batches: list[list[str]] = []
     room = 0
     for value in dict.fromkeys(values):
@@ -25,12 +25,12 @@ def in_batches(maas: MaasSession, key: str, values: Iterable[str], **query: str)
             room = LONGEST_QUERY
         batches[-1].append(value)
         room -= length
-    return maas.each(lambda batch: maas.client.get("machines/", **query, **{key: batch}), batches)
+    return maas.each(lambda batch: get(**{key: batch}), batches)
 
 
 def machines_by(maas: MaasSession, key: str, values: Iterable[str]) -> list[Obj]:
     """The machines whose `key` (hostname, id or mac_address) has one of the values."""
-    return [machine for batch in in_batches(maas, key, values) for machine in batch]
+    return [machine for batch in in_batches(maas, key, values, maas.client.machines) for machine in batch]
 
 
 def declared_machines(maas: MaasSession, entries: Mapping[str, Machine]) -> list[Obj]:
@@ -52,7 +52,7 @@ def is_called(machine: Obj, name: str) -> bool:
 
 
 def find_machine(maas: MaasSession, name: str) -> Obj:
-    """The machine as it is now."""
+    """The machine as it is now, with all of its fields."""
     found: list[Obj] = maas.client.get("machines/", hostname=name.partition(".")[0])
     if machine := next((machine for machine in found if is_called(machine, name)), None):
         return machine

@@ -10,6 +10,7 @@ from saltinfra.core.plan import Note, Obj, Order
 from saltinfra.core.planning.compare import compared
 from saltinfra.core.planning.item import Difference, Item, released
 from saltinfra.core.planning.kind import Read
+from saltinfra.maas.kept import kept_machine
 from saltinfra.maas.maas_kind import MaasKind
 from saltinfra.maas.machines import removal
 from saltinfra.maas.machines.bmcs import power_type_of
@@ -195,14 +196,17 @@ class Machines(MaasKind[Machine]):
             form |= {"commission": True, **commission_options(item.spec)}
         return form
 
-    def update(self, item: Item[Machine], values: Obj) -> Obj | None:
-        detour = self.power.detour(item, values)
+    def create(self, item: Item[Machine], values: Obj) -> Obj:
+        return kept_machine(super().create(item, values))
+
+    def update(self, item: Item[Machine], values: Obj) -> Obj:
+        url, detour = self.url_of(item.obj), self.power.detour(item, values)
         if not detour:
-            return super().update(item, values)
+            return kept_machine(self.client.put(url, self.form(item, values)))
         as_manual, values = detour
-        self.client.put(self.url_of(item.obj), as_manual)
+        self.client.put(url, as_manual)
         try:
-            return super().update(item, values)
+            return kept_machine(self.client.put(url, self.form(item, values)))
         except InfraError as error:
             left = "Its `power_type` is `manual` until a run succeeds, and its settings are kept"
             raise InfraError(f"{error}. {left}", error.failure, retry_after=error.retry_after) from None

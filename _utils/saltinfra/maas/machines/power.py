@@ -1,6 +1,7 @@
 """Power settings, which MAAS keeps apart from the machine's object."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from saltinfra.core.errors import InfraError
 from saltinfra.core.once import computed_once
@@ -59,7 +60,9 @@ class Power:
     def read(self, machines: Iterable[Obj]) -> dict[str, Obj]:
         """The machines' settings, by system id."""
         ids = (machine["system_id"] for machine in machines)
-        batches = in_batches(self._maas, "id", ids, op="power_parameters")
+        batches = in_batches(
+            self._maas, "id", ids, partial(self._maas.client.get, "machines/", op="power_parameters")
+        )
         return {id: settings for batch in batches for id, settings in batch.items()}
 
     def reads_for(self, items: list[Item[Machine]]) -> list[Read]:

@@ -12,6 +12,7 @@ from saltinfra.core.planning.item import Item
 from saltinfra.core.secrets import Secret
 from saltinfra.core.sources import OutOfService
 from saltinfra.core.wait import Wait
+from saltinfra.maas.kept import kept_machine
 from saltinfra.maas.machines.annotations import annotations_for, deploy_annotated
 from saltinfra.maas.machines.bmcs import power_type_of
 from saltinfra.maas.machines.images import check_system
@@ -204,7 +205,8 @@ class TransitionSteps:
                 check_not_half_rebuilt(item.obj)
                 self._send_deployment(whole)
             else:
-                item.live = self.machines.client.post(self.machines.url_of(item.obj), whole, op=transition.op)
+                reply = self.machines.client.post(self.machines.url_of(item.obj), whole, op=transition.op)
+                item.live = kept_machine(reply)
 
         after = [] if transition is RELEASE else self.machines.boots_after
         needs = [OutOfService.of(planned_on)] if transition is RELEASE else []

@@ -111,7 +111,7 @@ class ResolvedLayout:
         if not asked:
             return key
         disks = self._live.of_kind(DISK)
-        found = [disk for disk in disks if asked.items() <= (disk.obj or {}).items()]
+        found = [disk for disk in disks if all((disk.obj or {}).get(k) == v for k, v in asked.items())]
         if len(found) == 1:
             return found[0].name
         sought = " and ".join(f"{field} {value}" for field, value in asked.items())
