@@ -1,6 +1,7 @@
 """`match` on disks and NICs: what is picked, and that it stays picked."""
 
 import itertools
+import math
 import random
 
 import pytest
@@ -357,6 +358,7 @@ def recommission(maas, hardware):
     for prefix in ("new-", ""):
         for it in held["physicalblockdevice_set"]:
             maas.put(f"nodes/{held['system_id']}/blockdevices/{it['id']}/", name=prefix + names[it["serial"]])
+    maas.durations["commission"] = math.inf
     maas.post(f"machines/{held['system_id']}/", op="commission")
     maas.commissioning_finishes("web01", disks=hardware)
 

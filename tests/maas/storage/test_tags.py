@@ -1,5 +1,7 @@
 """The tags of disks and partitions."""
 
+import math
+
 import pytest
 
 from tests.maas.storage.helpers import actions, holders, parts, tree
@@ -75,6 +77,7 @@ def test_commissioning_knows_a_disk_by_its_serial_and_the_next_run_tags_it_again
     layout = tree({"disk": {"osd": {"serial": "H1", "tags": ["osd"]}}})
     region.converge(layout)
     before = holders(maas)["sdb"]["id"]
+    maas.durations["commission"] = math.inf
     maas.post(f"machines/{web01}/", op="commission")
     maas.commissioning_finishes("web01", disks=[DISKS[0], DISKS[1] | {"name": "sdc"}])
     assert ("sdb" in holders(maas), holders(maas)["sdc"]["id"], tags(maas, "sdc")) == (False, before, HDD)

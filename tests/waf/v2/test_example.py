@@ -130,8 +130,8 @@ def test_only_reads_and_writes_no_more_than_its_part(strict_waf, example):
     assert (rules["blocked"]["Action"], rules["allow-office"]["Action"]) == ({"Count": {}}, {"Allow": {}})
     assert strict_waf.held("WebACL", "site")["DefaultAction"] == {"Allow": {}}
     strict_waf.converge(changed, only="wafv2:ip_sets:office")
-    assert strict_waf.asked == {"ListIPSets", "GetIPSet", "UpdateIPSet"}
-    assert len(strict_waf.tap.requests) == 4
+    assert strict_waf.asked == {"ListIPSets", "GetIPSet", "ListTagsForResource", "UpdateIPSet"}  # for blocks
+    assert len(strict_waf.tap.requests) == 5
 
 
 def test_validate_needs_no_region_or_server(salt, example):
