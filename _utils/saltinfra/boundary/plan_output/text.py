@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from saltinfra.core.messages import UNKNOWN, printable
+from saltinfra.core.messages import UNKNOWN, plural, printable
 from saltinfra.core.secrets import HIDDEN
 
 WIDTH = 120
@@ -91,7 +91,4 @@ def packed(texts: Iterable[str], room: int = WIDTH - 8) -> Iterator[str]:
 
 
 def counted(number: int, noun: str) -> str:
-    if number == 1:
-        return f"1 {noun}"
-    plural = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith("s") else "s")
-    return f"{number:,} {plural}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Generic
 
 from saltinfra.core.errors import Failure, InfraError
-from saltinfra.core.messages import did_you_mean, some
+from saltinfra.core.messages import did_you_mean, plural, some
 from saltinfra.core.once import computed_once
 from saltinfra.core.plan import Failed, Obj, Path, dotted
 from saltinfra.core.planning.item import E, Item, released
@@ -180,7 +180,7 @@ class Collection(Generic[E]):
 
     def ambiguous(self, name: object, ids: Iterable[str]) -> InfraError:
         return InfraError(
-            f"`{name}` fits several of the {self._kind.label}s, with ids {some(ids, 20)}; give an id"
+            f"`{name}` fits several of the {plural(self._kind.label)}, with ids {some(ids, 20)}; give an id"
         )
 
     # Items for objects that have no entry.
