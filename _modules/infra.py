@@ -36,7 +36,7 @@ def plan(
       save: A file on the minion to save the plan in, for `infra.apply plan=FILE`.
       full: Fold nothing, and show long lists whole.
       detailed_exitcode: With `--retcode-passthrough`, exit 0 without changes, 2 with some, 1 on errors.
-      fail_on: `drift`, `undeclared` or both. Those then exit 2 as well.
+      fail_on: `drift`, `undeclared` or both. Exit 2 on those, and on any change that is still to be made.
 
     CLI Example: salt-call infra.plan save=site.plan
     """

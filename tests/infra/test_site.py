@@ -224,6 +224,20 @@ def test_exit_codes(minion, maas):
     assert code("infra.plan", detailed_exitcode=True, fail_on="undeclared") == 1
 
 
+def test_fail_on_catches_a_hand_edit_until_an_apply_has_undone_it(minion, maas):
+    minion.configure(maas=maas.settings)
+    minion.set_pillar(subnet())
+    maas.post("subnets/", name="apps", cidr="10.30.0.0/24", gateway_ip="10.30.0.99")
+
+    def outcome(function, fail_on="drift"):
+        done = minion.printed(function, "--retcode-passthrough", f"fail_on={fail_on}")
+        return done.code, done.stdout.splitlines()[-1]
+
+    assert outcome("infra.plan") == (2, "1 to change")
+    assert outcome("infra.apply") == (0, "1 changed")
+    assert outcome("infra.plan", "drift,undeclared") == (2, "Fails on undeclared objects; nothing to change")
+
+
 @pytest.mark.parametrize(("key", "collection"), [("tag", "tags"), ("pool", "pools"), ("zone", "zones")])
 def test_a_source_may_name_what_the_same_run_creates(site, key, collection):
     site.maas.seed_machine("web01", "Deployed")

@@ -29,7 +29,12 @@ class ResultOptions(NamedTuple):
 
     def result(self, report: Obj, dunders: Mapping[str, Any]) -> Obj:
         """Sets the exit code too. Salt passes a 2 on only with `--retcode-passthrough`, and else gives 1."""
-        topics = [*self.fail_on, *(["changes"] if self.detailed_exitcode else [])]
-        if topics and (report["errors"] or any(report[topic] for topic in topics)):
-            dunders["__context__"]["retcode"] = 1 if report["errors"] else 2
+        # `fail_on` asks what still differs. A plan's changes do, and those that an apply has made do not.
+        changes_count = self.detailed_exitcode or (self.fail_on and report["test"])
+        if failed_on := [topic for topic in TOPICS if topic in self.fail_on and report[topic]]:
+            report = report | {"failed_on": failed_on}
+        if report["errors"] and (self.fail_on or self.detailed_exitcode):
+            dunders["__context__"]["retcode"] = 1
+        elif failed_on or (changes_count and report["changes"]):
+            dunders["__context__"]["retcode"] = 2
         return report | {"full": True} if self.full else report

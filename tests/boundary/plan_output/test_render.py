@@ -272,6 +272,33 @@ def test_a_source_with_too_few_hosts_so_far_does_not_read_as_an_error():
     )
 
 
+def test_a_resource_that_only_waits_for_hosts_is_not_marked_as_changing():
+    path = "wafv2:ip_sets:web"
+    lines = shown(report(change(path, "source", "read", None, {"hosts": "?"}), resources={path: "ip_set"}))
+    assert lines[0] == "? IP set web"
+
+
+def test_an_import_names_the_images_once():
+    path = "maas:region:boot_sources_selections:jammy"
+    importing = change(f"{path}:images", "images", "import", None, {"release": "ubuntu/jammy"})
+    lines = shown(report(importing, resources={path: "boot_source_selection"}))
+    assert lines[1] == "    ~ images: import {release: ubuntu/jammy}"
+
+
+@pytest.mark.parametrize(
+    ("more", "summary"),
+    [
+        ({"failed_on": ["drift"]}, "Fails on drift that an apply leaves alone; nothing to change"),
+        ({"failed_on": ["undeclared"], "test": False}, "Fails on undeclared objects; nothing was changed"),
+        ({"done_already": 0}, "The saved plan would be accepted; nothing to change"),
+        ({"done_already": 1}, "The saved plan would be accepted; 0 to change, 1 saved write done already"),
+        ({"done_already": 0, "test": False}, "Nothing was changed"),
+    ],
+)
+def test_the_summary_gives_the_verdict_that_was_asked_for(more, summary):
+    assert shown(report(**more)) == [summary]
+
+
 def test_a_saved_plan_says_what_is_bound_loosely():
     saved = {
         "file": "plan.json",

@@ -120,7 +120,9 @@ def _blocks(objects: list[Affected], names: Names, full: bool) -> list[Block]:
                 own = _entry(each, place, "", full)
             else:
                 children.append(_entry(each, place, titled(each.kind, place.child), full))
-        blocks.append(Block(members[0][1], kind, [own or Entry(Effect.CHANGE, ""), *children]))
+        # A resource that only waits for its hosts may not exist yet, so it is not marked as changing.
+        effect = Effect.READ if all(child.effect is Effect.READ for child in children) else Effect.CHANGE
+        blocks.append(Block(members[0][1], kind, [own or Entry(effect, ""), *children]))
     return blocks
 
 

@@ -11,7 +11,7 @@ _COLLECTIONS = {
     *("associations", "disk", "interfaces", "ipranges", "l7policies", "links", "listeners", "members"),
     *("partition_schema", "pools", "records", "regex_pattern", "rules", "selections", "vlans", "volume"),
 }
-_SINGLE_CHILDREN = {"disk_layout", "healthmonitor", "logging", "dhcp"}
+_SINGLE_CHILDREN = {"disk_layout", "healthmonitor", "logging", "dhcp", "images"}
 _NOUNS = {
     "dhcp": "DHCP",
     "dhcp_snippet": "DHCP snippet",

@@ -16,6 +16,7 @@ _RECORD_KEYS = {
     "differences": {"path", "kind", "action", "why"},
     **dict.fromkeys(("drift", "undeclared", "warnings", "errors"), _NOTE),
 }
+_FAILURES = {"drift": "drift that an apply leaves alone", "undeclared": "undeclared objects"}
 
 
 def render(data: Any) -> list[Line]:
@@ -99,7 +100,14 @@ def _summary(report: Obj, objects: list[Affected]) -> str:
     if errors:
         verdict = f"The plan is incomplete: {errors}" if report.get("test") else f"Failed: {errors}"
         return f"{verdict}; {counts}" if counts else verdict
-    return counts or ("Nothing to change" if report.get("test") else "Nothing was changed")
+    verdicts = []
+    if report.get("test") and "done_already" in report:  # only a saved plan that fits gives this count
+        verdicts.append("the saved plan would be accepted")
+    if failures := [text for topic, text in _FAILURES.items() if topic in report.get("failed_on", ())]:
+        verdicts.append(f"fails on {' and on '.join(failures)}")
+    nothing = "nothing to change" if report.get("test") else "nothing was changed"
+    summary = "; ".join([*verdicts, counts or nothing])
+    return summary[0].upper() + summary[1:]
 
 
 def _counts(report: Obj, objects: list[Affected]) -> list[str]:
@@ -111,7 +119,8 @@ def _counts(report: Obj, objects: list[Affected]) -> list[str]:
     ]
     if done := report.get("done_already"):
         # It counts writes, of which one object can have several.
-        texts = [*(texts or ["0 changed"]), f"{counted(done, 'saved write')} done already"]
+        none = "0 to change" if report.get("test") else "0 changed"
+        texts = [*(texts or [none]), f"{counted(done, 'saved write')} done already"]
     return texts
 
 
