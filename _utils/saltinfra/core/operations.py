@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import reduce
 from typing import Any
 
@@ -97,10 +98,17 @@ class Operations:
             raise InfraError(f"cannot export `{unknown[0]}`; the kinds are {choices}")
         tree: Obj = {}
         usual = [kind for kind in service.kinds if kind.is_exported_unasked]
-        for kind in dict.fromkeys([by_word[word] for word in kinds] if kinds else usual):
+        chosen, keys = dict.fromkeys([by_word[word] for word in kinds] if kinds else usual), list[str]()
+        for kind in chosen:
             if entries := service.kind(kind).export(names):
+                keys += entries
                 holder = reduce(lambda holder, key: holder.setdefault(key, {}), kind.place[:-1], tree)
                 holder[kind.place[-1]] = entries[""] if kind.is_single else entries
+        for glob in names or ():
+            # An object can match by another name than its key, as a machine does with its domain.
+            is_key = any(fnmatchcase(key, glob) for key in keys)
+            if not (is_key or (tree and any(service.kind(kind).export([glob]) for kind in chosen))):
+                service.warn(f"`name={glob}` matches nothing to export; leave `name` out to see the names")
         if any(url_passwords(tree)):
             service.warn(f"a password in a URL is exported as {HIDDEN}; put it back before you apply this")
         return {self.root[0]: tree}

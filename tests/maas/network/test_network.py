@@ -409,6 +409,15 @@ def test_a_preview_shows_that_two_new_subnets_overlap(region):
     assert "10.40.1.0/24 overlaps 10.40.0.0/16" in preview["errors"][0]["comment"]
 
 
+@pytest.mark.parametrize("others", [[], ["app*"]])
+def test_an_export_warns_of_each_name_that_matches_nothing(region, maas, caplog, others):
+    maas.post("subnets/", name="apps", cidr="172.22.8.0/23")
+    exported = region.call("export", kind="subnets", name=["172.22.8.0/23", *others])
+    assert list(exported["maas"]["region"]["subnets"]) == ["apps"] if others else exported == {"maas": {}}
+    assert caplog.text.count("matches nothing") == 1
+    assert "`name=172.22.8.0/23` matches nothing" in caplog.text
+
+
 def test_an_export_warns_of_fabrics_that_only_maas_can_make(region, maas, caplog):
     maas.post("subnets/", cidr="10.9.0.0/24", fabric=maas.post("fabrics/")["id"])
     region.call("export", kind="fabrics")
