@@ -53,6 +53,17 @@ def test_a_highstate_keeps_a_block_to_the_second_and_then_removes_it(waf, time, 
     assert (addresses(waf), waf.tags("IPSet", "s")) == ([A], {"team": "web"})
 
 
+def test_a_block_that_has_ended_is_listed_as_still_in_force(waf, time):
+    declare(waf, addresses=[])
+    block(waf, A, "1m")
+    block(waf, B, "2m")
+    time.sleep(60)
+    assert [(it["address"], it["status"]) for it in waf.call("list_blocks")] == [
+        (A, "ended, but still in force; run wafv2.expire_addresses"),
+        (B, "running"),
+    ]
+
+
 def test_only_undeclared_addresses_cost_a_read_of_the_tags(strict_waf):
     tree = declare(strict_waf, addresses=[A], never_contains=[OFFICE])
     strict_waf.unchanged(tree)

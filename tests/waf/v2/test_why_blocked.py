@@ -189,8 +189,9 @@ def test_samples_are_summed_up_by_rule_and_cannot_steer_the_terminal(ask, strict
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(now - 60))
     assert blocked == rf"2 x BLOCK by site/aws/NoUserAgent_HEADER, last at {when} UTC: GET /\x1b[2J"
     assert allowed.startswith("1 x ALLOW by site/(default) (named in x-forwarded-for)")
-    for words in ("own lists of addresses: site/aws", "off for site/quiet", "(500 of 501)", "CLOUDFRONT"):
+    for words in ("own lists of addresses: site/aws", "off for site/quiet", "CLOUDFRONT"):
         assert words in "\n".join(answer["unknown"])
+    assert "sampled for site/(default) (500 of 501)" in "\n".join(answer["unknown"])
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ LISTED_KEY_TYPES = ("IP", "FORWARDED_IP")  # for any other, AWS does not say who
 
 
 class Place(NamedTuple):
-    """A rule, or a metric, of a web ACL."""
+    """A rule of a web ACL, or its default action."""
 
     acl: str
     name: str
@@ -151,9 +151,14 @@ class Evidence:
         return self._read("the addresses limited by", reads)
 
     def _read_samples(self) -> dict[Place, Obj]:
-        """By metric, which several rules may share."""
+        """AWS keeps them by metric, which several rules may share."""
+
+        def place(acl: str, metric: str) -> Place:
+            rules = (name for name, it in self.visibilities(acl).items() if it["MetricName"] == metric)
+            return Place(acl, " or ".join(rules))
+
         reads = {
-            Place(name, visibility["MetricName"]): partial(
+            place(name, visibility["MetricName"]): partial(
                 read_samples, self.service, acl, visibility["MetricName"], self.minutes, MOST_SAMPLES
             )
             for name, acl in self.acls.items()

@@ -24,6 +24,8 @@ from saltinfra.waf.v2.ip_sets import BLOCKS, DENIAL, TAGS, IpSets
 from saltinfra.waf.v2.pillar_sets import PillarSet
 from saltinfra.waf.v2.session import WafV2Session
 
+ENDED = "ended, but still in force; run wafv2.expire_addresses"
+
 
 def add_addresses(call: Call, name: Any, typed: Any, ttl: Any, reason: Any) -> Obj:
     if ttl is None and reason is not None:
@@ -97,6 +99,7 @@ def list_blocks(service: WafV2Session, name: str | None) -> list[Obj]:
         found += [
             {"ip_set": item.name, "address": block.network, "ends": f"{block.end:{TIME}}"}
             | {"seconds_left": max(0, round(block.end.timestamp() - clock.wall())), "reason": block.reason}
+            | {"status": ENDED if block.has_ended else "running"}
             for block in latest(blocks).values()
             if block.network in held
         ]

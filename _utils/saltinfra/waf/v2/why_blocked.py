@@ -180,14 +180,11 @@ def _sample_lines(evidence: Evidence) -> list[str]:
         name.lower() for _, rule in evidence.each_rule() for name in rule.headers
     }
     alike = defaultdict(list)
-    for (acl, metric), reply in evidence.samples.items():
-        rules = " or ".join(
-            name for name, it in evidence.visibilities(acl).items() if it["MetricName"] == metric
-        )
+    for place, reply in evidence.samples.items():
         for sample in reply.get("SampledRequests", ()):
             if (source := _source(sample["Request"], evidence.address, headers)) is not None:
                 inner = sample.get("RuleNameWithinRuleGroup", "").rpartition("#")[2]
-                rule = "/".join(filter(None, (acl, rules, inner)))
+                rule = "/".join(filter(None, (*place, inner)))
                 alike[sample.get("Action", "matched"), rule, source].append(sample)
     lines = []
     for (action, rule, source), samples in alike.items():
