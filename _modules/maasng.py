@@ -106,10 +106,11 @@ def deploy_machine(name: str, **kwargs: Any) -> dict[str, Any]:
 
 
 def release_machine(name: str, **kwargs: Any) -> dict[str, Any]:
-    """Release a machine. Its system is lost.
+    """Release a machine, even a Deployed one, without draining it. Its system is lost.
 
     Takes `erase`, `secure_erase` and `quick_erase` (by default the pillar's), `force` for another user's
     machine, `wait` (true) and `comment`. `erase=False` turns off all of the pillar's erase options.
+    `failed_only=True` refuses unless the machine's deployment, release or disk erasing has failed.
 
     CLI Example: salt-call maasng.release_machine web01 quick_erase=True
     """

@@ -60,6 +60,17 @@ def test_an_action_that_must_not_happen_says_why(fleet, yard, slow_maas, functio
     assert yard.ops() == []
 
 
+@pytest.mark.parametrize("status", ["Deployed", "Deploying", "Allocated", "Broken"])
+def test_failed_only_releases_no_other_machine(fleet, yard, slow_maas, status):
+    slow_maas.seed_machine("web", status)
+    slow_maas.seed_machine("bad", "Failed deployment")
+    refusal = fleet.errors(fleet.call("release_machine", "web", failed_only=True))[WEB]
+    assert (f"`failed_only`, because it is {status}" in refusal, yard.ops()) == (True, [])
+    for ops in (["release"], []):
+        assert (fleet.call("release_machine", "bad", failed_only=True)["errors"], yard.ops()) == ([], ops)
+    assert yard.statuses() == {"web": status, "bad": "Ready"}
+
+
 def test_power_unlock_and_events(fleet, yard, slow_maas):
     slow_maas.seed_machine("web", "Deployed", locked=True)
     for function in ("unlock_machine", "power_off_machine", "power_on_machine"):

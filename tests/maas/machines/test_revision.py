@@ -29,7 +29,7 @@ def test_another_revision_is_drift_and_none_is_unknown(fleet, yard, slow_maas):
     entry = {"status": "deployed", "revision": "b"}
     drift = {note["path"]: note for note in fleet.apply(yard.tree(web=entry, old=entry))["drift"]}
     assert yard.ops() == []
-    assert "needs reinstalling" in drift[WEB]["comment"]
+    assert drift[WEB]["comment"] == "needs reinstalling with `infra.reinstall`"
     assert (drift[WEB]["old"], drift[WEB]["new"]) == ({"revision": "a"}, {"revision": "b"})
     assert "revision is unknown" in drift["maas:region:machines:old"]["comment"]
 

@@ -159,11 +159,8 @@ class LifeCycle:
             return
         if held := outdated(machine, spec):
             new = {key: getattr(spec, key) for key in held}
-            yield self.item.drift(
-                f"needs reinstalling, which `infra.reinstall` does; not deployed again, because {reason}",
-                held,
-                new,
-            )
+            why = "" if reason == "it is Deployed" else f", but {reason}"
+            yield self.item.drift(f"needs reinstalling with `infra.reinstall`{why}", held, new)
         if spec.revision and not revision_of(machine):
             comment = "its revision is unknown, because none was recorded when it was deployed"
             yield self.item.drift(comment, {"revision": None}, {"revision": spec.revision})
@@ -194,4 +191,5 @@ def _cure(machine: Obj) -> str:
         return "; `maasng.action_machine NAME override_failed_testing` accepts it as it is"
     if machine["status"] == Status.FAILED_COMMISSIONING:
         return "; `maasng.commission_machine` tries again"
-    return "; after `maasng.release_machine` the next run goes on" if machine["status"] in RELEASABLE else ""
+    release = "; after `maasng.release_machine NAME failed_only=True` the next run goes on"
+    return release if machine["status"] in RELEASABLE else ""

@@ -13,7 +13,7 @@ from saltinfra.maas.machines.lookup import is_called
 from saltinfra.maas.machines.machines import Machines
 from saltinfra.maas.machines.spec import Lowered, Machine, Series, UserData, doubt_about, hostname_in
 from saltinfra.maas.machines.stages import only_machines
-from saltinfra.maas.machines.status import INSTALLED, RELEASABLE, Status, condition, hold_on
+from saltinfra.maas.machines.status import FAILED, INSTALLED, RELEASABLE, Status, condition, hold_on
 from saltinfra.maas.machines.steps import NO_PROVISION, as_drift
 from saltinfra.maas.machines.transitions import COMMISSION, DEPLOY, RELEASE, Transition, TransitionSteps
 from saltinfra.maas.session import MaasSession
@@ -119,6 +119,7 @@ def release(
     force: bool = False,
     wait: bool = True,
     comment: str | None = None,
+    failed_only: bool = False,
 ) -> Events:
     if erase is False:  # or the pillar's `secure_erase` and `quick_erase` would turn it on again
         secure_erase, quick_erase = bool(secure_erase), bool(quick_erase)
@@ -128,6 +129,8 @@ def release(
         if item.obj["status"] == Status.READY:
             return
         _require(item, RELEASABLE | {*RELEASE.busy}, "released")
+        if failed_only:
+            _require(item, FAILED | {*RELEASE.busy}, "released with `failed_only`")
         if not force:
             _require_ours(kind, item, "released", "; `force=True` releases it all the same")
         steps = TransitionSteps(kind, item, wait, comment)
