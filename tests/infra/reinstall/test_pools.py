@@ -1,5 +1,6 @@
 """The members of real Octavia, while their machines are reinstalled."""
 
+from saltinfra.boundary.plan_output.render import render
 from saltinfra.core import clock
 from sandbox import tap
 from tests.fixtures.traffic import MONITOR
@@ -24,6 +25,15 @@ def test_each_machine_leaves_every_pool_before_its_release_and_returns_at_its_ne
     assert farm.without_writes()["changes"] == farm.converge()["changes"] == []
 
 
+def test_the_run_counts_what_its_preview_counted_and_names_the_machines(balanced):
+    farm = balanced.build(2)
+    farm.maas.post("ipaddresses/", op="reserve", ip="10.30.0.1")  # so that each keeps its address
+    preview, done = ([line.text for line in render(it)] for it in (farm.reinstall(test=True), farm.finish()))
+    assert preview[-1].startswith("2 to release, 1 to create, 6 to change")
+    assert done[-1].startswith("2 released, 1 created, 6 changed")
+    assert "2 reinstalled: web1, web2" in done
+
+
 def test_members_that_are_out_count_and_another_s_drain_stays(balanced, cloud):
     farm = balanced.build()
     (web1,) = (it for it in farm.members() if it["name"] == "web1")
@@ -43,7 +53,8 @@ def test_a_member_that_never_comes_up_stays_drained_until_a_better_revision(bala
     members = {f"app{n}": {"address": f"10.30.0.{n + 1}", "protocol_port": 80} for n in (1, 2)}
     farm = balanced.build(2, pools={"web": POOL | {"members": members}})
     assert "cannot follow" in str(farm.without_writes(test=True)["warnings"])
-    assert "declare the member at its new address" in farm.reinstall()["comment"]
+    moved = farm.reinstall()
+    assert ("declare the member at its new address" in moved["comment"], moved["reinstalled"]) == (True, [])
     assert (farm.releases, list(farm.serving())) == ({"web1": 1}, ["app2"])
 
     def breaks(forward):
@@ -55,7 +66,8 @@ def test_a_member_that_never_comes_up_stays_drained_until_a_better_revision(bala
     farm.project.tap.inject(
         breaks, when=lambda request: request.path.endswith("/members"), times=float("inf")
     )
-    assert "stays drained" in farm.reinstall(timeout=5)["comment"]
+    stopped = farm.reinstall(timeout=5)
+    assert ("stays drained" in stopped["comment"], stopped["reinstalled"]) == (True, [])
     assert (farm.releases, list(farm.serving()), farm.tagged()) == ({"web1": 1}, ["app2"], ["web1"])
     farm.forget()
     for member in farm.members():

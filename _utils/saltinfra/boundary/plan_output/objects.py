@@ -59,7 +59,8 @@ class Affected:
 
     def continues_with(self, values: dict[str, History]) -> bool:
         """Whether a write starts from the values so far, so that merging it hides none."""
-        return all(self.values[key][-1] == new[0] for key, new in values.items() if key in self.values)
+        shared = values.keys() & self.values.keys()
+        return all(_is_same(key, self.values[key][-1], values[key][0]) for key in shared)
 
     def add(self, action: str, values: dict[str, History]) -> None:
         for key, history in values.items():
@@ -88,6 +89,13 @@ def affected_by(changes: list[Obj]) -> list[Affected]:
                 latest[identity] = target
         target.add(str(change["action"]), values)
     return _with_replacements(found)
+
+
+def _is_same(key: str, written: Any, read: Any) -> bool:
+    """A server returns tags in an order of its own."""
+    if key == "tags" and isinstance(written, list) and isinstance(read, list):
+        return sorted(map(repr, written)) == sorted(map(repr, read))
+    return bool(written == read)
 
 
 def _effect(change: Obj) -> Effect:

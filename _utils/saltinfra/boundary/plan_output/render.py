@@ -13,6 +13,7 @@ _NOTE = {"path", "comment"}
 _RECORD_KEYS = {
     "changes": {"path", "kind", "action", "old", "new"},
     "order": {"turn", "machine", "why", "wipes"},
+    "reinstalled": {"machine"},
     "differences": {"path", "kind", "action", "why"},
     **dict.fromkeys(("drift", "undeclared", "warnings", "errors"), _NOTE),
 }
@@ -75,6 +76,8 @@ def _report(report: Obj) -> list[Line]:
         ("errors", "Error" if len(report["errors"]) == 1 else "Errors", "LIGHT_RED", remarks.messages),
     ):
         parts.append(remarks.part(heading, colour, lines(report.get(topic, []), names, full)))
+    if hostnames := [word(it["machine"]) for it in report.get("reinstalled", [])]:
+        parts.append([Line(f"{len(hostnames):,} reinstalled: {', '.join(hostnames)}", "GREEN")])
     if report.get("saved"):
         parts.append(remarks.saved_plan(report["saved"], names, full))
     return _joined([*parts, [Line(_summary(report, objects), "LIGHT_RED" if report["errors"] else "")]])

@@ -93,6 +93,7 @@ class Rollout:
         """`own_id` is that of the minion which runs this."""
         self._site, self._request, self._own_id, self._full = site, request, own_id, full
         self._reports: list[Obj] = []
+        self._reinstalled: list[Obj] = []
 
     # Before the first write.
 
@@ -154,7 +155,7 @@ class Rollout:
             run = preview.survey.run
             self._carry_out(run, [Failed(preview.survey.fleet.kind.collection.path, error)])
         errors: Obj = foreseen | {"changes": [], "warnings": [], "drift": []}
-        return merged([*self._reports, errors], test=False)
+        return merged([*self._reports, errors], test=False) | {"reinstalled": self._reinstalled}
 
     def _take_turn(self, waiting: dict[str, bool]) -> None:
         """Takes its machines out of `waiting`, which says by hostname whether the preview showed a wipe."""
@@ -175,8 +176,12 @@ class Rollout:
                 return
             survey, turn = self._still_due(turn)
         if turn:
+            # Any other only gets its traffic back, as when its reinstall was called off.
+            installed = [it for it in turn if it.wipes or it.item.obj["status"] != Status.DEPLOYED]
             self._carry_out(survey.run, (it for each in turn for it in wiping(survey.fleet.kind, each)))
-            self._bring_back(turn)
+            self._reinstalled += [
+                {"machine": it.hostname} for it in self._bring_back(turn) if it in installed
+            ]
 
     def _take_out(self, survey: Survey, turn: list[Candidate]) -> bool:
         kind = survey.fleet.kind
@@ -212,8 +217,8 @@ class Rollout:
             raise InfraError(f"{names}: drained but not released, because {objection}")
         return survey, now
 
-    def _bring_back(self, turn: list[Candidate]) -> None:
-        """A machine that fails here keeps its tag and its drain. The others of its turn are finished."""
+    def _bring_back(self, turn: list[Candidate]) -> list[Candidate]:
+        """Returns those that it finished. One that fails here keeps its tag and its drain."""
         survey = Survey(self._site, self._request)
         machines = survey.fleet.kind.reader.poll([it.item.obj["system_id"] for it in turn])
         failed = {error["resource"] for report in self._reports for error in report["errors"]}
@@ -231,12 +236,15 @@ class Rollout:
                 self._request.pause, f"{', '.join(it.hostname for it in deployed)} to start serving"
             )
             if not self._carry_out(survey.run, [Step(turn[0].item.path, then=lambda: iter([pause]))]):
-                return
+                return []
+        finished = []
         for candidate, machine in deployed.items():
             # A pool without a monitor gets the machine back last, once the others have seen it up.
             returns = product((True, False), survey.read_clouds())
             if all(self._carry_out(it.run, it.restoring(machine, monitored)) for monitored, it in returns):
-                self._carry_out(survey.run, marking(survey.fleet.kind, candidate, machine, is_on=False))
+                unmarking = marking(survey.fleet.kind, candidate, machine, is_on=False)
+                finished += [candidate] if self._carry_out(survey.run, unmarking) else []
+        return finished
 
     def _carry_out(self, run: Run, events: Iterable[Event]) -> bool:
         """Whether it all succeeded."""

@@ -12,7 +12,7 @@ from saltinfra.maas.machines.status import REINSTALLING_TAG, Status, condition, 
 from saltinfra.maas.machines.steps import until_done
 from saltinfra.maas.machines.transitions import RELEASE
 
-TAG_COMMENT = "infra.reinstall has begun with this machine, and has not finished"
+TAG_COMMENT = "A marker that infra.reinstall keeps on a machine while it works on it"
 UNDER_WAY = (Status.READY, Status.ALLOCATED, Status.DEPLOYING)
 FAILED_RELEASE = (Status.RELEASING_FAILED, Status.FAILED_DISK_ERASING)
 
