@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from salt.exceptions import CommandExecutionError
 
@@ -296,6 +298,15 @@ def test_only_leaves_out_the_children_of_what_it_leaves_out(region, maas):
     maas.post("fabrics/", name="dc")
     errors = region.refused(site(), only="maas:region:subnets:apps")
     assert "`only` leaves it out" in errors["maas:region:subnets:apps"]
+
+
+def test_only_says_which_paths_to_add_and_they_are_enough(region):
+    only = ["maas:region:subnets:apps"]
+    while errors := region.plan(site(), only=only)["errors"]:
+        (path,) = re.findall("add `(.*)` to `only`", errors[0]["comment"])
+        assert path not in only
+        only.append(path)
+    assert "maas:region:fabrics:dc" in only
 
 
 def test_an_export_changes_nothing_here_and_builds_the_same_elsewhere(region, runs, make_maas):

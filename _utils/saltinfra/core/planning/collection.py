@@ -161,7 +161,7 @@ class Collection(Generic[E]):
             raise InfraError(f"refers to the {label} `{reference}`, which `prune` would delete")
         if item.live is None and not item.selected:
             message = f"the {label} `{reference}` does not exist yet, and `only` leaves it out"
-            raise InfraError(message, Failure.MISSING)
+            raise InfraError(f"{message}; add `{dotted(item.path)}` to `only`", Failure.MISSING)
         return item
 
     def candidates(self, reference: str) -> list[Item[E]]:
