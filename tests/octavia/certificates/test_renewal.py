@@ -219,9 +219,11 @@ def test_single_calls_and_only(octavia, project):
     octavia.unchanged(tree, only="octavia:loadbalancers")
     octavia.converge(tree, only="octavia:certificates")
     assert writes(project) == ["POST secrets"]
+    assert len(octavia.call("list_certificates")[0]["old_versions"]) == 1
     octavia.call("update_listener", "https", loadbalancer="site", default_certificate="50% a:b")
     octavia.call("update_certificate", "50% a:b", **NEW.entry)
     (held,) = octavia.call("list_certificates")
+    assert held["old_versions"] == []
     assert refs(project) == [held["secret_ref"]] == [only(project, "listeners")["default_tls_container_ref"]]
 
 

@@ -43,7 +43,11 @@ class Certificates(Kind[OctaviaSession, Certificate]):
         return self.service.cached("secrets", self.barbican.secrets)
 
     def listing(self) -> list[Obj]:
-        return list({secret["name"]: secret for secret in self.secrets()}.values())
+        """The newest version of each certificate, which names the others that Barbican still holds."""
+        versions: dict[str, list[Obj]] = {}
+        for secret in self.secrets():
+            versions.setdefault(secret["name"], []).append(secret)
+        return [last | {"old_versions": [it["version"] for it in old]} for *old, last in versions.values()]
 
     def contents(self, name: str) -> Contents:
         from saltinfra.octavia.certificates.contents import Contents

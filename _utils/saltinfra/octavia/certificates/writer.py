@@ -27,9 +27,9 @@ class CertificateWriter(Writer[Certificates]):
         item = plan.item
         if not item.spec.absent:
             yield from self.own(plan)
-        kept = None if plan.edit else item.live
+        kept = None if plan.edit else (item.live or {}).get("id")
         versions = [it for it in self.kind.secrets() if it["name"] == (item.live or {}).get("name")]
-        self.kind.outdated += [(item, it) for it in versions if it != kept]
+        self.kind.outdated += [(item, it) for it in versions if it["id"] != kept]
 
     def deletions(self, planned: list[Event]) -> Events:
         if self.kind.outdated:
