@@ -259,7 +259,8 @@ def test_bad_arguments_write_nothing(octavia, web, options, message):
 def test_failover_takes_an_admin_and_heals_an_error(octavia, admin, web):
     web.cloud.set_status(web.balancer, provisioning="ERROR")
     assert "is in ERROR" in error_of(drain(octavia))
-    assert "only an admin" in error_of(octavia.call("failover", "site"))
+    refusal = error_of(octavia.call("failover", "site"))
+    assert "only an admin may fail over: " in refusal and ".;" not in refusal
     preview = admin().call("failover", web.balancer, test=True)
     assert web.tap.writes == []
     web.tap.inject(hang_up, is_write)

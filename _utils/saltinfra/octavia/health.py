@@ -110,7 +110,7 @@ class _Failover:
             self._service.client.put(f"{self._url}/failover")
         except InfraError as error:
             if error.status == 403:
-                raise InfraError(f"{error}; by default only an admin may fail over") from None
+                raise InfraError(f"by default only an admin may fail over: {error}") from None
             self._may_have_started = error.failure.may_have_written
             raise
 
