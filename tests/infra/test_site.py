@@ -99,6 +99,35 @@ def test_the_plan_warns_when_a_source_only_loses_its_hosts(site):
     assert (site.apply_saved()["result"], site.addresses("office")) == (False, ["10.30.0.20/32"])
 
 
+def test_a_source_takes_a_subnet_by_name_even_one_that_the_same_apply_creates(site):
+    def pillar(name):
+        link = {
+            "type": "physical",
+            "mac": site.maas.get(f"machines/{web}/")["interface_set"][1]["mac_address"],
+        }
+        machine = {
+            "status": "deployed",
+            "interfaces": {"eth1": link | {"subnet": "apps", "ip": "10.30.0.11"}},
+        }
+        tree = subnet() | ip_set(addresses_from={"maas": {"subnet": name}})
+        tree["maas"]["region"]["machines"] = {"web": machine}
+        return tree
+
+    web = site.maas.seed_machine("web")
+    assert site.save(pillar("apps"))["errors"] == []
+    assert (site.apply_saved()["errors"], site.addresses("office")) == ([], ["10.30.0.11/32"])
+    assert len(site.maas.get(f"machines/{web}/")["ip_addresses"]) == 2
+    site.maas.post("subnets/", cidr="10.31.0.0/24", name="apps")
+    for name, words in [
+        ("aps", "no subnet `aps`; did you mean `apps`"),
+        ("apps", "give one of 10.30.0.0/24, 10.31.0.0/24"),
+        ("10.30.0.1/24", "did you mean 10.30.0.0/24"),
+        ("", "is not a network"),
+    ]:
+        assert words in site.call("apply", pillar(name))["comment"]
+    assert site.addresses("office") == ["10.30.0.11/32"]
+
+
 def test_a_subnet_that_nothing_creates_is_an_error_of_the_pool(site):
     assert site.call("plan", pool(db="auto"))["comment"].endswith("MAAS has no subnet 10.30.0.0/24")
 

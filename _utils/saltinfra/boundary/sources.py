@@ -24,12 +24,13 @@ def read_source(call: "SaltCall", source: Source) -> list[Host]:
         with _reading():
             return _one_each(_mined(call, source.mine), source.mine.subnet)
     with _reading(), _maas_of(call, source) as maas:
-        from saltinfra.maas.deployed_addresses import deployed_machines, marked
+        from saltinfra.maas.deployed_addresses import deployed_machines, marked, network_of
         from saltinfra.maas.pool.hosts import pool_hosts
 
         if source.maas:
-            found = deployed_machines(cast("Maas", maas.operations.open()), source.maas)
-            hosts = _one_each({name: it["ip_addresses"] for name, it in found.items()}, source.maas.subnet)
+            session = cast("Maas", maas.operations.open())
+            found, subnet = deployed_machines(session, source.maas), network_of(session, source.maas)
+            hosts = _one_each({name: it["ip_addresses"] for name, it in found.items()}, subnet)
             return [marked(host, found[host.name]) for host in hosts]
         return pool_hosts(maas, str(source.address_pool))
 

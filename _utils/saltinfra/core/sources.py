@@ -1,17 +1,18 @@
 """`members_from` and `addresses_from`: hosts that one service takes from another, or from the Salt mine."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from saltinfra.core.errors import Failure, InfraError
 from saltinfra.core.messages import UNKNOWN, some
 from saltinfra.core.plan import Change, Obj, Path
 from saltinfra.core.settings import MaxRemove, removal_limit
 from saltinfra.core.spec import Spec
-from saltinfra.core.values import Network
+from saltinfra.core.values import Network, network
 
 GROUP_TAG_PREFIX = "salt-group-"  # the name of a machine group follows
 REINSTALL = "reinstall-"  # the system id follows, in the owner of a drain
@@ -50,14 +51,24 @@ def hosts_to_come(path: Path, now: str = "") -> Change:
     return Change(path, "source", "read", {"hosts": now} if now else None, {"hosts": UNKNOWN}, covers=path)
 
 
+def is_subnet_name(subnet: object) -> bool:
+    """What looks like an address is no name, so that a slip in a CIDR is reported as one."""
+    return isinstance(subnet, str) and not re.fullmatch(
+        r"\s*([\d.]*|[\da-fA-F]*:[\da-fA-F:.]*)(/.*)?\s*", subnet
+    )
+
+
 class MachineSource(Spec):
     group: Annotated[str, Field(min_length=1)] | None = None
     """One of `machine_groups`."""
     tag: str | None = None
     pool: str | None = None
     zone: str | None = None
-    subnet: Network | None = None
-    """Take each machine's address in this network. Without it, a machine must have only one."""
+    subnet: Annotated[str, BeforeValidator(lambda it: it if is_subnet_name(it) else network(it))] | None = (
+        None
+    )
+    """Take each machine's address here: a CIDR, or a subnet's name in MAAS. Without it, a machine must have
+    only one."""
 
     def problems(self) -> Iterator[tuple[Path, str]]:
         if self.has("group") and self.group is None:

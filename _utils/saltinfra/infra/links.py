@@ -2,7 +2,7 @@
 
 from saltinfra.core.messages import UNKNOWN
 from saltinfra.core.plan import Change
-from saltinfra.core.sources import Host, Source
+from saltinfra.core.sources import Host, Source, is_subnet_name
 
 POOL = "address_pool"
 # What can make a machine enter or leave a `maas` source, or change its name there.
@@ -27,7 +27,7 @@ class Outlook:
 
     @property
     def is_too_early(self) -> bool:
-        """Whether its tag, pool or zone is yet to be created. Until then MAAS refuses to list by it."""
+        """Whether its tag, pool, zone or named subnet is yet to be created. Until then it cannot be read."""
         return any(_creates_filter(change, self._source) for change in self.changes)
 
     @property
@@ -80,6 +80,8 @@ def _may_change_hosts(change: Change, source: Source) -> bool:
 
 
 def _creates_filter(change: Change, source: Source) -> bool:
+    if source.maas and change.kind == "subnet":
+        return is_subnet_name(source.maas.subnet) and (change.new or {}).get("name") == source.maas.subnet
     if not source.maas or change.kind not in ("tag", "pool", "zone"):
         return False
     is_new = change.action == "create" or "name" in (change.new or {})  # or it is renamed
