@@ -8,6 +8,8 @@ from math import inf
 import pytest
 import yaml
 
+from saltinfra.core.service import Service
+from saltinfra.core.settings import Settings
 from sandbox.process import ROOT
 from sandbox.server import Reply
 from sandbox.tap import answer
@@ -194,6 +196,14 @@ def test_a_failed_read_is_reported_in_its_place_and_not_made_again(region):
     assert list(region.errors(report)) == ["maas:region:machines"]
     assert [change["path"] for change in report["changes"]] == ["maas:region:zones:a"]
     assert Counter(map(name_of, region.tap.requests)) == {"zones": 1, "machines": 1}
+
+
+def test_a_tentative_reference_drops_only_its_own_threads_objections():
+    service = Service((), Settings.model_construct(), {})
+    with service.tentatively():
+        service.objections.append("tentative")
+        service.each(lambda objection: service.objections.append(objection), ["meant"])
+    assert service.objections == ["meant"]
 
 
 def test_a_wrong_key_ends_the_reading(region):

@@ -1,7 +1,12 @@
 """A server on a bad day: it hangs, trickles, refuses, or has a proxy that answers in its place."""
 
+import threading
+
 import pytest
 
+from saltinfra.core.errors import Failure, InfraError
+from saltinfra.core.link import Link
+from saltinfra.core.settings import Settings
 from sandbox import tap
 from sandbox.server import Reply
 from tests.fixtures.stalls import stall, stalls_time_out
@@ -34,6 +39,34 @@ def test_a_dead_server_is_given_up_on_once_and_the_rest_is_listed(region, fault,
     assert (report["changes"], len(region.errors(report))) == ([], 200)
     assert any("This run gives up on" in error["comment"] for error in report["errors"])
     assert len(region.tap.requests) <= most_requests
+
+
+FOUR_KINDS = {"region": {kind: {"a": {}} for kind in ("zones", "tags", "spaces", "domains")}}
+
+
+def test_reads_that_time_out_together_are_each_tried_again(region):
+    together = threading.Barrier(4, timeout=60)
+
+    def stall_together(forward):
+        together.wait()
+        return stall(forward)
+
+    region.tap.inject(stall_together, times=4)
+    with stalls_time_out():
+        report = region.plan(FOUR_KINDS)
+    assert (report["errors"], len(report["changes"])) == ([], 4)
+
+
+def test_a_read_that_is_not_attempted_tells_what_went_wrong(simulated_clock):
+    """Of reads that are made together, it may be the one whose error is reported."""
+
+    def unanswered():
+        raise InfraError("GET zones/ answered 503", Failure.LOST, retry_after=30)
+
+    link = Link(Settings.model_validate({"request_timeout": 10}), {})
+    for expected in "gives up on maas", "not attempted.* GET zones/ answered 503":
+        with pytest.raises(InfraError, match=expected):
+            link.request("maas", "GET zones/", unanswered, is_write=False)
 
 
 def test_pauses_that_a_dead_server_asks_for_count_towards_giving_up(region, simulated_clock):

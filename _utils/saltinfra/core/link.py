@@ -45,6 +45,7 @@ class Link:
         self._settings = settings
         self._servers: dict[str, _Health] = context.setdefault("servers", {})
         self.interruption: Interruption = context.setdefault("interruption", Interruption())
+        self._causes: dict[str, str] = {}  # by server; not in `context`: a call hides only its own secrets
         # The readers' threads start further threads, so only here can a service's reads be counted.
         self._read_slots: threading.Semaphore = context.setdefault("read slots", {}).setdefault(
             (type(settings).__name__, settings.concurrency), threading.Semaphore(settings.concurrency)
@@ -66,7 +67,9 @@ class Link:
             if self.interruption.signal:
                 raise self.interruption.error(f"before {what} was sent")
             if health.given_up_until is not None and clock.now() < health.given_up_until:
-                raise InfraError(f"not attempted, because this run gave up on {server}", fatal=True)
+                # Planning reports only one of the reads that it makes together, and that may be this one.
+                cause = "" if is_write else self._causes.get(server, "")
+                raise InfraError(f"not attempted, because this run gave up on {server}{cause}", fatal=True)
             try:
                 return self._counted(
                     server, health, lambda: self._in_time(server, what, send, is_write), is_write
@@ -75,7 +78,7 @@ class Link:
                 policy = error.failure.policy
                 if error.failure is Failure.THROTTLED:
                     if clock.now() - started >= self._settings.wait_timeout:
-                        raise _give_up(server, health, error, "it stays throttled") from None
+                        raise self._give_up(server, error, "it stays throttled") from None
                     first_try = monotonic()
                 elif error.failure is Failure.SETTLING and not is_write:
                     if clock.now() - started >= min(policy.seconds, self._settings.wait_timeout):
@@ -90,23 +93,31 @@ class Link:
 
     def _counted(self, server: str, health: _Health, send: Callable[[], R], is_write: bool) -> R:
         """`send()`. If no answer comes, the time counts against the server's health."""
-        started, cost = monotonic(), 0.0
+        started, wasted_before, cost = monotonic(), health.wasted, 0.0
         try:
             return send()
         except InfraError as error:
             if error.failure in (Failure.LOST, Failure.UNSENT):
                 seconds = monotonic() - started + min(error.retry_after, clock.LONGEST_ASKED)
                 cost = max(seconds / self._settings.request_timeout, LEAST_COST)
-                health.wasted += cost
+                # Reads that wait side by side lose the same time, so it counts once.
+                counted_meanwhile = 0 if is_write else max(health.wasted - wasted_before, 0)
+                health.wasted += max(cost - counted_meanwhile, LEAST_COST)
                 health.wasted_on_writes += cost * is_write
                 if max(health.wasted, health.wasted_on_writes * is_write) >= PATIENCE:
                     doubt = is_write and error.failure.may_have_written
-                    raise _give_up(server, health, error, "its requests keep failing", doubt) from None
+                    raise self._give_up(server, error, "its requests keep failing", doubt) from None
             raise
         finally:
             if not cost:
                 health.wasted = 0
                 health.wasted_on_writes *= not is_write
+
+    def _give_up(self, server: str, error: InfraError, why: str, doubt: bool = False) -> InfraError:
+        self._causes[server] = f" after this: {error}"
+        self._servers[server].given_up_until = clock.now() + REST
+        effect = f"; {IN_DOUBT}" if doubt else ""
+        return InfraError(f"{error}{effect}. This run gives up on {server}, because {why}", fatal=True)
 
     def _in_time(self, server: str, what: str, send: Callable[[], R], is_write: bool) -> R:
         """`send()`, given up on after `request_timeout` or a signal.
@@ -151,9 +162,3 @@ def not_the_api(what: str, server: str, status: int, shown: str) -> InfraError:
         f" a proxy may have answered in its place, or {server} is not the API",
         Failure.LOST,
     )
-
-
-def _give_up(server: str, health: _Health, error: InfraError, why: str, doubt: bool = False) -> InfraError:
-    health.given_up_until = clock.now() + REST
-    effect = f"; {IN_DOUBT}" if doubt else ""
-    return InfraError(f"{error}{effect}. This run gives up on {server}, because {why}", fatal=True)

@@ -50,7 +50,6 @@ class Service(Generic[T]):
         self.is_partial = only is not None  # so nothing is pruned at the root, or called undeclared
         self.must_be_new: Path | None = None  # for `create_NOUN`: it is an error if this object exists
         self.secrets: set[str] = set()  # add any that are not in the tree
-        self.objections: list[Failed | Note] = []  # what hooks add to the end of the plan
         # By entry, the digest of the script or image that it declares. A saved plan binds it.
         self.digests: dict[Path, str] = {}
         # By resource that has no entry of its own, such as a group's member, the entry that stands for it.
@@ -64,6 +63,8 @@ class Service(Generic[T]):
         # By id, the kind and item of each member that a release has drained and the plan leaves as it is.
         self.kept_after_release: dict[str, tuple[Any, Any]] = {}
         self.returning: set[str] = set()  # the ids of those among them that `infra` restores in this run
+        self._objections: list[Failed | Note] = []
+        self._this_thread = threading.local()
         self._hosts: dict[str, list[Host]] = {}
         self._kinds: dict[type, Any] = {}
         self._reads: dict[Hashable, Any] = {}
@@ -140,13 +141,20 @@ class Service(Generic[T]):
         """What tells this server, and the project or account on it, from any other. A saved plan keeps it."""
         raise NotImplementedError("each service's session says so")
 
+    @property
+    def objections(self) -> list[Failed | Note]:
+        """What hooks add to the end of the plan."""
+        return getattr(self._this_thread, "objections", self._objections)
+
     @contextmanager
     def tentatively(self) -> Iterator[None]:
         """For a reference that may fail, and that keeps nothing from being pruned."""
-        before = len(self.objections)
-        with suppress(InfraError):
-            yield
-        del self.objections[before:]
+        before, self._this_thread.objections = self.objections, []
+        try:
+            with suppress(InfraError):
+                yield
+        finally:
+            self._this_thread.objections = before
 
     def forget(self) -> None:
         self._reads = {}
