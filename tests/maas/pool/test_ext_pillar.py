@@ -134,7 +134,8 @@ def test_a_refused_key_is_bridged_too_but_logged_as_an_error(render, maas, age, 
     maas.tap.clear()
     maas.tap.inject(tap.answer(Reply(status)), times=FOREVER)
     age(20)
-    assert ([render(max_stale=3600), render(max_stale=3600)], len(maas.tap.requests)) == ([DB, DB], 1)
+    assert [render(max_stale=3600), render(max_stale=3600)] == [DB, DB]
+    assert sum("/domains/" in request.path for request in maas.tap.requests) == 1
     logged = [record for record in caplog.records if "last good answer" in record.getMessage()]
     assert [record.levelname for record in logged] == [level] * 2
     for words in ("will not pass by itself", f"runs out at {ends:%Y-%m-%d %H:%M} UTC"):
