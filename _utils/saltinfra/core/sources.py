@@ -58,15 +58,17 @@ def is_subnet_name(subnet: object) -> bool:
     )
 
 
+def name_or_network(subnet: object) -> object:
+    return subnet if is_subnet_name(subnet) else network(subnet)
+
+
 class MachineSource(Spec):
     group: Annotated[str, Field(min_length=1)] | None = None
     """One of `machine_groups`."""
     tag: str | None = None
     pool: str | None = None
     zone: str | None = None
-    subnet: Annotated[str, BeforeValidator(lambda it: it if is_subnet_name(it) else network(it))] | None = (
-        None
-    )
+    subnet: Annotated[str, BeforeValidator(name_or_network)] | None = None
     """Take each machine's address here: a CIDR, or a subnet's name in MAAS. Without it, a machine must have
     only one."""
 
