@@ -49,7 +49,7 @@ def main() -> None:
         with TemporaryDirectory(prefix="saltext-infra-") as folder:
             idle_minion(Path(folder)).call("sys.list_functions")  # fills the cache of bytecode
             run(name, Path(folder), options)
-    print(f"The load was {os.getloadavg()[2]:.1f} on {os.cpu_count()} cores.")
+    print(f"The last minute's load was {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
 
 
 main()

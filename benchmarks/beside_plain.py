@@ -11,9 +11,9 @@ from benchmarks.measuring import HERE, LATENCY, Run, chain, idle_minion, in_turn
 from benchmarks.workloads import WORKLOADS, Obj
 
 COLUMNS = [
-    *("Workload", "First run", "plain", "Salt's start"),
-    *("Unchanged", "plain", "Ratio"),
-    *(f"At {LATENCY * 1000:.0f} ms", "plain", "Ratio"),
+    *("Workload", "First run", "plain"),
+    *("Unchanged", "plain", "Salt's start", "Ratio"),
+    *(f"At {LATENCY * 1000:.0f} ms", "plain", "Salt's start", "Ratio"),
     *("Chain", "Peak memory"),
 ]
 
@@ -47,17 +47,17 @@ def compare(name: str, size: int, folder: Path, repeats: int, peers: list[str]) 
         near, far = (in_turn([ours, plain, idle], minion, tap, repeats, latency) for latency in (0, LATENCY))
         if any(run.writes for run in near + far):
             sys.exit(f"{name}: an unchanged run wrote to the server")
-        what, start = f"{name}, {size} {workload.unit}", f"{near[2].seconds:.2f} s"
+        what = f"{name}, {size} {workload.unit}"
         peak = f"{max(first.megabytes, near[0].megabytes):.0f} MB"
-        row(what, first, plain_first, start, *cells(*near), *cells(*far), chain(ours, minion, tap), peak)
+        row(what, first, plain_first, *cells(*near), *cells(*far), chain(ours, minion, tap), peak)
         for peer in peers:
             if name in PEERS[peer].workloads and size == workload.size:
                 command = PEERS[peer].command(folder, workload.key, settings, pillar)
                 theirs = measure(command, minion, tap, LATENCY)
                 cost = f"{theirs} ({theirs.writes} writes, {theirs.processor_seconds:.1f} s of processor)"
                 times = f"{theirs.seconds / far[0].seconds:.0f} times ours"
-                row(f"{what}: {peer}", *[""] * 6, cost, "", times, "", f"{theirs.megabytes:.0f} MB")
+                row(f"{what}: {peer}", *[""] * 6, cost, "", "", times, "", f"{theirs.megabytes:.0f} MB")
 
 
-def cells(ours: Run, plain: Run, start: Run) -> tuple[Run, Run, str]:
-    return ours, plain, f"{ours.seconds / (plain.seconds + start.seconds):.2f}"
+def cells(ours: Run, plain: Run, start: Run) -> tuple[Run, Run, str, str]:
+    return ours, plain, f"{start.seconds:.2f} s", f"{ours.seconds / (plain.seconds + start.seconds):.2f}"
