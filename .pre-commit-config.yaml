@@ -6,7 +6,7 @@ repos:
         name: regenerate the reference
         entry: make reference
         language: system
-        files: ^(_utils|docs/generate)/
+        files: ^(_utils|_modules|_states|docs/generate)/
         pass_filenames: false
       - id: lint
         name: ruff, import-linter and mypy

@@ -148,7 +148,7 @@ $(BIN)/uv:
 cloud-init: .venv-cloud-init/installed
 
 # Apart from .venv, so that their libraries need not agree with Salt's.
-.venv-tools/installed: | $(BIN)/uv
+.venv-tools/installed: Makefile | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(INSTALL) --python $(@D) "mkdocs==1.6.*" "mkdocs-material==9.*" pre-commit twine
 	touch $@
@@ -159,5 +159,6 @@ cloud-init: .venv-cloud-init/installed
 	touch $@
 
 .venv-opentofu/installed:
-	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) -c conda-forge opentofu terraform-provider-aws
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --override-channels -c conda-forge \
+		opentofu=1 terraform-provider-aws=6
 	touch $@
