@@ -26,7 +26,7 @@ def pillar() -> Obj:
 
 
 def whole_site(folder: Path, repeats: int) -> None:
-    """Fails if `infra.plan` makes more requests. The time depends on the machine, so it is only printed."""
+    """Fails if `infra.plan` reads more than it has to. The time depends on the machine, so it is only printed."""
     with site(folder) as running:
         minion, tap = running.minion, running.tap
         running.maas.post("subnets/", cidr="10.200.0.0/16")
@@ -34,7 +34,7 @@ def whole_site(folder: Path, repeats: int) -> None:
         calls = [["test.ping"], ["infra.plan"], ["infra.plan", f"save={folder / 'site.plan'}"]]
         commands = [minion.command(*call) for call in [*calls, *map(str.split, OWN_PLANS)]]
 
-        def compare(what: str) -> None:
+        def compare(what: str, reads_wafv2_twice: bool) -> None:
             start, together, saving, *own = in_turn(commands, minion, tap, repeats, LATENCY)
             slowest, requests = max(run.seconds for run in own), sum(run.requests for run in own)
             ratio = together.seconds / slowest
@@ -48,15 +48,16 @@ def whole_site(folder: Path, repeats: int) -> None:
                 f"{ratio:.2f}",
                 f"{net:.2f}",
             )
-            if together.requests > requests:
-                sys.exit("`infra.plan` made more requests than the services' own plans together")
+            second_read = own[OWN_PLANS.index("wafv2.plan")].requests if reads_wafv2_twice else 0
+            if together.requests > requests + second_read:
+                sys.exit("`infra.plan` made more requests than docs/performance.md allows it")
 
         print()
         services = ["MAAS", "Pool", "Octavia", "WAFv2", "Classic"]
         heading(
             "Plan of", *services, "`infra.plan`", "with `save`", "Requests", "Ratio", "Without Salt's start"
         )
-        compare("a new site")
+        compare("a new site", reads_wafv2_twice=True)  # the linked set's source has no hosts yet
         measure(minion.command("infra.apply"), minion, tap)
-        compare("an unchanged site")
+        compare("an unchanged site", reads_wafv2_twice=False)
     print("The target ratio is under 1.5.")
