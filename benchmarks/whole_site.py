@@ -26,7 +26,7 @@ def pillar() -> Obj:
 
 
 def whole_site(folder: Path, repeats: int) -> None:
-    """Fails if `infra.plan` reads more than it has to. The time depends on the machine, so it is only printed."""
+    """Fails if `infra.plan` makes extra requests. The time depends on the machine, so it is only printed."""
     with site(folder) as running:
         minion, tap = running.minion, running.tap
         running.maas.post("subnets/", cidr="10.200.0.0/16")
