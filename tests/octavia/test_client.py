@@ -194,6 +194,13 @@ def test_credentials_come_from_clouds_yaml_or_the_environment(server, tmp_path, 
     assert "line 2" in said and "hunter22" not in said
 
 
+def test_the_region_is_that_of_the_endpoint_however_it_was_chosen(server):
+    for settings in {}, {"region_name": "one"}, {"endpoint_override": OCTAVIA}:
+        assert client(**settings).region() == "one"
+    assert client(interface="internal").region() == "two"
+    assert client(endpoint_override="https://own.example/v2").region() == "https://own.example"
+
+
 def test_clouds_yaml_can_place_each_service(server, tmp_path, monkeypatch):
     for host in "inside", "own", "octavia", "setting":
         server.get(f"https://{host}.example/v2.0/lbaas/pools", json={"pools": [{"id": host}]})

@@ -141,7 +141,16 @@ class OctaviaClient(HttpClient):
         service_type = service_type or self._service_type
         if service_type not in self._roots:
             self._roots[service_type] = self.keystone.endpoint(service_type)
-        return re.sub(r"(/v2(\.0)?)?/*$", "", self._roots[service_type], count=1)
+        return _without_version(self._roots[service_type])
+
+    def region(self) -> str:
+        """The region of the endpoint in use, or the endpoint itself if the catalog gives it none."""
+        regions = self.keystone.regions(self._service_type)
+        return {_without_version(url): name for url, name in regions.items()}.get(self.root()) or self.root()
+
+
+def _without_version(url: str) -> str:
+    return re.sub(r"(/v2(\.0)?)?/*$", "", url, count=1)
 
 
 def _list_key(path: str) -> str:

@@ -66,6 +66,11 @@ class Keystone:
         except exceptions.CatalogException as error:
             raise InfraError(f"in the catalog of project {project}: {error}", code="no endpoint") from None
 
+    def regions(self, service_type: str) -> dict[str, str | None]:
+        """The region of each of the service's endpoints in the catalog."""
+        listed = self._access().service_catalog.get_endpoint_data_list(service_type, interface=None)
+        return {endpoint.catalog_url: endpoint.region_name for endpoint in listed}
+
     def with_token(self, send: Callable[[dict[str, str]], Any]) -> Any:
         """The result of `send`, which gets the headers for its request."""
         token, accept = self.token, {"Accept": "application/json"}

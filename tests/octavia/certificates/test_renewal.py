@@ -120,6 +120,18 @@ def test_an_old_version_stays_while_anything_uses_it(octavia, project):
     assert writes(project) == ["DELETE pools", "DELETE secrets"]
 
 
+def test_a_region_leaves_alone_what_another_stored_in_the_same_barbican(octavia, project):
+    """No listener shows that the first secret is in use, as none of another region would."""
+    octavia.converge({"certificates": {"shop": OLD.entry, "blog": OLD.entry}})
+    theirs = refs(project)
+    elsewhere = {"endpoint_override": project.direct.octavia, "prune": ["certificates"]}
+    for issued in OLD, NEW:
+        octavia.converge(elsewhere | {"certificates": {"shop": issued.entry}})
+        assert refs(project)[:-1] == theirs
+    octavia.converge(elsewhere | {"certificates": {"shop": {"absent": True}}})
+    assert refs(project) == theirs
+
+
 def test_another_run_renews_it_at_the_same_moment(octavia, project):
     octavia.converge(served(OLD))
     (old,) = refs(project)

@@ -1,5 +1,6 @@
 """Barbican's API v1, for the secrets that the suite has stored. It never reads a payload."""
 
+import hashlib
 import re
 from base64 import b64encode
 from typing import Any
@@ -13,8 +14,11 @@ from saltinfra.core.plan import Obj
 from saltinfra.core.secrets import HIDDEN
 from saltinfra.octavia.client import OctaviaClient
 
-# A secret's name says that it is ours, whether it has a key, and of which entry it is which version.
-OURS = re.compile(r"salt-(?P<sort>certificate|ca):(?P<name>.+):(?P<version>[0-9a-f]{16})", re.DOTALL)
+# A secret's name says that it is ours, whether it has a key, of which entry it is which version, and for
+# which region. Regions may share a Barbican, and a run cannot see whether another region uses a secret.
+OURS = re.compile(
+    r"salt-(?P<sort>certificate|ca):(?P<name>.+):(?P<region>[0-9a-f]{8}):(?P<version>[0-9a-f]{16})", re.DOTALL
+)
 LONGEST_NAME = 200  # Barbican takes 255 characters
 PAGE = 100
 
@@ -28,9 +32,10 @@ class Barbican(HttpClient):
     def __init__(self, octavia: OctaviaClient, context: Obj) -> None:
         super().__init__(octavia.settings, context)
         self.session, self._keystone = octavia.session, octavia.keystone
+        self._region = hashlib.sha256(octavia.region().encode()).hexdigest()[:8]
 
     def secrets(self) -> list[Obj]:
-        """Oldest first."""
+        """Those of this region, oldest first."""
         listed: list[Obj] = []
         while True:
             query = {"name": "salt-%", "sort": "created:asc", "limit": PAGE, "offset": len(listed)}
@@ -38,11 +43,11 @@ class Barbican(HttpClient):
             listed += page["secrets"]
             if not page["secrets"] or len(listed) >= page["total"]:
                 named = {it["secret_ref"]: OURS.fullmatch(it["name"] or "") for it in listed}
-                return [_secret(ref, name) for ref, name in named.items() if name]
+                return [_secret(ref, it) for ref, it in named.items() if it and it["region"] == self._region]
 
     def store(self, name: str, version: str, has_key: bool, payload: bytes) -> Obj:
         """It gets no `expiration`: once a secret is gone, Octavia can no longer change its listener."""
-        whole_name = f"salt-{'certificate' if has_key else 'ca'}:{name}:{version}"
+        whole_name = f"salt-{'certificate' if has_key else 'ca'}:{name}:{self._region}:{version}"
         body = {
             "name": whole_name,
             "secret_type": "opaque",
